@@ -1,0 +1,50 @@
+"""Derive, prove and evaluate models of sequence evolution from a symbolic rate matrix."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ratesym.core.errors import RatesymError, RatesymNotice, TooLargeError
+
+if TYPE_CHECKING:
+    from ratesym.formulas.formula import Formula
+    from ratesym.formulas.proof import Proof
+    from ratesym.models.catalogue import model
+    from ratesym.models.definition import t
+    from ratesym.models.files import read_model
+    from ratesym.models.model import Model
+    from ratesym.plots.transition import plot_transition
+
+# Loaded on first use, so that importing ratesym does not import sympy.
+_HOMES = {
+    "Formula": "formulas.formula",
+    "Model": "models.model",
+    "Proof": "formulas.proof",
+    "model": "models.catalogue",
+    "plot_transition": "plots.transition",
+    "read_model": "models.files",
+    "t": "models.definition",
+}
+
+__all__ = [
+    "Formula",
+    "Model",
+    "Proof",
+    "RatesymError",
+    "RatesymNotice",
+    "TooLargeError",
+    "model",
+    "plot_transition",
+    "read_model",
+    "t",
+]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ratesym' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"ratesym.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,318 @@
+"""A function of a matrix in closed form, assembled from its spectrum one irreducible factor at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import sympy
+
+from ratesym.algebra.field import Fraction, rational, too_large
+from ratesym.algebra.kernels import Kernel
+from ratesym.algebra.linear import flattened
+from ratesym.algebra.presentation import Presenter
+from ratesym.algebra.roots import Root, RootSum, monic
+from ratesym.algebra.signs import Signs
+from ratesym.algebra.spectrum import Mode, Spectrum
+from ratesym.algebra.stationary import balance
+
+# Distinct monomials in the coefficient matrices. Past this a formula is of no use to a reader.
+MAX_MONOMIALS = 12_000
+
+_EIGENVALUES = ("lambda", "eta", "nu")
+
+Term = tuple[sympy.Expr, Sequence[sympy.Expr]]
+
+
+@dataclass(frozen=True)
+class Lemma:
+    """Named functions that satisfy the kernel's equation with the small `matrix` in place of Q.
+
+    The first is 1 at the start, and the others 0.
+    """
+
+    functions: tuple[sympy.Symbol, ...]
+    matrix: sympy.ImmutableMatrix
+
+
+def has_real_spectrum(spectrum: Spectrum) -> bool:
+    """A class in detailed balance is similar to a symmetric matrix."""
+    return all(balance(spectrum.generator, states).holds for states in spectrum.generator.classes)
+
+
+class ClosedForm:
+    """The eigenvalues of shift·I + scale·Q, and a kernel's value at that matrix."""
+
+    def __init__(
+        self, spectrum: Spectrum, presenter: Presenter, signs: Signs, scale: sympy.Expr, shift: int = 0
+    ) -> None:
+        self.spectrum, self.presenter, self.signs = spectrum, presenter, signs
+        self.scale, self.shift = scale, shift
+        self.lemmas: list[Lemma] = []
+        self._solved = [self._solve(mode) for mode in spectrum.modes]
+
+    def _solve(self, mode: Mode) -> "_Linear | _Quadratic | _Higher":
+        if mode.factor.degree == 1:
+            return _Linear(self, mode)
+        return _Quadratic(self, mode) if mode.factor.degree == 2 else _Higher(self, mode)
+
+    def eigenvalue(self, root: sympy.Expr) -> sympy.Expr:
+        value = self.shift + self.scale * root
+        if value.is_Rational or value.as_coeff_Mul()[1].is_Symbol:
+            return value
+        return self.presenter.numbered(value, *_EIGENVALUES)
+
+    def eigenvalues(self, unsolved: bool = False) -> list[sympy.Expr]:
+        """Each as often as it is a root of the characteristic polynomial.
+
+        With `unsolved`, a cubic's real roots are left as Root, which has no singular points.
+        """
+        values = []
+        for part in self._solved:
+            if unsolved and isinstance(part, _Higher) and not part.complex_pair:
+                roots = part.unsolved()
+            else:
+                roots = part.eigenvalues()
+            values += roots * self.spectrum.multiplicity(part.mode)
+        return values
+
+    def entries(self, kernel: Kernel) -> list[sympy.Expr]:
+        """The kernel's value, row by row."""
+        distinct = {entry for mode in self.spectrum.modes for entry in flattened(flattened(mode.matrices))}
+        if sum(entry.size() - 1 for entry in distinct) > MAX_MONOMIALS:
+            raise too_large()
+        functions, matrices = zip(*flattened([part.terms(kernel) for part in self._solved]), strict=True)
+        columns = list(zip(*matrices, strict=True))
+        sums = {column: _common_factor_out(sympy.Add(*map(sympy.Mul, column, functions))) for column in set(columns)}
+        return [sums[column] for column in columns]
+
+    def presented(self, fractions: Sequence[Fraction]) -> list[sympy.Expr]:
+        return [self.presenter.brief(fraction) for fraction in fractions]
+
+    def named(self, definitions: list[list[sympy.Expr]], action: sympy.Matrix) -> list[sympy.Symbol]:
+        """Name a mode's coefficient functions. `action` is how Z acts on its basis; N raises the order."""
+        symbols = [self.presenter.numbered(d, "u", "v", "h", first=0) for d in flattened(definitions)]
+        matrix = sympy.diag(*[action] * len(definitions))
+        for index in range(action.rows, len(symbols)):
+            matrix[index, index - action.rows] = index // action.rows
+        whole = self.shift * sympy.eye(len(symbols)) + self.scale * matrix
+        self.lemmas.append(Lemma(tuple(symbols), whole.as_immutable()))
+        return symbols
+
+    def real(self, kernel: Kernel, order: int, eigenvalue: sympy.Expr) -> sympy.Expr:
+        return self.scale**order * kernel.real(order, eigenvalue)
+
+    def pair(self, kernel: Kernel, order: int, centre: sympy.Expr, spread: sympy.Expr) -> list[sympy.Expr]:
+        parts = kernel.pair(order, self.shift + self.scale * centre, self.scale * spread)
+        return [self.scale**order * part for part in parts]
+
+
+class _Linear:
+    def __init__(self, form: ClosedForm, mode: Mode) -> None:
+        self.form, self.mode = form, mode
+        self.eigenvalue = form.eigenvalue(form.presenter.fraction(-mode.factor.coefficients[0]))
+
+    def eigenvalues(self) -> list[sympy.Expr]:
+        return [self.eigenvalue]
+
+    def terms(self, kernel: Kernel) -> list[Term]:
+        return [
+            (self.form.real(kernel, order, self.eigenvalue), self.form.presented(matrix))
+            for order, (matrix,) in enumerate(self.mode.matrices)
+        ]
+
+
+class _Quadratic:
+    """Roots centre ± √discriminant: real, complex, or either according to the parameters."""
+
+    def __init__(self, form: ClosedForm, mode: Mode) -> None:
+        self.form, self.mode, presenter = form, mode, form.presenter
+        constant, linear, _ = mode.factor.coefficients
+        self._centre = -linear / 2
+        discriminant = self._centre**2 - constant
+        self.sign = 1 if has_real_spectrum(form.spectrum) else form.signs.of(discriminant)
+        self.centre = presenter.fraction(self._centre)
+        if self.centre.has(sympy.Add):
+            self.centre = presenter.numbered(self.centre, "sigma", "s")
+        if not self.sign:
+            self.discriminant = presenter.numbered(presenter.fraction(discriminant), "Delta", "D")
+            self.spread = sympy.sqrt(self.discriminant)
+            return
+        self._outside, self._radical = self._square_root(discriminant * self.sign)
+        self.spread = presenter.fraction(self._outside) * self._radical
+        if not (self.spread.is_Atom or self.spread.is_number):
+            self.spread = presenter.numbered(self.spread, "omega", "delta")
+        if self.sign > 0:
+            self.discriminant = self.spread**2
+            self.real_roots = [form.eigenvalue(self.centre + side * self.spread) for side in (1, -1)]
+
+    def _square_root(self, square: Fraction) -> tuple[Fraction, sympy.Expr]:
+        """A rational part and a radical. Either sign will do, since the closed form is even in the root."""
+        field, presenter = square.field, self.form.presenter
+        content, factors = field.factor(square.numerator * square.denominator)
+        outside, inside = field.one, field.one * (1 if content > 0 else -1)
+        for factor, exponent in factors:
+            outside, inside = outside * factor ** (exponent // 2), inside * factor ** (exponent % 2)
+        radicand = abs(rational(content)) * presenter.polynomial(inside)
+        return field.ratio(outside, square.denominator), sympy.sqrt(radicand)
+
+    def eigenvalues(self) -> list[sympy.Expr]:
+        if self.sign > 0:
+            return self.real_roots
+        spread = self.spread * sympy.I if self.sign else self.spread
+        return [self.form.shift + self.form.scale * (self.centre + side * spread) for side in (1, -1)]
+
+    def terms(self, kernel: Kernel) -> list[Term]:
+        form, orders = self.form, range(len(self.mode.matrices))
+        if self.sign >= 0 and not self.spread.is_number:
+            action = sympy.Matrix([[0, self.discriminant - self.centre**2], [1, 2 * self.centre]])
+            names = form.named([self._line(kernel, order) for order in orders], action)
+            return list(zip(names, map(form.presented, flattened(self.mode.matrices)), strict=True))
+        terms: list[Term] = []
+        for order, (projector, moved) in enumerate(self.mode.matrices):
+            even = form.presented(projector)
+            offsets = [b - self._centre * a for a, b in zip(projector, moved, strict=True)]
+            if self._radical.is_number:
+                odd = [entry / self._radical for entry in form.presented([o / self._outside for o in offsets])]
+            else:
+                odd = [entry / self.spread for entry in form.presented(offsets)]
+            if self.sign < 0:
+                terms += zip(form.pair(kernel, order, self.centre, self.spread), (even, odd), strict=True)
+                continue
+            for side, root in zip((1, -1), self.real_roots, strict=True):
+                weights = [(a + side * b) / 2 for a, b in zip(even, odd, strict=True)]
+                terms.append((form.real(kernel, order, root), weights))
+        return terms
+
+    def _line(self, kernel: Kernel, order: int) -> list[sympy.Expr]:
+        """The intercept and slope of the line through the kernel's values at the two roots."""
+        form, square = self.form, self.discriminant
+        upper, lower = (form.real(kernel, order, root) for root in self.eigenvalues())
+        cases = [((upper + lower) * sympy.S.Half, (upper - lower) / (2 * self.spread))]
+        if not self.sign:
+            cosine, sine = form.pair(kernel, order, self.centre, sympy.sqrt(-square))
+            value, slope = (form.real(kernel, order + k, form.shift + form.scale * self.centre) for k in (0, 1))
+            cases += [(cosine, sine / sympy.sqrt(-square)), (value, slope)]
+        lines = [[mean - self.centre * slope, slope] for mean, slope in cases]
+        if self.sign:
+            return lines[0]
+        return [sympy.Piecewise((a, square > 0), (b, square < 0), (c, True)) for a, b, c in zip(*lines, strict=True)]
+
+
+class _Higher:
+    """Degree three or more. The coefficient functions interpolate the kernel at the roots."""
+
+    def __init__(self, form: ClosedForm, mode: Mode) -> None:
+        self.form, self.mode, presenter = form, mode, form.presenter
+        self.coefficients = [
+            presenter.numbered(presenter.fraction(coefficient), "c", "p", "m", first=0)
+            for coefficient in mode.factor.coefficients[:-1]
+        ]
+        self.roots: list[sympy.Expr] = []
+        self.complex_pair: tuple[sympy.Expr, sympy.Expr] | None = None
+        if mode.factor.degree == 3:
+            self._solve_cubic()
+        self.real_eigenvalues = [form.eigenvalue(root) for root in self.roots]
+
+    def _solve_cubic(self) -> None:
+        def invariants(c0: sympy.Expr, c1: sympy.Expr, c2: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
+            """y = 3x + c2 solves y³ = 3·first·y + second."""
+            return c2**2 - c1 * 3, c1 * c2 * 9 - c2**3 * 2 - c0 * 27
+
+        form, presenter, c2 = self.form, self.form.presenter, self.coefficients[2]
+        real, side = int(has_real_spectrum(form.spectrum)), 0
+        if not real and self.mode.factor.coefficients[0].size() < 10:
+            first, second = invariants(*self.mode.factor.coefficients[:3])
+            real, side = form.signs.of(first**3 * 4 - second**2), form.signs.of(second) if second else 1
+        first, second = invariants(*self.coefficients)
+        stems = _EIGENVALUES if (form.scale, form.shift) == (1, 0) else ("x", "r")
+        if real > 0:
+            radius = presenter.define(sympy.sqrt(first), "rho", "R")
+            angle = presenter.define(sympy.acos(second / radius**3 / 2) / 3, "theta", "phi", "psi")
+            cosines = [sympy.cos(angle + 2 * sympy.pi * k / 3, evaluate=False) for k in (0, -1, 1)]
+            self.roots = [presenter.numbered(_third(2 * radius * cosine - c2), *stems) for cosine in cosines]
+        elif real < 0 and side:
+            root = presenter.define(sympy.cbrt(side * second / 2 + sympy.sqrt(second**2 / 4 - first**3)), "rho", "R")
+            self.roots = [presenter.numbered(_third(side * (root + first / root) - c2), *stems)]
+            centre = presenter.numbered(-(c2 + self.roots[0]) / 2, "sigma", "s")
+            spread = presenter.numbered(sympy.sqrt(3) * (root - first / root) / 6, "omega", "delta")
+            self.complex_pair = centre, spread
+
+    def unsolved(self) -> list[sympy.Expr]:
+        roots = (Root(k + 1, *self.coefficients) for k in range(len(self.coefficients)))
+        return [self.form.shift + self.form.scale * root for root in roots]
+
+    def eigenvalues(self) -> list[sympy.Expr]:
+        if not self.complex_pair:
+            return self.real_eigenvalues or self.unsolved()
+        centre, spread = self.complex_pair
+        pair = (self.form.shift + self.form.scale * (centre + side * sympy.I * spread) for side in (1, -1))
+        return [*self.real_eigenvalues, *pair]
+
+    def terms(self, kernel: Kernel) -> list[Term]:
+        degree = len(self.coefficients)
+        companion = sympy.Matrix(degree, degree, lambda i, j: int(i == j + 1))
+        companion[:, -1] = [-coefficient for coefficient in self.coefficients]
+        solve = self._with_pair if self.complex_pair else self._with_real_roots if self.roots else self._summed
+        names = self.form.named([solve(kernel, order) for order in range(len(self.mode.matrices))], companion)
+        return list(zip(names, self._matrices(), strict=True))
+
+    def _weight(self, definition: sympy.Expr) -> sympy.Symbol:
+        return self.form.presenter.numbered(definition, "w", "g")
+
+    def _with_real_roots(self, kernel: Kernel, order: int) -> list[sympy.Expr]:
+        columns = []
+        for root, eigenvalue in zip(self.roots, self.real_eigenvalues, strict=True):
+            a, b = (other for other in self.roots if other != root)
+            weight = self._weight(self.form.real(kernel, order, eigenvalue) / ((root - a) * (root - b)))
+            columns.append([a * b * weight, -weight * (a + b), weight])
+        return [sympy.Add(*row) for row in zip(*columns, strict=True)]
+
+    def _with_pair(self, kernel: Kernel, order: int) -> list[sympy.Expr]:
+        """Newton's interpolation: a line through the pair, and a multiple of their quadratic."""
+        assert self.complex_pair
+        (centre, spread), (root,) = self.complex_pair, self.roots
+        cosine, sine = self.form.pair(kernel, order, centre, spread)
+        level, slope = self._weight(cosine), self._weight(sine / spread)
+        excess = self.form.real(kernel, order, self.real_eigenvalues[0]) - level - slope * (root - centre)
+        bend = self._weight(excess / ((root - centre) ** 2 + spread**2))
+        return [level - centre * slope + (centre**2 + spread**2) * bend, slope - 2 * centre * bend, bend]
+
+    @cached_property
+    def _unknown(self) -> sympy.Symbol:
+        return sympy.Symbol(self.form.presenter.namer.fresh("x", "z", "xi"))
+
+    def _summed(self, kernel: Kernel, order: int) -> list[sympy.Expr]:
+        form, x = self.form, self._unknown
+        polynomial = monic(self.coefficients, x)
+        weight = form.real(kernel, order, form.shift + form.scale * x) / polynomial.diff(x)
+        return [
+            RootSum(polynomial, sympy.Lambda(x, monic(self.coefficients[power + 1 :], x) * weight), x)
+            for power in range(len(self.coefficients))
+        ]
+
+    def _matrices(self) -> list[list[sympy.Expr]]:
+        """Where the matrices are simply powers of Q, they are shorter with Q's diagonal named."""
+        form, generator = self.form, self.form.spectrum.generator
+        matrices, size = flattened(self.mode.matrices), generator.size
+        rates = [generator.rate(i, j) for i in range(size) for j in range(size)]
+        if matrices[1] != rates or all(rate.numerator.is_constant() for rate in rates):
+            return [form.presented(matrix) for matrix in matrices]
+        named = sympy.Matrix(size, size, form.presented(rates))
+        for i in range(size):
+            if named[i, i].has(sympy.Add):
+                named[i, i] = -form.presenter.leaving_rate(i)
+        square = [_common_factor_out(entry) for entry in named * named]
+        return [form.presented(matrices[0]), list(named), square, *map(form.presented, matrices[3:])]
+
+
+def _third(expression: sympy.Expr) -> sympy.Expr:
+    return sympy.Mul(sympy.Rational(1, 3), expression, evaluate=False)
+
+
+def _common_factor_out(total: sympy.Expr) -> sympy.Expr:
+    if not total.is_Add:
+        return total
+    terms = [{*sympy.Mul.make_args(term)} for term in total.args]
+    if not (shared := {factor for factor in set.intersection(*terms) if not factor.is_Rational}):
+        return total
+    return sympy.Mul(*shared, sympy.Add(*(sympy.Mul(*(term - shared)) for term in terms)))

@@ -1,0 +1,202 @@
+"""Rational functions written as a textbook would: factored, collected, with repeated parts named."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+import flint
+import sympy
+
+from ratesym.algebra.field import Fraction, Polynomial, rational
+from ratesym.algebra.generator import Generator
+from ratesym.core.names import Namer
+
+Where = dict[sympy.Symbol, sympy.Expr]
+
+# Longer polynomials are not searched for a shorter form.
+_MAX_TERMS_TO_TIDY = 200
+# A factor with more symbols and numbers than this gets a name.
+_LONG = 9
+
+
+def written_out(expression: sympy.Basic, where: Mapping[sympy.Symbol, sympy.Expr]) -> sympy.Basic:
+    """The expression without abbreviations. Each entry of `where` may use those before it."""
+    return expression.xreplace(resolved(where))
+
+
+def resolved(where: Mapping[sympy.Symbol, sympy.Expr]) -> Where:
+    values: Where = {}
+    for symbol, definition in where.items():
+        values[symbol] = definition.xreplace(values)
+    return values
+
+
+def needed(expressions: Iterable[sympy.Basic], where: Mapping[sympy.Symbol, sympy.Expr]) -> Where:
+    """The abbreviations that the expressions use, directly or through others."""
+    used = {symbol for expression in set(expressions) for symbol in expression.free_symbols}
+    for symbol in reversed(list(where)):
+        if symbol in used:
+            used |= where[symbol].free_symbols
+    return {symbol: definition for symbol, definition in where.items() if symbol in used}
+
+
+def _cost(expression: sympy.Expr) -> int:
+    return sum(map(_cost, expression.args)) if expression.args else int(expression != -1)
+
+
+class Factored:
+    """Turns one generator's fractions into products of factors, each nested to need few operations.
+
+    It adds no subtraction of its own, so its results are the ones to compute with.
+    """
+
+    def __init__(self, generator: Generator) -> None:
+        self.generator, self.field = generator, generator.field
+        self._names = self.field.variables
+        self._polynomials: dict[str, sympy.Expr] = {}
+        self._irreducibles: dict[str, sympy.Expr] = {}
+        if generator.simplex.symbols:
+            self._irreducibles[str(generator.unit / generator.unit.leading_coefficient())] = generator.simplex.total
+
+    def fraction(self, fraction: Fraction) -> sympy.Expr:
+        if fraction.denominator.is_one():
+            return self.polynomial(fraction.numerator)
+        return self._product(fraction.numerator, fraction.denominator)
+
+    def polynomial(self, polynomial: Polynomial) -> sympy.Expr:
+        if polynomial.is_constant():
+            return rational(polynomial.leading_coefficient())
+        if (key := str(polynomial)) not in self._polynomials:
+            self._polynomials[key] = self._product(polynomial, self.field.one)
+        return self._polynomials[key]
+
+    def _product(self, numerator: Polynomial, denominator: Polynomial) -> sympy.Expr:
+        (above, top), (below, bottom) = self.field.factor(numerator), self.field.factor(denominator)
+        content, parts = rational(above / below), []
+        for factor, exponent in [*top, *((factor, -exponent) for factor, exponent in bottom)]:
+            coefficient, part = self._irreducible(factor).as_coeff_Mul()
+            content *= coefficient ** int(exponent)
+            negatives = sum(term.could_extract_minus_sign() for term in part.args) if part.is_Add else 0
+            # Write 1 - a rather than -(a - 1).
+            if negatives and (part.as_coeff_Add()[0] < 0 or (content < 0 < exponent and exponent % 2 and 1 not in part.args)):
+                part, content = -part, content * (-1) ** int(exponent % 2)
+            parts.append(part ** int(exponent))
+        product = sympy.Mul(*parts)
+        # sympy would multiply a number into a sum.
+        return sympy.Mul(content, product, evaluate=False) if product.is_Add and content != 1 else content * product
+
+    def _irreducible(self, polynomial: Polynomial) -> sympy.Expr:
+        if (key := str(polynomial)) not in self._irreducibles:
+            self._irreducibles[key] = self._shortest(polynomial)
+        return self._irreducibles[key]
+
+    def _shortest(self, polynomial: Polynomial) -> sympy.Expr:
+        """Horner's scheme, on the variable that the most terms share."""
+        shares = [sum(map(bool, powers)) for powers in zip(*polynomial.monoms(), strict=True)]
+        if max(shares) < 2 or len(polynomial) > _MAX_TERMS_TO_TIDY:
+            return self.field.expanded(polynomial)
+        variable = self.field.variables[shares.index(max(shares))]
+        quotient, remainder = divmod(polynomial, self.field.generators[variable])
+        return variable * self.polynomial(quotient) + self.polynomial(remainder)
+
+
+class Presenter(Factored):
+    """The forms that read best, and the abbreviations that they use. `sums` names sums of symbols."""
+
+    def __init__(
+        self, generator: Generator, labels: Sequence[str], namer: Namer, sums: Mapping[str, sympy.Expr]
+    ) -> None:
+        super().__init__(generator)
+        self.labels, self.namer = labels, namer
+        self._remembered: dict[Fraction, sympy.Expr] = {}
+        self._long: dict[sympy.Expr, sympy.Symbol] = {}
+        self._defined: dict[tuple[sympy.Expr, tuple[str, ...]], sympy.Symbol] = {}
+        self.where: Where = {}
+        self._families: dict[tuple[str, ...], tuple[str, Iterator[int]]] = {}
+        for name, total in sums.items():
+            self._irreducibles[str(self.field.fraction(total).numerator)] = self.define(total, name)
+        # sympy would merge exp(x)·exp(x) into exp(2x), which no longer looks like a square to the checker.
+        opaque = [variable for variable in self.field.variables if not variable.is_Atom]
+        if len(opaque) == 1 and opaque[0].is_Pow and opaque[0].exp == sympy.S.Half:
+            opaque = []
+        names = {term: self.numbered(term, "z", "y") for term in opaque}
+        self._names = [names.get(variable, variable) for variable in self.field.variables]
+
+    def define(self, definition: sympy.Expr, *choices: str) -> sympy.Symbol:
+        """An abbreviation. Asking again for the same one gives the same symbol."""
+        if (definition, choices) not in self._defined:
+            symbol = self._defined[definition, choices] = sympy.Symbol(self.namer.fresh(*choices))
+            self.where[symbol] = definition
+        return self._defined[definition, choices]
+
+    def numbered(self, definition: sympy.Expr, *stems: str, first: int = 1) -> sympy.Symbol:
+        """Define the next member of a family such as λ_1, λ_2."""
+        if stems not in self._families:
+            self._families[stems] = (self.namer.stem(*stems), itertools.count(first))
+        stem, numbers = self._families[stems]
+        return self.define(definition, f"{stem}_{next(numbers)}")
+
+    def remember(self, fraction: Fraction, form: sympy.Expr) -> None:
+        """From now on, write this fraction, its negative and its complement through `form`."""
+        self._remembered |= {fraction: form, -fraction: -form, self.field.constant(1) - fraction: 1 - form}
+
+    def fraction(self, fraction: Fraction) -> sympy.Expr:
+        if self._remembered and fraction in self._remembered:
+            return self._remembered[fraction]
+        return super().fraction(fraction)
+
+    def brief(self, fraction: Fraction) -> sympy.Expr:
+        """The fraction with each long factor named."""
+        coefficient, rest = self.fraction(fraction).as_coeff_Mul()
+        powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(rest)]
+        if all(_cost(base) <= _LONG for base, _ in powers):
+            return self.fraction(fraction)
+        for base, _ in powers:
+            if _cost(base) > _LONG and base not in self._long and -base not in self._long:
+                self._long[base] = self.numbered(base, "k", "n", "K")
+        names = (-self._long[-base] if -base in self._long else self._long.get(base, base) for base, _ in powers)
+        return sympy.Mul(coefficient, *(name**exponent for name, (_, exponent) in zip(names, powers, strict=True)))
+
+    def leaving_rate(self, state: int) -> sympy.Symbol:
+        """A name for minus a diagonal entry."""
+        rate, label = self.fraction(-self.generator.rate(state, state)), self.labels[state]
+        return self.define(rate, f"q_{label}", f"r_{label}")
+
+    def _shortest(self, polynomial: Polynomial) -> sympy.Expr:
+        used = self.field.used(polynomial)
+        outer = [variable for variable in used if variable not in self.generator.simplex.symbols]
+        if outer and len(outer) < len(used):
+            return self._collected(polynomial, outer)
+        plain = self.field.expanded(polynomial, self._names)
+        if not 2 < len(polynomial) <= _MAX_TERMS_TO_TIDY:
+            return plain
+        if not outer:
+            return min([plain, *self._complement(polynomial)], key=_cost)
+        if polynomial.total_degree() == 1 or len(used) == 1:
+            return plain
+        degrees = dict(zip(self.field.variables, polynomial.degrees(), strict=True))
+        return min([plain, self._collected(polynomial, [min(used, key=degrees.__getitem__)])], key=_cost)
+
+    def _collected(self, polynomial: Polynomial, outer: list[sympy.Expr]) -> sympy.Expr:
+        """A sum over monomials in the outer variables, each coefficient presented by itself."""
+        field, inner = self.field, defaultdict[tuple[int, ...], dict[tuple[int, ...], flint.fmpq]](dict)
+        is_outer = [variable in outer for variable in field.variables]
+        for powers, coefficient in polynomial.terms():
+            monomial = tuple(int(power) * flag for power, flag in zip(powers, is_outer, strict=True))
+            inner[monomial][tuple(p - m for p, m in zip(powers, monomial, strict=True))] = coefficient
+        shared = defaultdict(list)
+        for monomial, terms in inner.items():
+            factor = field.expanded(field.context.from_dict({monomial: 1}), self._names)
+            shared[self.polynomial(field.context.from_dict(terms))].append(factor)
+        return sympy.Add(*(coefficient * sympy.Add(*factors) for coefficient, factors in shared.items()))
+
+    def _complement(self, polynomial: Polynomial) -> list[sympy.Expr]:
+        """c - (c·1^d - p), which turns a sum over pairs of frequencies into 1 minus the squares."""
+        degree = int(polynomial.total_degree())
+        if degree > 2:
+            return []
+        whole, forms = self.field.power(self.generator.unit, degree), []
+        for constant in {c / whole[powers] for powers, c in polynomial.terms() if whole[powers]}:
+            if len(rest := whole - polynomial / constant) < len(polynomial):
+                forms.append(sympy.Mul(rational(constant), 1 - self.polynomial(rest), evaluate=constant == 1))
+        return sorted(forms, key=sympy.default_sort_key)

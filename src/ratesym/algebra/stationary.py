@@ -1,0 +1,91 @@
+"""Stationary distributions, detailed balance, and where a reducible chain ends up."""
+
+from dataclasses import dataclass
+
+from ratesym.algebra.field import Fraction, Polynomial
+from ratesym.algebra.generator import Generator
+from ratesym.algebra.linear import solve
+
+
+@dataclass(frozen=True)
+class Balance:
+    """Weights that balance the flow along a spanning tree of one class, and where they fail to."""
+
+    weights: dict[int, Fraction]
+    parents: dict[int, int]
+    one_way: list[tuple[int, int]]
+    unbalanced: list[tuple[int, int]]
+
+    @property
+    def holds(self) -> bool:
+        return not self.one_way and not self.unbalanced
+
+    def cycle(self, source: int, target: int) -> list[int]:
+        """The cycle that an edge closes with the tree, starting from its first state."""
+        down, up = self._from_root(source), self._from_root(target)
+        shared = sum(a == b for a, b in zip(down, up, strict=False))
+        states = down[shared - 1 :] + up[shared:][::-1]
+        first = states.index(min(states))
+        return states[first:] + states[:first]
+
+    def _from_root(self, state: int) -> list[int]:
+        path = [state]
+        while path[-1] in self.parents:
+            path.append(self.parents[path[-1]])
+        return path[::-1]
+
+
+def balance(generator: Generator, states: list[int]) -> Balance:
+    """Try detailed balance within a communicating class."""
+    field, rates, inside = generator.field, generator.matrix, set(states)
+    edges = [(i, j) for i in states for j in generator.successors[i] if j in inside]
+    if one_way := [(i, j) for i, j in edges if rates[j][i].is_zero()]:
+        return Balance({}, {}, one_way, [])
+    weights, parents, queue = {states[0]: field.constant(1)}, {}, [states[0]]
+    for i in queue:
+        for j in generator.successors[i]:
+            if j in inside and j not in weights:
+                weights[j], parents[j] = weights[i] * field.ratio(rates[i][j], rates[j][i]), i
+                queue.append(j)
+
+    def flow(i: int, j: int) -> Polynomial:
+        return field.multiply(field.multiply(weights[i].numerator, weights[j].denominator), rates[i][j])
+
+    return Balance(weights, parents, [], [(i, j) for i, j in edges if i < j and flow(i, j) != flow(j, i)])
+
+
+def stationary_weights(generator: Generator, states: list[int]) -> list[Polynomial]:
+    """Coprime polynomials, one for every state, proportional to a closed class's stationary law."""
+    field, rates = generator.field, generator.matrix
+    if (tree := balance(generator, states)).holds:
+        weights, _ = field.common_denominator([tree.weights[i] for i in states])
+    else:
+        # By Cramer's rule these are the principal minors of the Markov chain tree theorem.
+        *others, last = states
+        transposed = [[-rates[i][j] for i in others] for j in others]
+        solution, minor = solve(field, transposed, [[rates[last][j]] for j in others])
+        weights = [*(row[0] for row in solution), minor]
+    common = field.zero
+    for weight in weights:
+        common = field.gcd(common, weight)
+    by_state = dict(zip(states, weights, strict=True))
+    return [by_state.get(i, field.zero) / common for i in range(generator.size)]
+
+
+def normalised(generator: Generator, weights: list[Polynomial]) -> list[Fraction]:
+    total = sum(weights, generator.field.zero)
+    return [generator.field.ratio(weight, total) for weight in weights]
+
+
+def absorption(generator: Generator) -> tuple[list[list[Fraction]], list[Fraction]]:
+    """From each state, the chance of ending in each closed class, and the mean time until one is entered."""
+    field, rates, closed = generator.field, generator.matrix, generator.closed_classes
+    chances = [[field.constant(int(i in states)) for states in closed] for i in range(generator.size)]
+    transient = [i for i, row in enumerate(chances) if not any(row)]
+    exits = [[*(sum(rates[i][j] for j in states) for states in closed), field.one] for i in transient]
+    solution, denominator = solve(field, [[-rates[i][j] for j in transient] for i in transient], exits)
+    times = [field.constant(0)] * generator.size
+    for i, row in zip(transient, solution, strict=True):
+        *chances[i], time = (field.ratio(entry, denominator) for entry in row)
+        times[i] = time / generator.scale
+    return chances, times

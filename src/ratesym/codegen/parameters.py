@@ -1,0 +1,155 @@
+"""The parameters of a formula: what callers may call them, and which values are allowed."""
+
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import sympy
+
+from ratesym.algebra.simplex import Simplex
+from ratesym.core.errors import RatesymError, listed, suggestion
+from ratesym.core.names import keyword_for, spelled
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """`value` must be finite and not negative, or positive if `strict`."""
+
+    value: sympy.Expr
+    message: str
+    strict: bool = False
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Symbols in calling order. Those `presumed` are expected, but not required, to be non-negative."""
+
+    symbols: tuple[sympy.Symbol, ...]
+    simplex: Simplex = field(default_factory=Simplex)
+    requirements: tuple[Requirement, ...] = ()
+    presumed: frozenset[sympy.Symbol] = frozenset()
+    aliases: Mapping[str, sympy.Symbol] = field(default_factory=dict)
+    ignored: tuple[sympy.Symbol, ...] = ()
+
+    def preceded_by(self, *symbols: sympy.Symbol) -> "Parameters":
+        """With non-negative arguments, such as times, at the front."""
+        requirements = [Requirement(symbol, f"{symbol.name} must not be negative") for symbol in symbols]
+        return replace(self, symbols=(*symbols, *self.symbols), requirements=(*requirements, *self.requirements))
+
+    def requiring(self, *requirements: Requirement) -> "Parameters":
+        return replace(self, requirements=(*self.requirements, *requirements))
+
+    def restricted_to(self, used: set[sympy.Symbol]) -> "Parameters":
+        """Keep only the symbols in use. Callers may still pass the others."""
+        simplex = self.simplex if used & {*self.simplex.symbols} else Simplex()
+        used = used | {*simplex.symbols}
+        return replace(
+            self,
+            symbols=tuple(symbol for symbol in self.symbols if symbol in used),
+            simplex=simplex,
+            requirements=tuple(r for r in self.requirements if r.value.free_symbols <= used),
+            presumed=self.presumed & used,
+            ignored=(*self.ignored, *(symbol for symbol in self.symbols if symbol not in used)),
+        )
+
+    @cached_property
+    def keywords(self) -> dict[sympy.Symbol, str]:
+        return {symbol: keyword_for(symbol.name) for symbol in (*self.symbols, *self.ignored)}
+
+    @cached_property
+    def _by_name(self) -> dict[str, sympy.Symbol]:
+        """Exact names come last, so that they win."""
+        return {
+            **self.aliases,
+            **{keyword_for(spelled(symbol.name)): symbol for symbol in self.keywords},
+            **{symbol.name: symbol for symbol in self.keywords},
+            **{keyword: symbol for symbol, keyword in self.keywords.items()},
+        }
+
+    @cached_property
+    def vector_names(self) -> list[str]:
+        """The keywords that take all the frequencies at once."""
+        has_frequencies = self.simplex.symbols or any(s.name.startswith("pi_") for s in self.ignored)
+        return [name for name in ("pi", "frequencies") if has_frequencies and name not in self._by_name]
+
+    def find(self, name: str | sympy.Symbol) -> sympy.Symbol:
+        text = name.name if isinstance(name, sympy.Symbol) else str(name)
+        for spelling in (text, keyword_for(spelled(text))):
+            if spelling in self._by_name:
+                return self._by_name[spelling]
+        known = [*self.keywords.values(), *self.vector_names[:1]]
+        choices = f"The parameters are {listed(known)}." if known else "There are none."
+        raise RatesymError(f"There is no parameter called {text}.{suggestion(text, known)} {choices}")
+
+    def repeated(self, variables: Sequence[str | sympy.Symbol | int], most: int) -> list[sympy.Symbol]:
+        """The symbols in a call like sympy's diff(t, 2, x)."""
+        symbols: list[sympy.Symbol] = []
+        for variable in variables:
+            if isinstance(variable, int) and symbols and variable > 0:
+                symbols += symbols[-1:] * min(variable - 1, most)
+            else:
+                symbols.append(self.find(variable))
+        if not 1 <= len(symbols) <= most:
+            raise RatesymError(f"Name from 1 to {most} variables to differentiate in.")
+        return symbols
+
+    def assign(self, named: Mapping[str, Any], positional: Sequence[Any] = ()) -> dict[sympy.Symbol, Any]:
+        """Match arguments to symbols. `pi` is split along its last axis."""
+        if len(positional) > len(self.symbols):
+            raise RatesymError(f"Expected at most {len(self.symbols)} values, but got {len(positional)}.")
+        pairs = list(zip(self.symbols, positional, strict=False))
+        for name, value in named.items():
+            if spelled(name) not in self.vector_names:
+                pairs.append((self.find(name), value))
+            elif value is not None and self.simplex.symbols:
+                pairs += zip(self.simplex.symbols, self._split(name, value), strict=True)
+        values: dict[sympy.Symbol, Any] = {}
+        for symbol, value in pairs:
+            if symbol in values:
+                raise RatesymError(f"{symbol.name} is given twice.")
+            if value is not None:
+                values[symbol] = value
+        return values
+
+    def _split(self, name: str, vector: Any) -> list[Any]:
+        import numpy
+
+        symbols = self.simplex.symbols
+        expected = f"{name} needs {len(symbols)} values on its last axis, for {listed(symbols)}"
+        if isinstance(vector, Mapping) or hasattr(vector, "to_dict"):  # Labels beat position.
+            labels = [symbol.name.partition("_")[2] for symbol in symbols]
+            if set(labels) == set(vector.keys()):
+                return [vector[label] for label in labels]
+        if isinstance(vector, sympy.MatrixBase) or hasattr(vector, "rows"):
+            vector = list(vector)
+        if not isinstance(vector, Sized) or isinstance(vector, str | Mapping | set):
+            raise RatesymError(f"{expected}.")
+        try:
+            array = numpy.asarray(vector)
+        except ValueError:
+            raise RatesymError(f"{expected}; its rows differ in length.") from None
+        if array.shape[-1:] != (len(symbols),):
+            raise RatesymError(f"{expected}; it has {array.shape[-1] if array.ndim else 1}.")
+        if array.ndim == 1 and isinstance(vector, list | tuple):
+            return list(vector)
+        return list(numpy.moveaxis(array, -1, 0))
+
+    def complete(self, named: Mapping[str, Any], positional: Sequence[Any] = ()) -> list[Any]:
+        """A value for every symbol, in order."""
+        values = self.assign(named, positional)
+        missing = [self.keywords[symbol] for symbol in self.symbols if symbol not in values]
+        if self.vector_names and self.simplex.symbols and not values.keys() & {*self.simplex.symbols}:
+            frequencies = [self.keywords[symbol] for symbol in self.simplex.symbols]
+            missing = [name for name in missing if name not in frequencies]
+            missing.append(f"{self.vector_names[0]} ({listed(frequencies, 4)})")
+        if missing:
+            raise RatesymError(f"No value was given for {listed(missing)}.")
+        return [values[symbol] for symbol in self.symbols]
+
+    def sum_message(self) -> str:
+        return f"the frequencies must sum to {float(self.simplex.total):g}"
+
+    def violation(self, message: str, involved: set[sympy.Symbol], values: Sequence[Any]) -> RatesymError:
+        shown = [f"{s.name} = {float(v):g}" for s, v in zip(self.symbols, values, strict=True) if s in involved]
+        return RatesymError(f"Cannot evaluate{' at ' * bool(shown)}{listed(shown)}: {message}.")

@@ -1,0 +1,153 @@
+"""How to compute a formula. The form that reads best is seldom the one that keeps its digits."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import sympy
+
+from ratesym.algebra.kernels import Exponential, GammaMixture, Kernel
+from ratesym.codegen.parameters import Parameters
+
+Flat = tuple[sympy.Expr, ...]
+Direction = Mapping[sympy.Symbol, sympy.Expr]
+
+
+def derivative(expression: sympy.Expr, direction: Direction) -> sympy.Expr:
+    """The rate of change when each symbol moves at its speed in `direction`."""
+    present = expression.free_symbols
+    return sympy.Add(*(expression.diff(s) * speed for s, speed in direction.items() if s in present))
+
+
+def derivatives(expressions: Flat, direction: Direction) -> Flat:
+    slopes = {expression: derivative(expression, direction) for expression in set(expressions)}
+    return tuple(slopes[expression] for expression in expressions)
+
+
+@dataclass(frozen=True)
+class Shortcuts:
+    """What the derivation found out about a rate matrix, in forms without needless subtraction.
+
+    `limit` is P(∞). If every eigenvalue is rational, `terms` has each non-zero one with a derivative order
+    and its matrix. If they are real roots of cubics at most, `factors` has those polynomials' coefficients.
+    """
+
+    limit: Flat = ()
+    terms: tuple[tuple[sympy.Expr, int, Flat], ...] | None = None
+    factors: tuple[Flat, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class MatrixFunction:
+    """exp(time · rates), averaged over rates across sites, then differentiated along each direction.
+
+    With a `reward` W it is instead the integral over s of P(s)·W·P(time - s).
+    `symbols` stand for its entries in a recipe.
+    """
+
+    rates: Flat
+    time: sympy.Expr
+    shortcuts: Shortcuts
+    shape: sympy.Expr | None = None
+    invariant: sympy.Expr = sympy.S.Zero
+    reward: Flat = ()
+    directions: tuple[Direction, ...] = ()
+
+    @cached_property
+    def symbols(self) -> tuple[sympy.Symbol, ...]:
+        return tuple(sympy.Dummy() for _ in self.rates)
+
+    @property
+    def size(self) -> int:
+        return round(len(self.rates) ** 0.5)
+
+    @property
+    def is_mixture(self) -> bool:
+        return self.shape is not None or self.invariant != 0
+
+    @property
+    def is_plain(self) -> bool:
+        return not (self.is_mixture or self.reward or self.directions)
+
+    @cached_property
+    def free_symbols(self) -> set[sympy.Symbol]:
+        parts = {*self.rates, *self.reward, self.time, self.invariant, self.shape or sympy.S.One}
+        return {symbol for part in parts for symbol in part.free_symbols}
+
+    def jets(self, values: Flat, reward: Flat = ()) -> Flat:
+        """The values, then their derivatives along every subset of the directions, in binary order."""
+        if self.reward:
+            values += reward or (sympy.S.Zero,) * len(values)
+        for direction in self.directions:
+            values += derivatives(values, direction)
+        return values
+
+    def call(self) -> tuple[str, list[Flat], list[int]]:
+        """The runtime's routine for this function, and its arguments before `out`: arrays, then integers."""
+        exponent = self.jets(*(tuple(self.time * entry for entry in part) for part in (self.rates, self.reward)))
+        parts = len(exponent) // len(self.rates)
+        limit = self.jets(self.shortcuts.limit) if self.directions and not self.reward else ()
+        if not self.is_mixture:
+            return "exponential", [exponent, limit], [self.size, parts, 1 if self.reward else parts, int(bool(limit))]
+        spread = 1 / self.shape if self.shape is not None else sympy.S.Zero
+        speed = 1 / (1 - self.invariant)
+        scalars = (spread, self.shape or sympy.S.Zero, speed, spread * speed, 1 - self.invariant, self.invariant)
+        mixture = tuple(part for scalar in scalars for part in self.jets((scalar,)))
+        return "mixed_exponential", [exponent, mixture, limit], [self.size, parts, int(bool(limit))]
+
+    def closed_form(self, index: int) -> sympy.Expr:
+        """One entry as I + Σ A·(g(λ) - 1), which keeps its digits at small times."""
+        assert self.shortcuts.terms is not None
+        time = self.time / (1 - self.invariant)
+        kernel: Kernel = Exponential(time) if self.shape is None else GammaMixture(time, self.shape)
+        change = sympy.Add(
+            *(
+                matrix[index] * (kernel.real(order, eigenvalue) - int(order == 0))
+                for eigenvalue, order, matrix in self.shortcuts.terms
+            )
+        )
+        entry = int(index % (self.size + 1) == 0) + (1 - self.invariant) * change
+        for direction in self.directions:
+            entry = derivative(entry, direction)
+        return entry
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`entries`, row by row, in the parameters and in the symbols of `functions`.
+
+    A `signed` result is accurate relative to its largest entry; any other, entry by entry.
+    `robust` are the same values in a form without singular points, if `entries` has them.
+    """
+
+    entries: Flat
+    shape: tuple[int, ...]
+    parameters: Parameters
+    functions: tuple[MatrixFunction, ...] = ()
+    signed: bool = False
+    robust: Flat = field(default=(), repr=False)
+
+    def trimmed(self) -> "Recipe":
+        """Without the functions and parameters that no entry uses."""
+        used = {symbol for entry in set(self.entries) for symbol in entry.free_symbols}
+        functions = tuple(function for function in self.functions if not used.isdisjoint(function.symbols))
+        used = used.union(*(function.free_symbols for function in functions))
+        return replace(self, functions=functions, parameters=self.parameters.restricted_to(used))
+
+    def selected(self, indices: list[int], shape: tuple[int, ...]) -> "Recipe":
+        robust = tuple(self.robust[index] for index in indices) if self.robust else ()
+        return replace(self, entries=tuple(self.entries[index] for index in indices), shape=shape, robust=robust)
+
+    def differentiated(self, direction: Direction) -> "Recipe":
+        speeds, functions = dict(direction), list(self.functions)
+        for function in self.functions:
+            if not function.free_symbols.isdisjoint(direction):
+                functions.append(replace(function, directions=(*function.directions, direction)))
+                speeds.update(zip(function.symbols, functions[-1].symbols, strict=True))
+
+        def slopes(entries: Flat) -> Flat:
+            return tuple(
+                speeds.get(entry, sympy.S.Zero) if entry.is_Symbol else derivative(entry, speeds) for entry in entries
+            )
+
+        return Recipe(slopes(self.entries), self.shape, self.parameters, tuple(functions), True, slopes(self.robust))

@@ -1,0 +1,1 @@
+"""Errors, names, alphabets and the compiler: what every other package needs."""

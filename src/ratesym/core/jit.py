@@ -1,0 +1,79 @@
+"""Running one piece of Python source either as it is or through numba, whichever the work justifies."""
+
+import ast
+import hashlib
+import logging
+import sys
+import tempfile
+import threading
+import types
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+_log = logging.getLogger("ratesym")
+_lock = threading.Lock()
+
+
+class Kernel:
+    """A function in some source text, compiled once interpreting it has cost `patience` seconds.
+
+    Loading numba takes half a second even when the machine code is cached, so small jobs never do.
+    """
+
+    def __init__(self, source: str, entry: str, signature: str, patience: float, interpreted: str = "") -> None:
+        self._source, self._interpreted_source = source, interpreted or source
+        self._entry, self._signature, self._patience = entry, signature, patience
+        self.machine_code: Callable[..., Any] | None = None
+
+    @cached_property
+    def interpreted(self) -> types.ModuleType:
+        module = types.ModuleType("ratesym_interpreted")
+        exec(compile(self._interpreted_source, "<ratesym>", "exec"), module.__dict__)
+        return module
+
+    def for_work(self, seconds: float) -> Callable[..., Any]:
+        """The function to use for work that would take this long if interpreted."""
+        self._patience -= seconds
+        if self.machine_code is None and self._patience >= 0:
+            return getattr(self.interpreted, self._entry)
+        return self.compiled()
+
+    def compiled(self) -> Callable[..., Any]:
+        with _lock:
+            if self.machine_code is None:
+                try:
+                    self.machine_code = self._compile(cache=True)
+                except Exception:  # A cache that is read-only or corrupt must only cost time.
+                    self.machine_code = self._compile(cache=False)
+        return self.machine_code
+
+    def _compile(self, cache: bool) -> Callable[..., Any]:
+        import numba
+
+        # The name covers every function that can be called, so no cached caller is ever stale.
+        name = "ratesym_kernel_" + hashlib.sha256(self._source.encode()).hexdigest()[:32]
+        path = platformdirs.user_cache_path("ratesym") / f"{name}.py"
+        if cache and not path.exists():
+            _log.info("Compiling for this kind of work. It takes a few seconds, once.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
+                draft.write(self._source)
+            Path(draft.name).replace(path)
+        module = sys.modules[name] = types.ModuleType(name)
+        tree = ast.parse(self._source)
+        exec(compile(tree, str(path), "exec"), module.__dict__)
+        options = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+        for helper in (node.name for node in tree.body if isinstance(node, ast.FunctionDef)):
+            if helper != self._entry:
+                setattr(module, helper, numba.njit(no_cpython_wrapper=True, **options)(getattr(module, helper)))
+        return numba.njit(self._signature, cache=cache, nogil=True, **options)(getattr(module, self._entry))
+
+
+@lru_cache(maxsize=256)
+def shared_kernel(source: str, entry: str, signature: str, patience: float, interpreted: str = "") -> Kernel:
+    """One Kernel for each source, so that all its callers' work counts towards compiling it."""
+    return Kernel(source, entry, signature, patience, interpreted)

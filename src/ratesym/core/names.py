@@ -1,0 +1,51 @@
+"""Names of parameters: as keywords, in Greek, and kept apart from abbreviations."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Iterable
+
+GREEK = {
+    unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda"): letter
+    for letter in "αβγδεζηθικλμνξπρστυφχψω"
+}
+GREEK |= {name.title(): letter.upper() for name, letter in GREEK.items() if letter in "γδθλξπσφψω"}
+_SPELLED = {ord(letter): name for name, letter in GREEK.items()}
+
+
+def spelled(name: str) -> str:
+    """The name with its Greek letters spelt out: κ_R is kappa_R."""
+    return unicodedata.normalize("NFKC", name).translate(_SPELLED)
+
+
+def keyword_for(name: str) -> str:
+    """The name as a Python keyword argument."""
+    word = "".join(c if f"_{c}".isidentifier() else "_" for c in unicodedata.normalize("NFKC", name))
+    if not word.isidentifier():
+        word = f"_{word}"
+    return f"{word}_" if keyword.iskeyword(word) else word
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """A sort key that puts k2 before k10."""
+    return [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", name)]
+
+
+class Namer:
+    """Hands out names that look like none in use."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = {spelled(name) for name in taken}
+
+    def fresh(self, *choices: str) -> str:
+        """The first free choice, or the first choice with primes."""
+        name = next((choice for choice in choices if spelled(choice) not in self._taken), choices[0])
+        while spelled(name) in self._taken:
+            name += "'"
+        self._taken.add(spelled(name))
+        return name
+
+    def stem(self, *choices: str) -> str:
+        """A letter for a numbered family, preferably one that begins no name in use."""
+        stems = {re.split(r"[_\d]", name)[0] for name in self._taken}
+        return next((choice for choice in choices if choice not in stems), choices[0])

@@ -1,0 +1,1 @@
+"""Formula and Proof: what users hold, print and evaluate."""

@@ -1,0 +1,205 @@
+"""A derived result: what it says, the check that it is right, and how to compute it."""
+
+from __future__ import annotations
+
+import itertools
+import numbers
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import mpmath
+import sympy
+
+from ratesym.algebra.certificates import Certificate
+from ratesym.algebra.field import Rows
+from ratesym.algebra.linear import flattened, in_rows
+from ratesym.algebra.presentation import Where, needed, written_out
+from ratesym.codegen.parameters import Parameters
+from ratesym.codegen.recipe import Recipe
+from ratesym.core.errors import RatesymError, listed
+from ratesym.formulas import layout
+from ratesym.formulas.calculus import Certified, IsDerivative, IsPart, differentiated
+from ratesym.formulas.printers import derivative_name, text_name
+from ratesym.io.expressions import exact
+
+if TYPE_CHECKING:
+    from ratesym.codegen.function import Function
+
+Axes = tuple[tuple[str, ...], ...]
+MAX_DERIVATIVES = 4
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Formula:
+    """A scalar, vector or matrix in closed form.
+
+    `expr` is compact sympy, and `where` says what its abbreviations stand for; each definition uses only
+    those before it. `axes` has the labels along each dimension. A vector's `expr` is a matrix of one row.
+    """
+
+    name: str
+    title: str
+    expr: sympy.Expr | sympy.ImmutableMatrix
+    where: Where
+    axes: Axes
+    certificate: Certificate
+    inputs: Parameters
+    plan: Callable[[], Recipe]
+    index: tuple[str | None, ...] = field(default=())
+
+    @classmethod
+    def of(cls, name: str, title: str, entries: list[sympy.Expr], where: Where, axes: Axes, **others: Any) -> Formula:
+        """From entries listed row by row, keeping only the abbreviations that they use."""
+        expr = sympy.ImmutableMatrix(in_rows(entries, len(axes[-1]))) if axes else entries[0]
+        return cls(name, title, expr, needed(entries, where), axes, **others)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"recipe": self.recipe, "plan": None}
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self.plan()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.axes))
+
+    @property
+    def parameters(self) -> tuple[sympy.Symbol, ...]:
+        """The symbols that need values, in the order of `lambdify`'s and `code`'s arguments."""
+        return self.recipe.trimmed().parameters.symbols
+
+    @property
+    def _rows(self) -> Rows:
+        return self.expr.tolist() if isinstance(self.expr, sympy.MatrixBase) else [[self.expr]]
+
+    def explicit(self) -> sympy.Expr | sympy.ImmutableMatrix:
+        """Plain sympy without abbreviations."""
+        return written_out(self.expr, self.where)
+
+    def check(self) -> bool:
+        """Verify the formula as displayed, exactly. `certificate.statement` says what that proves."""
+        return self.certificate.verify(self._rows, self.where)
+
+    def _certified(self) -> Certified:
+        return Certified(self._rows, self.where, self.certificate)
+
+    def __iter__(self) -> Iterator[Formula]:
+        if not self.axes:
+            raise TypeError("This formula is a scalar.")
+        return (self[label] for label in self.axes[0])
+
+    def __getitem__(self, key: str | int | slice | tuple[str | int | slice, ...]) -> Formula:
+        """An entry, row or column, by label or by position from 0."""
+        keys = key if isinstance(key, tuple) else (key,)
+        if len(keys) > len(self.axes):
+            raise RatesymError(f"{self.name} takes at most {len(self.axes)} indices, not {len(keys)}.")
+        keys += (slice(None),) * (len(self.axes) - len(keys))
+        chosen = [_positions(labels, part) for labels, part in zip(self.axes, keys, strict=True)]
+        picked = [tuple(labels[k] for k in part) for labels, part in zip(self.axes, chosen, strict=True)]
+        axes = tuple(labels for labels, part in zip(picked, keys, strict=True) if isinstance(part, slice))
+        fixed = [None if isinstance(part, slice) else labels[0] for labels, part in zip(picked, keys, strict=True)]
+        indices = [sum(at[:-1]) * self.shape[-1] + at[-1] for at in itertools.product(*chosen)]
+        entries = flattened(self._rows)
+        statement = f"part of a result for which {self.certificate.statement}"
+        return Formula.of(
+            self.name,
+            self.title,
+            [entries[k] for k in indices],
+            self.where,
+            axes,
+            certificate=IsPart(statement, self._certified(), tuple(indices)),
+            inputs=self.inputs,
+            plan=lambda: self.recipe.selected(indices, tuple(map(len, axes))),
+            index=self._full_index(fixed),
+        )
+
+    def _full_index(self, labels: list[Any]) -> tuple[Any, ...]:
+        """Labels on this formula's axes, merged with those already fixed."""
+        remaining = iter(labels)
+        return tuple(next(remaining) if label is None else label for label in self.index) or tuple(labels)
+
+    def diff(self, *variables: str | sympy.Symbol | int) -> Formula:
+        """The derivative in t or in parameters: `diff(t)`, `diff("kappa", t)`, `diff(t, 2)`.
+
+        A frequency is varied with all the frequencies rescaled to keep their sum.
+        """
+        result = self
+        for symbol in self.inputs.repeated(variables, MAX_DERIVATIVES):
+            result = result._differentiated(symbol)
+        return result
+
+    def _differentiated(self, symbol: sympy.Symbol) -> Formula:
+        direction = self.inputs.simplex.direction(symbol)
+        rows, where = differentiated(self._rows, self.where, symbol.name, direction)
+        statement = f"the chain rule gives it from a result for which {self.certificate.statement}"
+        return replace(
+            self,
+            name=derivative_name(self.name, symbol.name),
+            title=f"{self.title}, differentiated in {text_name(symbol.name)}",
+            expr=sympy.ImmutableMatrix(rows) if self.axes else rows[0][0],
+            where=where,
+            certificate=IsDerivative(statement, self._certified(), symbol.name, direction),
+            plan=lambda: self.recipe.differentiated(direction),
+        )
+
+    def lambdify(self, compiled: bool | None = None) -> Function:
+        """A picklable NumPy function of the parameters, right to 1e-12.
+
+        It is compiled once it has done enough work to repay that. `compiled` forces the choice.
+        """
+        from ratesym.codegen.function import Function
+
+        return Function(self.recipe, self.name, compiled)
+
+    def evalf(self, digits: int = 15, /, **values: Any) -> mpmath.mpf | mpmath.matrix:
+        """The value to any precision. A float stands for the decimal that it prints as."""
+        return evaluate_to_digits(self.recipe, digits, values)
+
+    def _equations(self) -> tuple[list[layout.Equation], list[layout.Equation]]:
+        indices = [self._full_index(list(labels)) for labels in itertools.product(*self.axes)]
+        entries = dict(zip(indices, flattened(self._rows), strict=True))
+        return layout.grouped(self.name, entries), [([layout.Name(s.name)], d) for s, d in self.where.items()]
+
+    def __str__(self) -> str:
+        main, definitions = map(layout.text_lines, self._equations())
+        return "\n".join([self.title, "", *main, *(["", "where", *definitions] if definitions else [])])
+
+    __repr__ = __str__
+
+    def latex(self, document: bool = False) -> str:
+        """An `aligned` block for math mode or, with `document`, a whole file for pdflatex."""
+        main, definitions = map(layout.latex_lines, self._equations())
+        if not document:
+            return layout.aligned([*main, *([r"\text{where}\quad " + definitions[0], *definitions[1:]] if definitions else [])])
+        blocks = [layout.latex_prose(self.title), layout.aligned(main, "align*")]
+        return layout.latex_document("\n".join(blocks + ["where", layout.aligned(definitions, "align*")] * bool(definitions)))
+
+    def markdown(self) -> str:
+        return f"$$\n{self.latex()}\n$$"
+
+    def _repr_latex_(self) -> str:
+        return self.markdown()
+
+
+def _positions(labels: tuple[str, ...], key: str | int | slice) -> list[int]:
+    if isinstance(key, slice) and all(isinstance(end, int | None) for end in (key.start, key.stop, key.step)):
+        if positions := list(range(len(labels))[key]):
+            return positions
+    elif isinstance(key, numbers.Integral) and -len(labels) <= key < len(labels):
+        return [int(key) % len(labels)]
+    elif key in labels:
+        return [labels.index(key)]
+    raise RatesymError(f"There is no entry {key!r}. The labels are {listed(labels)}.")
+
+
+def evaluate_to_digits(recipe: Recipe, digits: int, values: dict[str, Any]) -> mpmath.mpf | mpmath.matrix:
+    from ratesym.codegen.precise import MAX_DIGITS, evaluate_precisely
+
+    if not isinstance(digits, numbers.Integral) or not 1 <= digits <= MAX_DIGITS:
+        raise RatesymError(f"The number of digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}.")
+    recipe = recipe.trimmed()
+    entries = evaluate_precisely(recipe, [exact(value) for value in recipe.parameters.complete(values)], int(digits))
+    return mpmath.matrix(in_rows(entries, recipe.shape[-1])) if recipe.shape else entries[0]

@@ -1,0 +1,192 @@
+"""Expressions as terminal text and as LaTeX. Names are always escaped, since users choose them."""
+
+import re
+import unicodedata
+
+import sympy
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.str import StrPrinter
+
+from ratesym.core.names import GREEK
+
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+# What a closed form calls its functions of time.
+_NAMED_FUNCTION = re.compile(r"[uvh]_\d+")
+_COMMANDS = {letter: f"\\{name} " for name, letter in GREEK.items()}
+_ESCAPES = {
+    **{character: f"\\{character}" for character in "#$%&_{} "},
+    **_COMMANDS,
+    "\\": r"\backslash ",
+    "^": r"\wedge ",
+    "~": r"\sim ",
+    "-": r"\text{-}",
+    "'": r"\text{'}",
+    "→": r"\to ",
+    "≠": r"\ne ",
+    "∂": r"\partial ",
+}
+
+
+def derivative_name(name: str, variable: str) -> str:
+    return f"∂{variable} {name}"
+
+
+def _parts(name: str) -> tuple[list[str], str, str, str]:
+    """The variables that a name is differentiated by, its head, its subscript and its primes."""
+    variables = []
+    while found := re.match(r"∂(\S+) ", name):
+        variables.append(found[1])
+        name = name[found.end() :]
+    bare = name.rstrip("'") or name
+    found = re.fullmatch(r"([^_]+)_(.+)|([^\W\d_]+)(\d+)", bare)
+    head, subscript = (found[1] or found[3], found[2] or found[4]) if found else (bare, "")
+    return variables, head, subscript, name[len(bare) :]
+
+
+def text_name(name: str) -> str:
+    variables, head, subscript, primes = _parts(name)
+    if subscript and "_" in name:
+        subscript = subscript.translate(_SUBSCRIPTS) if subscript.isdigit() else f"_{subscript}"
+    core = GREEK.get(head, head) + subscript + primes
+    if not variables:
+        return core
+    order = str(len(variables)).translate(_SUPERSCRIPTS) if len(variables) > 1 else ""
+    return f"∂{order}{core}/" + "".join(f"∂{text_name(variable)}" for variable in variables)
+
+
+def latex_word(word: str) -> str:
+    """Any text, upright, for math mode."""
+
+    def escaped(character: str) -> str:
+        if character in _ESCAPES:
+            return _ESCAPES[character]
+        if character.isascii() and character.isprintable():
+            return character
+        is_latin = character.isalpha() and ord(character) < 0x100 and character not in "ðÐþÞ"
+        return rf"\text{{{character}}}" if is_latin else rf"[U{ord(character):04X}]"
+
+    return r"\mathrm{" + "".join(map(escaped, unicodedata.normalize("NFKC", word))) + "}"
+
+
+def latex_name(name: str, index: tuple[str, ...] = ()) -> str:
+    variables, head, subscript, primes = _parts(name)
+    letter = GREEK.get(head, head)
+    core = _COMMANDS.get(letter, "").strip() or (head if re.fullmatch("[A-Za-z]", head) else latex_word(head))
+    if below := [part for part in (subscript, joined(index)) if part]:
+        core += "_{" + ",".join(part if re.fullmatch("[0-9]+", part) else latex_word(part) for part in below) + "}"
+    return "".join(rf"\partial_{{{latex_name(variable)}}}" for variable in variables) + " " * bool(variables) + core + primes
+
+
+def joined(labels: tuple[str, ...]) -> str:
+    """State labels as one subscript."""
+    return ("" if all(len(label) == 1 for label in labels) else ",").join(labels)
+
+
+def ordered_terms(total: sympy.Expr) -> list[sympy.Expr]:
+    """Constants first, then by the functions that they multiply; never a minus sign first if avoidable."""
+
+    def key(term: sympy.Expr) -> tuple[bool, list[str], list[tuple[bool, str]]]:
+        factors = sympy.Mul.make_args(term.as_coeff_Mul()[1])
+        functions = sorted(str(f.args[0]).lstrip("-") for f in factors if f.is_Function)
+        functions += [f.name for f in factors if f.is_Symbol and _NAMED_FUNCTION.fullmatch(f.name)]
+        return not term.is_Rational, functions, sorted((not f.is_Symbol, str(f)) for f in factors)
+
+    terms = sorted(sympy.Add.make_args(total), key=key)
+    first = next((term for term in terms if term.as_coeff_Mul()[0] > 0), terms[0])
+    return [first, *(term for term in terms if term is not first)]
+
+
+def _as_decimal(number: sympy.Rational) -> str | None:
+    """0.079066 reads better than 39533/500000."""
+    places = next((k for k in range(1, 18) if 10**k % number.q == 0), None)
+    if places is None or number.q % 5 or number.q == 5:
+        return None
+    whole, fraction = divmod(abs(number.p) * 10**places // number.q, 10**places)
+    return f"{'-' * (number.p < 0)}{whole}.{fraction:0{places}d}".rstrip("0")
+
+
+class _Text(StrPrinter):
+    def _as_ordered_terms(self, total: sympy.Expr, order: object = None) -> list[sympy.Expr]:
+        return ordered_terms(total)
+
+    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
+        name = text_name(symbol.name)
+        return f"({name})" if symbol.name.startswith("∂") else name
+
+    _print_Dummy = _print_Symbol
+
+    def _print_Rational(self, number: sympy.Rational) -> str:
+        return _as_decimal(number) or super()._print_Rational(number)
+
+    def _print_Mul(self, product: sympy.Mul) -> str:
+        coefficient, rest = product.as_coeff_Mul()
+        if coefficient.is_Rational and (decimal := _as_decimal(coefficient)):
+            return f"{decimal}·{self.parenthesize(rest, PRECEDENCE['Mul'], strict=True)}"
+        return super()._print_Mul(product).replace("*", "·")
+
+    def _print_Pow(self, power: sympy.Pow, rational: bool = False) -> str:
+        if power.exp.is_Integer and power.exp > 0:
+            return self.parenthesize(power.base, PRECEDENCE["Pow"]) + str(power.exp).translate(_SUPERSCRIPTS)
+        return super()._print_Pow(power).replace("**", "^")
+
+    def _print_Relational(self, relation: sympy.Rel) -> str:
+        operator = {"==": "=", "!=": "≠"}.get(relation.rel_op, relation.rel_op)
+        return f"{self._print(relation.lhs)} {operator} {self._print(relation.rhs)}"
+
+    def _print_Piecewise(self, cases: sympy.Piecewise) -> str:
+        return "; ".join(
+            self._print(value) + (" otherwise" if condition == sympy.true else f" if {self._print(condition)}")
+            for value, condition in cases.args
+        )
+
+    def _print_RootSum(self, total: sympy.RootSum) -> str:
+        (x,) = total.fun.variables
+        return f"Σ[{self._print(x)}: {self._print(total.poly.as_expr(x))} = 0] {self._print(total.fun.expr)}"
+
+    def _print_Pi(self, _: sympy.Expr) -> str:
+        return "π"
+
+    def _print_ImaginaryUnit(self, _: sympy.Expr) -> str:
+        return "i"
+
+    def _print_Infinity(self, _: sympy.Expr) -> str:
+        return "∞"
+
+
+class _Latex(LatexPrinter):
+    def _as_ordered_terms(self, total: sympy.Expr, order: object = None) -> list[sympy.Expr]:
+        return ordered_terms(total)
+
+    def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
+        name = latex_name(symbol.name)
+        return f"({name})" if symbol.name.startswith("∂") else f"{{{name}}}" if name.endswith("'") else name
+
+    _print_Dummy = _print_Symbol
+
+    def _print_Rational(self, number: sympy.Rational) -> str:
+        return _as_decimal(number) or super()._print_Rational(number)
+
+    def _print_Mul(self, product: sympy.Mul) -> str:
+        """Exponentials and waves stand after a fraction, not inside it."""
+        coefficient, rest = product.as_coeff_Mul()
+        if coefficient.is_Rational and (decimal := _as_decimal(coefficient)):
+            return rf"{decimal}\,{self.parenthesize(rest, PRECEDENCE['Mul'], strict=True)}"
+        weight, functions = product.as_independent(sympy.exp, sympy.cos, sympy.sin, as_Add=False)
+        if functions == 1 or abs(weight) == 1 or not all(f.is_Function for f in sympy.Mul.make_args(functions)):
+            return super()._print_Mul(product)
+        front = self._print(weight)
+        return (rf"\left({front}\right)" if weight.is_Add else front) + r"\," + self._print(functions)
+
+    def _print_RootSum(self, total: sympy.RootSum) -> str:
+        (x,) = total.fun.variables
+        return rf"\sum_{{{self._print(total.poly.as_expr(x))} = 0}} {self._print(total.fun.expr)}"
+
+
+def as_text(expression: sympy.Basic) -> str:
+    return _Text().doprint(expression)
+
+
+def as_latex(expression: sympy.Basic) -> str:
+    return _Latex({"inv_trig_style": "full", "ln_notation": True}).doprint(expression)

@@ -1,0 +1,86 @@
+"""An answer to a yes-or-no question about a model, with the steps that lead to it."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import sympy
+
+from ratesym.core.errors import RatesymError
+from ratesym.formulas import layout
+from ratesym.formulas.printers import as_latex, as_text
+
+# Longer lists of like equations are cut short in print. The check still covers them all.
+MOST_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Step:
+    """A sentence, and the equations that go with it, each a chain of equal expressions."""
+
+    text: str
+    equations: tuple[tuple[sympy.Expr, ...], ...] = ()
+
+
+class Evidence(Protocol):
+    def supports(self, holds: bool | None, conditions: list[sympy.Eq]) -> bool: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Proof:
+    """`holds` is True for all parameter values, False for none, and None if exactly under `conditions`."""
+
+    verdict: str
+    holds: bool | None
+    conditions: list[sympy.Eq]
+    steps: tuple[Step, ...]
+    evidence: Evidence
+
+    def check(self) -> bool:
+        """Verify the answer exactly, from the evidence behind the steps."""
+        return self.evidence.supports(self.holds, self.conditions)
+
+    def __bool__(self) -> bool:
+        if self.holds is None:
+            raise RatesymError("The answer depends on the parameters. See the proof's `conditions`.")
+        return self.holds
+
+    def _paragraphs(self) -> list[Step]:
+        head = Step(self.verdict, tuple(condition.args for condition in self.conditions))
+        paragraphs = [head]
+        for number, step in enumerate(self.steps, start=1):
+            hidden = len(step.equations) - MOST_SHOWN
+            note = f" (The first {MOST_SHOWN} of {len(step.equations)} are shown.)" if hidden > 0 else ""
+            paragraphs.append(Step(f"{number}. {step.text}{note}", step.equations[:MOST_SHOWN]))
+        return paragraphs
+
+    def __str__(self) -> str:
+        blocks = []
+        for step in self._paragraphs():
+            equations = (layout.wrapped("     " + " = ".join(map(as_text, chain)), 9) for chain in step.equations)
+            blocks.append("\n".join([layout.wrapped(step.text, 3), *equations]))
+        return "\n\n".join(blocks)
+
+    __repr__ = __str__
+
+    @staticmethod
+    def _rows(step: Step) -> list[str]:
+        return [as_latex(first) + " &= " + " = ".join(map(as_latex, rest)) for first, *rest in step.equations]
+
+    def markdown(self) -> str:
+        blocks = []
+        for step in self._paragraphs():
+            blocks.append(layout.markdown_prose(step.text))
+            if step.equations:
+                blocks.append(f"$$\n{layout.aligned(self._rows(step))}\n$$")
+        return "\n\n".join(blocks)
+
+    def _repr_markdown_(self) -> str:
+        return self.markdown()
+
+    def latex(self, document: bool = False) -> str:
+        """Paragraphs for text mode or, with `document`, a whole file for pdflatex."""
+        body = "\n\n".join(
+            layout.latex_prose(step.text) + ("\n" + layout.aligned(self._rows(step), "align*")) * bool(step.equations)
+            for step in self._paragraphs()
+        )
+        return layout.latex_document(body) if document else body

@@ -1,0 +1,1 @@
+"""Continuous-time substitution models and their catalogue."""

@@ -1,0 +1,183 @@
+"""The named models. Each is defined by its rates alone; all else is derived."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.resources import files
+from itertools import combinations
+
+import sympy
+
+from ratesym.core.alphabets import DNA
+from ratesym.core.errors import RatesymError, notify, shortened, suggestion
+from ratesym.models.files import paml_model, reversible_model
+from ratesym.models.model import Model
+from ratesym.models.validation import MAX_STATES
+
+_PI = sympy.symbols("pi_A pi_C pi_G pi_T")
+_EQUAL = (1, 1, 1, 1)
+_KAPPA, _THETA = sympy.symbols("kappa theta")
+_GTR_RATES = sympy.symbols("a b c d e f")
+
+
+def _dna(exchangeabilities: Sequence[object], weights: Sequence[object], name: str) -> Model:
+    """Exchangeabilities are in the order AC, AG, AT, CG, CT, GT."""
+    by_pair = dict(zip(combinations(range(4), 2), exchangeabilities, strict=True))
+    matrix = [[by_pair.get((min(i, j), max(i, j)), 0) for j in range(4)] for i in range(4)]
+    return reversible_model(name, DNA, matrix, weights)
+
+
+def _transitions(purine: object, pyrimidine: object) -> list[object]:
+    return [1, purine, 1, 1, pyrimidine, 1]
+
+
+def _coded(code: str, weights: Sequence[object], name: str) -> Model:
+    """Equal digits share a rate, named as GTR's first such. G↔T's is 1, as in IQ-TREE."""
+    return _dna([1 if digit == code[-1] else _GTR_RATES[code.index(digit)] for digit in code], weights, name)
+
+
+def _unrestricted(name: str) -> Model:
+    return Model([["*" if a == b else sympy.Symbol(f"q_{a}{b}") for b in DNA] for a in DNA], DNA, name)
+
+
+def _equal_rates(states: Sequence[str], name: str) -> Model:
+    rate = sympy.Rational(1, len(states) - 1)
+    return Model([["*" if a == b else rate for b in states] for a in states], states, name)
+
+
+def _empirical(name: str) -> Model:
+    return paml_model(files("ratesym.models").joinpath("data", f"{name}.dat").read_text(encoding="utf-8"), name)
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    family: str
+    summary: str
+    build: Callable[[str], Model]
+    aliases: tuple[str, ...] = ()
+
+
+def _entries() -> list[Entry]:
+    pi_a, pi_c, pi_g, pi_t = _PI
+    kappa_1, kappa_2, kappa_r, kappa_y = sympy.symbols("kappa_1 kappa_2 kappa_R kappa_Y")
+    weak, strong = (1 - _THETA) / 2, _THETA / 2
+    hky = _transitions(_KAPPA, _KAPPA)
+    f84 = _transitions(1 + _KAPPA / (pi_a + pi_g), 1 + _KAPPA / (pi_c + pi_t))
+    reversible: list[tuple[str, str, Sequence[object], Sequence[object], str]] = [
+        ("K80", "Kimura 1980: transitions are kappa times as fast", hky, _EQUAL, "K2P"),
+        ("K81", "Kimura 1981: transitions kappa_1; A↔T and C↔G kappa_2", [1, kappa_1, kappa_2, kappa_2, kappa_1, 1], _EQUAL, "K3P K3ST TPM1"),
+        ("F81", "Felsenstein 1981: any frequencies", [1] * 6, _PI, ""),
+        ("F84", "Felsenstein 1984: transitions 1 + kappa/π_R and 1 + kappa/π_Y", f84, _PI, ""),
+        ("HKY85", "Hasegawa, Kishino & Yano 1985: kappa and any frequencies", hky, _PI, "HKY"),
+        ("T92", "Tamura 1992: kappa and a GC content theta", hky, (weak, strong, strong, weak), ""),
+        ("TN93", "Tamura & Nei 1993: A↔G kappa_R, C↔T kappa_Y", _transitions(kappa_r, kappa_y), _PI, "TN TrN"),
+        ("SYM", "Zharkikh 1994: six rates, equal frequencies", _GTR_RATES, _EQUAL, ""),
+        ("GTR", "Tavaré 1986: a to f are AC, AG, AT, CG, CT, GT", _GTR_RATES, _PI, "REV"),
+    ]
+    entries = [Entry("JC69", "DNA", "Jukes & Cantor 1969: all rates equal", partial(_equal_rates, DNA), ("JC",))]
+    for name, summary, rates, weights, aliases in reversible:
+        entries.append(Entry(name, "DNA", summary, partial(_dna, rates, weights), tuple(aliases.split())))
+    entries.append(Entry("UNREST", "DNA", "Yang 1994: twelve free rates q_AC to q_TG", _unrestricted, ("UNR",)))
+    # IQ-TREE's names for rate codes, with free and with equal frequencies.
+    for code, free, equal in [
+        ("010020", "", "TNe"),
+        ("012210", "K81u", ""),
+        ("010212", "TPM2u", "TPM2"),
+        ("012012", "TPM3u", "TPM3"),
+        ("012230", "TIM", "TIMe"),
+        ("010232", "TIM2", "TIM2e"),
+        ("012032", "TIM3", "TIM3e"),
+        ("012314", "TVM", "TVMe"),
+    ]:
+        for name, weights, kind in ((free, _PI, "any"), (equal, _EQUAL, "equal")):
+            if name:
+                entries.append(Entry(name, "rate code", f"{code}, {kind} frequencies", partial(_coded, code, weights)))
+    for name, summary in {
+        "Dayhoff": "Dayhoff, Schwartz & Orcutt 1978",
+        "DCMut": "Dayhoff's counts, by Kosiol & Goldman 2005",
+        "JTT": "Jones, Taylor & Thornton 1992",
+        "JTT-DCMut": "JTT's counts, by Kosiol & Goldman 2005",
+        "WAG": "Whelan & Goldman 2001",
+        "LG": "Le & Gascuel 2008",
+        "VT": "Müller & Vingron 2000",
+        "Blosum62": "Henikoff & Henikoff 1992",
+        "Gonnet": "Gonnet, Cohen & Benner 1992",
+        "Q.pfam": "Minh et al. 2021",
+        "mtREV": "Adachi & Hasegawa 1996, mitochondrial",
+        "cpREV": "Adachi et al. 2000, chloroplast",
+    }.items():
+        entries.append(Entry(name, "protein", summary, _empirical, ("mtREV24",) * (name == "mtREV")))
+    return entries
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name).casefold()
+
+
+ENTRIES = _entries()
+_BY_NAME = {_key(name): entry for entry in ENTRIES for name in (entry.name, *entry.aliases)}
+_SUFFIXES = re.compile(r"(?:\+(?:G\d*|I|F[OQ]?))*$", re.IGNORECASE)
+
+
+def split_suffixes(name: str) -> tuple[str, list[str]]:
+    """LG+F+G4 as LG and its modifiers."""
+    found = _SUFFIXES.search(name := name.strip())
+    assert found
+    return name[: found.start()], found[0].upper().split("+")[1:]
+
+
+def is_named(name: str) -> bool:
+    return _key(name) in _BY_NAME or bool(re.fullmatch(r"[0-9]{6}|mk[0-9]*", _key(name)))
+
+
+def _base(name: str, states: int | Iterable[str] | None) -> Model:
+    if found := re.fullmatch(r"mk([0-9]{0,9})", _key(name)):
+        states = int(found[1]) if found[1] and states is None else states
+        if isinstance(states, int):
+            states = [str(k) for k in range(min(states, MAX_STATES + 1))]
+        if not isinstance(states, Iterable) or not 2 <= len(labels := list(states)) <= MAX_STATES:
+            raise RatesymError(f"Mk needs from 2 to {MAX_STATES} states. Write Mk5, say, for five.")
+        return _equal_rates(labels, f"Mk{len(labels)}")
+    if not is_named(name):
+        known = [*(entry.name for entry in ENTRIES), "Mk"]
+        raise RatesymError(f"There is no model called {shortened(name)}.{suggestion(name, known)} `ratesym models` lists them.")
+    if states is not None:
+        raise RatesymError(f"Only Mk takes `states`; those of {name} are fixed.")
+    entry = _BY_NAME.get(_key(name))
+    return entry.build(entry.name) if entry else _coded(_key(name), _PI, name)
+
+
+def with_suffixes(base: Model, suffixes: Sequence[str]) -> Model:
+    for suffix in sorted(suffixes):
+        if suffix == "FQ":
+            equal = base.with_frequencies([sympy.Rational(1, len(base.states))] * len(base.states))
+            base = Model.defined_by(replace(equal.definition, name=f"{base.name}+FQ"))
+        elif suffix[0] == "F":
+            base = base.with_frequencies()
+        elif suffix[0] == "G":
+            if suffix != "G":
+                notify(f"+{suffix} is taken as +G: the gamma law is averaged over exactly, not in categories.")
+            base = base.with_gamma()
+        else:
+            base = base.with_invariant()
+    return base
+
+
+def model(name: str, scaled: bool = True, *, frequencies: object = None, states: int | Iterable[str] | None = None) -> Model:
+    """A model from the catalogue, by name in any case, or by one of IQ-TREE's six-digit rate codes.
+
+    +F frees the frequencies, +FQ makes them equal, +G adds gamma rates and +I invariant sites.
+    `frequencies` replaces the model's own. `states` is Mk's number of states, or their names.
+
+    >>> model("hky").parameters
+    (kappa, pi_A, pi_C, pi_G, pi_T)
+    """
+    if not isinstance(name, str):
+        raise RatesymError(f"A model's name is a string, not {shortened(repr(name))}. For a matrix, use Model.")
+    base_name, suffixes = split_suffixes(name)
+    result = with_suffixes(_base(base_name, states), suffixes)
+    if frequencies is not None:
+        result = result.with_frequencies(frequencies)
+    return result.scaled() if scaled else result

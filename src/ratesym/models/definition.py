@@ -1,0 +1,82 @@
+"""What defines a model, as an immutable value, and the parameters that follow from it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import sympy
+
+from ratesym.algebra.signs import is_plainly_positive, positive_symbols
+from ratesym.algebra.simplex import Simplex
+from ratesym.codegen.parameters import Parameters, Requirement
+from ratesym.core.names import natural_order
+
+t = sympy.Symbol("t")
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Q = speed · β · rates, where β makes the mean rate 1 if `scaled`, and is 1 otherwise.
+
+    Across sites, rates follow a gamma law of this `shape`, if any, and a share `invariant` never change.
+    """
+
+    name: str
+    states: tuple[str, ...]
+    rates: tuple[tuple[sympy.Expr, ...], ...]
+    simplex: Simplex = field(default_factory=Simplex)
+    scaled: bool = False
+    speed: sympy.Expr = sympy.S.One
+    shape: sympy.Expr | None = None
+    invariant: sympy.Expr = sympy.S.Zero
+
+    @cached_property
+    def changes(self) -> dict[sympy.Expr, tuple[int, int]]:
+        """Each distinct non-zero rate, with the first change of state that has it."""
+        found: dict[sympy.Expr, tuple[int, int]] = {}
+        for i, row in enumerate(self.rates):
+            for j, rate in enumerate(row):
+                if i != j and rate != 0:
+                    found.setdefault(rate, (i, j))
+        return found
+
+    @cached_property
+    def symbols(self) -> tuple[sympy.Symbol, ...]:
+        """Rate parameters by name, then frequencies, then the speed, the shape and the invariant share."""
+
+        def by_name(expressions: list[sympy.Expr]) -> list[sympy.Symbol]:
+            found = {symbol for expression in expressions for symbol in expression.free_symbols}
+            return sorted(found - {*self.simplex.symbols}, key=lambda symbol: natural_order(symbol.name))
+
+        others = (by_name([part]) for part in (self.speed, self.shape or sympy.S.One, self.invariant))
+        groups = [by_name(list(self.changes)), self.simplex.symbols, *others]
+        return tuple(dict.fromkeys(symbol for group in groups for symbol in group))
+
+    @cached_property
+    def positive(self) -> frozenset[sympy.Symbol]:
+        """The parameters that are positive wherever the rates are."""
+        return positive_symbols([*self.changes, self.speed], self.simplex.symbols)
+
+    def parameters(self, rates: list[list[sympy.Expr]]) -> Parameters:
+        """The symbols and their allowed values. `rates` are the same rates in the form to compute."""
+        positive, required = self.positive, []
+        for symbol in self.symbols:
+            if symbol in positive and symbol not in self.simplex.symbols:
+                required.append(Requirement(symbol, f"a negative {symbol.name} makes a rate negative"))
+        subtracted: set[sympy.Symbol] = set()
+        for i, j in self.changes.values():
+            rate = rates[i][j]
+            if not (is_plainly_positive(rate, positive) and rate.is_polynomial()):
+                change = f"from {self.states[i]} to {self.states[j]}"
+                required.append(Requirement(rate, f"the rate {change} is negative or undefined"))
+            if not is_plainly_positive(rate, rate.free_symbols):
+                subtracted |= rate.free_symbols
+        if not self.speed.is_Atom:
+            required.append(Requirement(self.speed, "the overall rate is negative or undefined"))
+        if self.shape is not None and not self.shape.is_number:
+            required += [Requirement(self.shape, "the gamma shape must be positive", strict=True)]
+        if not self.invariant.is_number:
+            message = "the share of invariant sites must be at least 0 and below 1"
+            required += [Requirement(self.invariant, message), Requirement(1 - self.invariant, message, strict=True)]
+        aliases = {"gamma_shape": self.shape} if isinstance(self.shape, sympy.Symbol) else {}
+        presumed = frozenset(self.symbols) - subtracted
+        return Parameters(self.symbols, self.simplex, tuple(required), presumed, aliases)

@@ -1,0 +1,50 @@
+"""Models from files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import sympy
+
+from ratesym.algebra.simplex import SUM_TOLERANCE
+from ratesym.core.alphabets import PROTEIN
+from ratesym.core.errors import RatesymError, located
+from ratesym.io.paml import is_paml, parse_paml
+from ratesym.io.tables import parse_table
+from ratesym.io.text import Source, read_text, source_name
+from ratesym.models.model import Model
+
+MAX_FILE_BYTES = 5 * 10**6
+
+
+def read_model(path: Source, scaled: bool | None = None) -> Model:
+    """A model from a table of rates, or from PAML's exchangeabilities and frequencies.
+
+    By default a table is taken as written, and a PAML file is scaled, as PAML does.
+    """
+    text, name = read_text(path, MAX_FILE_BYTES), Path(source_name(path)).name
+    with located(source_name(path)):
+        if is_paml(text):
+            model = paml_model(text, name)
+            return model if scaled is False else model.scaled()
+        table = parse_table(text)
+        model = Model(table.cells, table.labels, name)
+        return model.scaled() if scaled else model
+
+
+def paml_model(text: str, name: str) -> Model:
+    data = parse_paml(text)
+    total = sympy.Add(*data.frequencies)
+    if abs(total - 1) > SUM_TOLERANCE or min(data.frequencies) < 0:
+        raise RatesymError(f"The frequencies sum to {float(total):g}. They must be non-negative and sum to 1.")
+    return reversible_model(name, PROTEIN, data.matrix, [frequency / total for frequency in data.frequencies])
+
+
+def reversible_model(
+    name: str, states: Sequence[str], exchangeabilities: Sequence[Sequence[object]], weights: Sequence[object]
+) -> Model:
+    """q_ij = exchangeability_ij · weight_j."""
+    rows = [
+        ["*" if i == j else sympy.Mul(entry, weight) for j, (entry, weight) in enumerate(zip(row, weights, strict=True))]
+        for i, row in enumerate(exchangeabilities)
+    ]
+    return Model(rows, states, name)

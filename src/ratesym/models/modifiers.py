@@ -1,0 +1,135 @@
+"""New definitions from old: values for parameters, other frequencies, and rates across sites."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import sympy
+
+from ratesym.algebra.simplex import SUM_TOLERANCE, Simplex
+from ratesym.algebra.stationary import balance
+from ratesym.core.errors import RatesymError, listed, located
+from ratesym.core.names import Namer, spelled
+from ratesym.models import validation
+from ratesym.models.analysis import Analysis
+from ratesym.models.definition import Definition, t
+
+
+def _value(definition: Definition, given: object) -> sympy.Expr:
+    """An exact value in which a name that the model already has means that same symbol."""
+    value = validation.checked_value(given, reserved=t.name)
+    known = {spelled(symbol.name): symbol for symbol in definition.symbols}
+    return value.xreplace({symbol: known.get(spelled(symbol.name), symbol) for symbol in value.free_symbols})
+
+
+def _checked(definition: Definition) -> Definition:
+    validation.check_signs(definition.rates, definition.states)
+    if definition.speed.is_number and not definition.speed.is_nonnegative:
+        raise RatesymError(f"The overall rate must be 0 or more, not {definition.speed}.")
+    if definition.shape is not None and definition.shape.is_number and not definition.shape.is_positive:
+        raise RatesymError(f"The gamma shape must be positive, not {definition.shape}.")
+    if definition.invariant.is_number and not 0 <= definition.invariant < 1:
+        raise RatesymError(f"The share of invariant sites must be at least 0 and below 1, not {definition.invariant}.")
+    if any(rate.has(sympy.zoo, sympy.nan, sympy.I) for rate in definition.changes):
+        raise RatesymError("These values leave a rate undefined.")
+    return definition
+
+
+def _new(definition: Definition, given: object, role: str) -> sympy.Expr:
+    value = _value(definition, given)
+    if isinstance(given, str) and value in definition.symbols:
+        raise RatesymError(f"{definition.name} already has a parameter {given}. Give {role} another name.")
+    return value
+
+
+def with_rate(definition: Definition, rate: object) -> Definition:
+    return _checked(replace(definition, speed=definition.speed * _new(definition, rate, "the rate")))
+
+
+def with_gamma(definition: Definition, shape: object) -> Definition:
+    if definition.shape is not None:
+        raise RatesymError(f"{definition.name} already has gamma rates.")
+    if shape is None:
+        shape = Namer(symbol.name for symbol in definition.symbols).fresh("alpha", "gamma_shape", "gamma_shape_")
+    return _checked(replace(definition, name=f"{definition.name}+G", shape=_new(definition, shape, "the shape")))
+
+
+def with_invariant(definition: Definition, share: object) -> Definition:
+    if definition.invariant != 0:
+        raise RatesymError(f"{definition.name} already has invariant sites.")
+    return _checked(replace(definition, name=f"{definition.name}+I", invariant=_new(definition, share, "the share")))
+
+
+def with_free_frequencies(analysis: Analysis) -> Definition:
+    definition, generator = analysis.definition, analysis.generator
+    frequencies = tuple(sympy.Symbol(f"pi_{state}") for state in definition.states)
+    if len(generator.classes) > 1 or not balance(generator, generator.classes[0]).holds:
+        raise RatesymError(f"{definition.name} is not reversible and irreducible, so it has no exchangeabilities.")
+    law = analysis.stationary[0]
+    if tuple(analysis.stable_stationary[0]) == definition.simplex.symbols:
+        return definition
+    if definition.simplex.symbols or {s.name for s in frequencies} & {s.name for s in definition.symbols}:
+        raise RatesymError(f"{definition.name} already has frequencies among its parameters.")
+    rates = [
+        [analysis.stable.fraction(generator.rate(i, j) / law[j]) * frequency for j, frequency in enumerate(frequencies)]
+        for i in range(generator.size)
+    ]
+    return replace(definition, name=f"{definition.name}+F", rates=validation.with_diagonal(rates), simplex=Simplex(frequencies))
+
+
+def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
+    definition = analysis.definition
+    values = {}
+    for symbol, value in analysis.parameters.assign(given).items():
+        with located(symbol.name):
+            values[symbol] = _value(definition, value)
+    simplex = _remaining_simplex(definition.simplex, values)
+    replaced = {rate: rate.xreplace(values) for rate in definition.changes}
+    result = _checked(
+        replace(
+            definition,
+            rates=validation.with_diagonal([[replaced.get(rate, rate) for rate in row] for row in definition.rates]),
+            simplex=simplex,
+            speed=definition.speed.xreplace(values),
+            shape=definition.shape and definition.shape.xreplace(values),
+            invariant=definition.invariant.xreplace(values),
+        )
+    )
+    if not definition.scaled:
+        return result
+    try:
+        _ = Analysis(result).mean_rate
+    except RatesymError:
+        # Zero rates may have cut the states apart. The general model's scale still applies.
+        speed = analysis.stable_scale.xreplace(values)
+        if speed.has(sympy.zoo, sympy.nan):
+            raise RatesymError("With these values the mean rate is zero, so Q cannot be scaled.") from None
+        return replace(result, scaled=False, speed=speed)
+    return result
+
+
+def _remaining_simplex(simplex: Simplex, values: dict[sympy.Symbol, sympy.Expr]) -> Simplex:
+    """The frequencies that stay free. Those in `values` are rescaled if they miss their sum by rounding."""
+    fixed = [symbol for symbol in simplex.symbols if symbol in values]
+    free = tuple(symbol for symbol in simplex.symbols if symbol not in values)
+    if not fixed:
+        return simplex
+    if any(values[symbol].is_number and values[symbol] < 0 for symbol in fixed):
+        raise RatesymError("Frequencies must not be negative.")
+    total = sympy.expand(sympy.Add(*(values[symbol] for symbol in fixed)))
+    if not total.is_Rational and free:
+        # The other frequencies absorb the change: the last is what remains of the sum.
+        last = sympy.solve(total + sympy.Add(*free) - simplex.total, free[-1], simplify=False)
+        if len(last) != 1:
+            raise RatesymError(f"With these values the frequencies cannot sum to {simplex.total}.")
+        values.update({symbol: value.xreplace({free[-1]: last[0]}) for symbol, value in values.items()})
+        values[free[-1]] = last[0]
+        return Simplex()
+    if free and total < simplex.total:
+        if len(free) > 1:
+            return Simplex(free, simplex.total - total)
+        values[free[0]] = simplex.total - total
+        return Simplex()
+    if total == 0 or (total.is_number and abs(total - simplex.total) > SUM_TOLERANCE):
+        raise RatesymError(f"The frequencies {listed(fixed, 4)} sum to {float(total):g}, not {float(simplex.total):g}.")
+    values.update({symbol: values.get(symbol, sympy.S.Zero) * simplex.total / total for symbol in simplex.symbols})
+    return Simplex()

@@ -1,0 +1,82 @@
+"""P(t) and the eigenvalues of a model."""
+
+import sympy
+
+from ratesym.algebra.certificates import AreEigenvalues, SolvesEquation
+from ratesym.algebra.closed_form import ClosedForm
+from ratesym.algebra.kernels import Exponential, GammaMixture, Kernel
+from ratesym.algebra.presentation import resolved
+from ratesym.codegen.recipe import Recipe
+from ratesym.core.errors import TooLargeError
+from ratesym.formulas.formula import Formula
+from ratesym.formulas.printers import as_text
+from ratesym.models.analysis import Analysis
+from ratesym.models.definition import t
+from dataclasses import replace
+
+
+def transition_recipe(analysis: Analysis) -> Recipe:
+    function, size = analysis.matrix_function(t), len(analysis.definition.states)
+    return Recipe(function.symbols, (size, size), analysis.parameters.preceded_by(t), (function,))
+
+
+def transition(analysis: Analysis) -> Formula:
+    definition, resting = analysis.definition, analysis.definition.invariant
+    kernel: Kernel = Exponential(t) if definition.shape is None else GammaMixture(t, definition.shape)
+    try:
+        presenter = analysis.presenter()
+        spectrum, setting = analysis.spectrum, analysis.setting(presenter)
+        analysis.name_stationary(presenter)
+        setting = replace(setting, scale=setting.scale / (1 - resting))
+        form = ClosedForm(spectrum, presenter, analysis.signs, setting.scale)
+        entries = form.entries(kernel)
+    except TooLargeError as error:
+        raise TooLargeError(
+            f"P(t) of {definition.name} has no closed form of a useful size. {error} "
+            "Its values are still available, from model.lambdify() or `ratesym eval`."
+        ) from None
+    subject = "P"
+    if resting != 0:
+        size, subject = len(definition.states), "X"
+        entries = [resting * int(k % (size + 1) == 0) + (1 - resting) * entry for k, entry in enumerate(entries)]
+    rate = "Q" if resting == 0 else f"Q/({as_text(1 - resting)})"
+    moved = subject if definition.shape is None else f"({subject} + t·{subject}′/{as_text(definition.shape)})"
+    statement = f"{subject}(0) = I and {subject}′ = {rate}·{moved}"
+    if resting != 0:
+        statement += f", where P = {as_text(resting)}·I + ({as_text(1 - resting)})·X"
+    is_mixture = resting != 0 or definition.shape is not None
+    return Formula.of(
+        "P",
+        f"{definition.name}: P(t)" + (", averaged over rates across sites" if is_mixture else " = exp(tQ)"),
+        entries,
+        presenter.where,
+        (definition.states, definition.states),
+        certificate=SolvesEquation(statement, setting, kernel, tuple(form.lemmas), resting),
+        inputs=analysis.parameters.preceded_by(t),
+        plan=lambda: transition_recipe(analysis),
+    )
+
+
+def eigenvalues(analysis: Analysis) -> Formula:
+    definition, presenter = analysis.definition, analysis.presenter()
+    setting = analysis.setting(presenter)
+    form = ClosedForm(analysis.spectrum, presenter, analysis.signs, setting.scale)
+    # The entries are the eigenvalues themselves, so those need no names here.
+    named = {s: d for s, d in presenter.where.items() if s in form.eigenvalues()}
+    entries = [named.get(entry, entry) for entry in form.eigenvalues()]
+
+    def plan() -> Recipe:
+        values = resolved({**presenter.where, **({setting.normaliser: analysis.stable_scale / definition.speed} if setting.normaliser in presenter.where else {})})
+        fast, robust = (tuple(entry.xreplace(values) for entry in listing) for listing in (entries, form.eigenvalues(unsolved=True)))
+        return Recipe(fast, (len(entries),), analysis.parameters, robust=robust)
+
+    return Formula.of(
+        "lambda",
+        f"{definition.name}: the eigenvalues of Q",
+        entries,
+        presenter.where,
+        (tuple(str(k) for k in range(len(entries))),),
+        certificate=AreEigenvalues("Π(x - λ) is the characteristic polynomial of Q", setting),
+        inputs=analysis.parameters,
+        plan=plan,
+    )

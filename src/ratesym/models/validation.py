@@ -1,0 +1,169 @@
+"""From a matrix as a user gives it to exact rates with a correct diagonal, or to a clear error."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sympy
+from sympy.core.function import AppliedUndef
+
+from ratesym.algebra.identities import are_equal
+from ratesym.algebra.simplex import Simplex
+from ratesym.core.alphabets import default_states
+from ratesym.core.errors import RatesymError, listed, located, notify, shortened
+from ratesym.core.names import keyword_for, spelled
+from ratesym.io.expressions import exact
+from ratesym.io.tables import MISSING
+
+MAX_STATES = 256
+_FILL_IN = {"*", "", "-", ".", "—"}
+_FLOAT_NOISE = 1e-12
+_ROUNDING = 0.0100001
+
+Entries = list[list[sympy.Expr]]
+
+
+def square_cells(matrix: Any, states: Iterable[object] | None) -> tuple[list[list[Any]], tuple[str, ...]]:
+    """The cells and the state names of a sympy, NumPy or pandas matrix, or of nested lists."""
+    if hasattr(matrix, "columns") and hasattr(matrix, "loc"):
+        if set(matrix.index) == set(matrix.columns):
+            matrix = matrix.loc[:, list(matrix.index)]
+        if states is None and all(isinstance(label, str) for label in matrix.columns):
+            states = list(matrix.columns)
+        matrix = matrix.to_numpy()
+    rows = matrix.tolist() if hasattr(matrix, "tolist") else matrix
+    if not isinstance(rows, list | tuple) or not all(hasattr(r, "__len__") and not isinstance(r, str) for r in rows):
+        hint = " To read a file, use read_model." if isinstance(matrix, str) else ""
+        raise RatesymError(f"Expected a square matrix, not {shortened(repr(matrix))}.{hint}")
+    if not 2 <= len(rows) <= MAX_STATES:
+        raise RatesymError(f"A matrix needs from 2 to {MAX_STATES} states, and this has {len(rows)}.")
+    if widths := {len(row) for row in rows} - {len(rows)}:
+        raise RatesymError(f"The matrix is not square: it has {len(rows)} rows, and a row of {widths.pop()}.")
+    return [list(row) for row in rows], state_names(states, len(rows))
+
+
+def state_names(states: Iterable[object] | None, count: int) -> tuple[str, ...]:
+    if states is not None and not isinstance(states, Iterable):
+        raise RatesymError(f"states must be a string of letters or a list of names, not {states!r}.")
+    names = default_states(count) if states is None else tuple(map(str, states))
+    if len(names) != count:
+        raise RatesymError(f"The matrix has {count} rows, but {len(names)} states are named.")
+    for name, uses in Counter(names).items():
+        if uses > 1 or not name.strip() or not name.isprintable():
+            raise RatesymError(f"The state name {name!r} is blank, repeated or not printable.")
+    return names
+
+
+def exact_entries(cells: list[list[Any]], states: Sequence[str], reserved: str) -> list[list[sympy.Expr | None]]:
+    """Exact real expressions, with None for a diagonal cell that is to be filled in."""
+    known: dict[Any, sympy.Expr] = {}
+
+    def entry(i: int, j: int, cell: Any) -> sympy.Expr | None:
+        text = cell.name if isinstance(cell, sympy.Symbol) else cell.strip() if isinstance(cell, str) else None
+        is_missing = cell is None or (isinstance(cell, str) and cell.strip().lower() in MISSING)
+        if i == j and (text in _FILL_IN or is_missing or (isinstance(cell, float) and cell != cell)):
+            return None
+        key = (type(cell), cell) if isinstance(cell, str | sympy.Expr | int | float) else id(cell)
+        if key not in known:
+            with located(f"Row {states[i]}, column {states[j]}"):
+                if is_missing or text in _FILL_IN:
+                    raise RatesymError("there is no value. Write 0 for a change that cannot happen.")
+                known[key] = checked_value(cell, reserved)
+        return known[key]
+
+    entries = [[entry(i, j, cell) for j, cell in enumerate(row)] for i, row in enumerate(cells)]
+    check_distinct_names({symbol for value in known.values() for symbol in value.free_symbols})
+    return entries
+
+
+def checked_value(given: object, reserved: str) -> sympy.Expr:
+    value = exact(given)
+    if value.has(sympy.I, sympy.oo, -sympy.oo, sympy.zoo, sympy.nan) or (value.is_number and not value.is_real):
+        raise RatesymError(f"{shortened(value)} is not finite and real.")
+    if value.atoms(AppliedUndef) or not all(symbol.is_Symbol for symbol in value.free_symbols):
+        raise RatesymError(f"{shortened(value)} has an undefined function or an indexed name. Use plain symbols.")
+    if any(symbol.name == reserved for symbol in value.free_symbols):
+        raise RatesymError(f"the name {reserved} is kept for the time. Give the parameter another name.")
+    return value
+
+
+def check_distinct_names(symbols: Iterable[sympy.Symbol]) -> None:
+    seen: dict[str, sympy.Symbol] = {}
+    for symbol in sorted(symbols, key=str):
+        if (other := seen.setdefault(keyword_for(spelled(symbol.name)), symbol)) != symbol:
+            raise RatesymError(
+                f"Two different symbols, {other.name} and {symbol.name}, have the same name once it is spelt "
+                "out. Write one parameter in one way, or rename the other."
+            )
+
+
+def frequencies_among(symbols: Iterable[sympy.Symbol], states: Sequence[str]) -> Simplex:
+    """The symbols pi_<state>, if every state has one."""
+    for fold in (str, str.casefold):
+        by_name = {fold(spelled(symbol.name)): symbol for symbol in symbols}
+        found = [by_name.get(fold(spelled(f"pi_{state}"))) for state in states]
+        if None not in found and len(set(found)) == len(states):
+            return Simplex(tuple(found))
+    return Simplex()
+
+
+def with_diagonal(entries: Sequence[Sequence[Any]]) -> tuple[tuple[sympy.Expr, ...], ...]:
+    """The entries with each diagonal one set so that its row sums to zero."""
+    return tuple(
+        (*row[:i], -sympy.Add(*row[:i], *row[i + 1 :]), *row[i + 1 :]) for i, row in enumerate(entries)
+    )
+
+
+def check_signs(entries: Sequence[Sequence[Any]], states: Sequence[str]) -> None:
+    for i, row in enumerate(entries):
+        for j, rate in enumerate(row):
+            if i != j and rate.is_number and not rate.is_nonnegative:
+                shown = f"{float(rate):g}" if rate.is_real else "undefined"
+                raise RatesymError(f"The rate from {states[i]} to {states[j]} is {shown}. It must be 0 or more.")
+
+
+def rate_matrix(entries: list[list[sympy.Expr | None]], states: Sequence[str], simplex: Simplex) -> tuple[tuple[sympy.Expr, ...], ...]:
+    """Check that the rows sum to 0, allowing for rounding and for a matrix written by columns."""
+    check_signs(entries, states)
+    columns = [list(column) for column in zip(*entries, strict=True)]
+    misses = [_miss(row, i, simplex) for i, row in enumerate(entries)]
+    if max(misses) > _FLOAT_NOISE:
+        by_columns = [_miss(column, i, simplex) for i, column in enumerate(columns)]
+        if max(by_columns) <= (_ROUNDING if max(misses) > _ROUNDING else _FLOAT_NOISE):
+            notify("The columns sum to 0 and the rows do not, so the matrix was transposed: rows are 'from'.")
+            entries, misses = columns, by_columns
+    for i, (row, miss) in enumerate(zip(entries, misses, strict=True)):
+        if miss > _ROUNDING:
+            raise _bad_row(states[i], row, row[i], all(None not in r and sympy.Add(*r) == 1 for r in entries))
+    if rounded := [state for state, miss in zip(states, misses, strict=True) if miss > _FLOAT_NOISE]:
+        notify(f"Rows that miss a sum of 0 by rounding had their diagonal recomputed: {listed(rounded)}.")
+    return with_diagonal(entries)
+
+
+def _miss(row: list[Any], index: int, simplex: Simplex) -> float:
+    """How far the row is from summing to 0, relative to its diagonal; infinite if not by rounding."""
+    if row[index] is None or (total := sympy.Add(*row)) == 0:
+        return 0.0
+    if not (total.is_Rational and row[index].is_Rational):
+        return 0.0 if are_equal([[total]], [[sympy.S.Zero]], simplex.elimination()) else float("inf")
+    relative = float(abs(total / row[index])) if row[index] else float("inf")
+    return relative if relative <= _FLOAT_NOISE or abs(total) <= rounding_allowance(row) else float("inf")
+
+
+def rounding_allowance(row: Sequence[sympy.Expr]) -> sympy.Expr:
+    """Half a unit in the last decimal place of every entry. Whole numbers and fractions are exact."""
+    places = [next((k for k in range(30) if 10**k % entry.q == 0), 0) for entry in row if entry.is_Rational]
+    finest = min((k for k in places if k), default=0)
+    return sympy.Rational(len(row), 2 * 10**finest) if finest else sympy.S.Zero
+
+
+def _bad_row(state: str, row: list[Any], diagonal: sympy.Expr, is_stochastic: bool) -> RatesymError:
+    total = sympy.Add(*row)
+    if is_stochastic:
+        repair = "Every row sums to 1, so this is a matrix of probabilities, not of rates."
+    elif total == 2 * diagonal:
+        repair = "The diagonal of Q is negative. Change its sign, or write * to have it filled in."
+    else:
+        repair = "Write * on the diagonal to have it filled in."
+    shown = f"{float(total):g}" if total.is_number else shortened(total)
+    return RatesymError(f"Row {state}: the rates sum to {shown}, not 0. {repair}")

@@ -1,0 +1,1 @@
+"""Figures. These need matplotlib, from the `plot` extra."""
