@@ -99,10 +99,14 @@ class SolvesEquation:
             a_sides.update(zip(lemma.functions, lemma.matrix * images, strict=True))
             b_sides.update(zip(lemma.functions, images, strict=True))
             start.update({name: sympy.Integer(int(k == 0)) for k, name in enumerate(lemma.functions)})
-        moving = [[entry - self.resting * int(i == j) for j, entry in enumerate(row)] for i, row in enumerate(rows)]
+        moving = [
+            [entry - self.resting * int(i == j) for j, entry in enumerate(row)] for i, row in enumerate(rows)
+        ]
         sides = {}
         for entry in set(flattened(moving)):
-            a_side, b_side = self.kernel.equation(rest := entry.xreplace(dict.fromkeys(a_sides, sympy.S.Zero)))
+            a_side, b_side = self.kernel.equation(
+                rest := entry.xreplace(dict.fromkeys(a_sides, sympy.S.Zero))
+            )
             parts = [rest]
             for name in entry.free_symbols & a_sides.keys():
                 parts.append(weight := entry.diff(name))
@@ -178,7 +182,9 @@ class IsStationary:
             for reached in reach:
                 if via in reached:
                     reached |= onward
-        closed = {frozenset(reached) for i, reached in enumerate(reach) if all(i in reach[j] for j in reached)}
+        closed = {
+            frozenset(reached) for i, reached in enumerate(reach) if all(i in reach[j] for j in reached)
+        }
         supports = [frozenset(j for j, entry in enumerate(row) if entry != 0) for row in rows]
         if len(supports) != len(closed) or set(supports) != closed:
             return False
@@ -211,7 +217,9 @@ class AreEigenvalues:
             if sorted(indices) != sorted([*range(1, len(coefficients) + 1)] * copies):
                 return False
             factors += [monic(coefficients, x)] * copies
-        shifted = [[x * int(i == j) - rate for j, rate in enumerate(row)] for i, row in enumerate(setting.rates)]
+        shifted = [
+            [x * int(i == j) - rate for j, rate in enumerate(row)] for i, row in enumerate(setting.rates)
+        ]
         claimed = sympy.Mul(*factors)
         identities = Identities([claimed, *flattened(shifted)], definitions)
         matrix, denominator = identities.matrix(shifted)

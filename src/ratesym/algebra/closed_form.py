@@ -82,7 +82,10 @@ class ClosedForm:
             raise too_large()
         functions, matrices = zip(*flattened([part.terms(kernel) for part in self._solved]), strict=True)
         columns = list(zip(*matrices, strict=True))
-        sums = {column: _common_factor_out(sympy.Add(*map(sympy.Mul, column, functions))) for column in set(columns)}
+        sums = {
+            column: _common_factor_out(sympy.Add(*map(sympy.Mul, column, functions)))
+            for column in set(columns)
+        }
         return [sums[column] for column in columns]
 
     def presented(self, fractions: Sequence[Fraction]) -> list[sympy.Expr]:
@@ -172,7 +175,9 @@ class _Quadratic:
             even = form.presented(projector)
             offsets = [b - self._centre * a for a, b in zip(projector, moved, strict=True)]
             if self._radical.is_number:
-                odd = [entry / self._radical for entry in form.presented([o / self._outside for o in offsets])]
+                odd = [
+                    entry / self._radical for entry in form.presented([o / self._outside for o in offsets])
+                ]
             else:
                 odd = [entry / self.spread for entry in form.presented(offsets)]
             if self.sign < 0:
@@ -190,12 +195,17 @@ class _Quadratic:
         cases = [((upper + lower) * sympy.S.Half, (upper - lower) / (2 * self.spread))]
         if not self.sign:
             cosine, sine = form.pair(kernel, order, self.centre, sympy.sqrt(-square))
-            value, slope = (form.real(kernel, order + k, form.shift + form.scale * self.centre) for k in (0, 1))
+            value, slope = (
+                form.real(kernel, order + k, form.shift + form.scale * self.centre) for k in (0, 1)
+            )
             cases += [(cosine, sine / sympy.sqrt(-square)), (value, slope)]
         lines = [[mean - self.centre * slope, slope] for mean, slope in cases]
         if self.sign:
             return lines[0]
-        return [sympy.Piecewise((a, square > 0), (b, square < 0), (c, True)) for a, b, c in zip(*lines, strict=True)]
+        return [
+            sympy.Piecewise((a, square > 0), (b, square < 0), (c, True))
+            for a, b, c in zip(*lines, strict=True)
+        ]
 
 
 class _Higher:
@@ -231,7 +241,9 @@ class _Higher:
             cosines = [sympy.cos(angle + 2 * sympy.pi * k / 3, evaluate=False) for k in (0, -1, 1)]
             self.roots = [presenter.numbered(_third(2 * radius * cosine - c2), *stems) for cosine in cosines]
         elif real < 0 and side:
-            root = presenter.define(sympy.cbrt(side * second / 2 + sympy.sqrt(second**2 / 4 - first**3)), "rho", "R")
+            root = presenter.define(
+                sympy.cbrt(side * second / 2 + sympy.sqrt(second**2 / 4 - first**3)), "rho", "R"
+            )
             self.roots = [presenter.numbered(_third(side * (root + first / root) - c2), *stems)]
             centre = presenter.numbered(-(c2 + self.roots[0]) / 2, "sigma", "s")
             spread = presenter.numbered(sympy.sqrt(3) * (root - first / root) / 6, "omega", "delta")
@@ -252,7 +264,9 @@ class _Higher:
         degree = len(self.coefficients)
         companion = sympy.Matrix(degree, degree, lambda i, j: int(i == j + 1))
         companion[:, -1] = [-coefficient for coefficient in self.coefficients]
-        solve = self._with_pair if self.complex_pair else self._with_real_roots if self.roots else self._summed
+        solve = (
+            self._with_pair if self.complex_pair else self._with_real_roots if self.roots else self._summed
+        )
         names = self.form.named([solve(kernel, order) for order in range(len(self.mode.matrices))], companion)
         return list(zip(names, self._matrices(), strict=True))
 

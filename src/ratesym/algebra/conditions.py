@@ -43,12 +43,15 @@ def are_contradictory(signs: Signs, conditions: Sequence[Polynomial], rates: Seq
             if len(pending) > _MOST_TO_ELIMINATE or not (solution := _solve_one(signs, pending)):
                 return False
             rates = [
-                substituted(field, rate.numerator, *solution) * substituted(field, rate.denominator, *solution)
+                substituted(field, rate.numerator, *solution)
+                * substituted(field, rate.denominator, *solution)
                 for rate in rates
             ]
             if any(not rate or signs.of(rate) < 0 for rate in rates):
                 return True
-            pending = distinct_conditions(signs, [substituted(field, c, *solution).numerator for c in pending])
+            pending = distinct_conditions(
+                signs, [substituted(field, c, *solution).numerator for c in pending]
+            )
     except TooLargeError:
         return False
     return True

@@ -217,7 +217,9 @@ class Fraction:
         first = field.gcd(self.numerator, other.denominator)
         second = field.gcd(other.numerator, self.denominator)
         numerator = field.multiply(self.numerator / first, other.numerator / second)
-        return Fraction(field, numerator, field.multiply(self.denominator / second, other.denominator / first))
+        return Fraction(
+            field, numerator, field.multiply(self.denominator / second, other.denominator / first)
+        )
 
     def __truediv__(self, other: Fraction | int) -> Fraction:
         return self * (self.field.constant(other) if isinstance(other, int) else other) ** -1
@@ -225,7 +227,9 @@ class Fraction:
     def __pow__(self, exponent: int) -> Fraction:
         field = self.field
         if exponent >= 0:
-            return Fraction(field, field.power(self.numerator, exponent), field.power(self.denominator, exponent))
+            return Fraction(
+                field, field.power(self.numerator, exponent), field.power(self.denominator, exponent)
+            )
         if not self:
             raise RatesymError("An expression divides by zero.")
         leading = self.numerator.leading_coefficient()

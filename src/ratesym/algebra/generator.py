@@ -25,7 +25,9 @@ class Generator:
         self.size = size = len(rates)
         self.simplex = simplex
         self.unknown = sympy.Dummy("x")
-        entries = [rate if i != j else sympy.S.Zero for i, row in enumerate(rates) for j, rate in enumerate(row)]
+        entries = [
+            rate if i != j else sympy.S.Zero for i, row in enumerate(rates) for j, rate in enumerate(row)
+        ]
         distinct = list(dict.fromkeys(entries))
         symbols = sorted({s for entry in distinct for s in entry.free_symbols} - {*simplex.symbols}, key=str)
         self.field = field = Field([self.unknown, *symbols, *simplex.symbols, *distinct, *extra])

@@ -16,17 +16,23 @@ class Identities:
     radical or a third of an angle. So an identity that passes is true, wherever no denominator is zero.
     """
 
-    def __init__(self, expressions: Iterable[sympy.Expr], definitions: Mapping[sympy.Symbol, sympy.Expr]) -> None:
+    def __init__(
+        self, expressions: Iterable[sympy.Expr], definitions: Mapping[sympy.Symbol, sympy.Expr]
+    ) -> None:
         distinct = list(dict.fromkeys(expressions))
         self._inlined: dict[sympy.Symbol, sympy.Expr] = {}
         for symbol, definition in needed(distinct, definitions).items():
             if (inlined := definition.xreplace(self._inlined)).has(sympy.acos):
                 self._inlined[symbol] = inlined
-        self._forms = {expression: _without_sines(expression.xreplace(self._inlined)) for expression in distinct}
+        self._forms = {
+            expression: _without_sines(expression.xreplace(self._inlined)) for expression in distinct
+        }
         cosines = [angle.args[0] for form in self._forms.values() for angle in form.atoms(sympy.acos)]
         self.field = Field([*cosines, *self._forms.values()], definitions)
         self._relations = [
-            (variable, relation) for variable in reversed(self.field.variables) if (relation := self._relation(variable))
+            (variable, relation)
+            for variable in reversed(self.field.variables)
+            if (relation := self._relation(variable))
         ]
 
     def _relation(self, variable: sympy.Expr) -> list[Polynomial]:
@@ -51,7 +57,9 @@ class Identities:
                 parts = [field.multiply(part, leading) for part in parts]
                 for index, coefficient in enumerate(lower, start=len(parts) - len(lower)):
                     parts[index] -= field.multiply(top, coefficient)
-            polynomial = sum((part * field.generators[variable] ** k for k, part in enumerate(parts)), field.zero)
+            polynomial = sum(
+                (part * field.generators[variable] ** k for k, part in enumerate(parts)), field.zero
+            )
         return polynomial.is_zero()
 
     def matrix(self, rows: Rows) -> tuple[Matrix, Polynomial]:
@@ -67,7 +75,11 @@ class Identities:
             field.multiply(a, to_right) - field.multiply(b, to_left)
             for a, b in zip(flattened(left[0]), flattened(right[0]), strict=True)
         )
-        return all(map(self._is_zero, differences)) and not self._is_zero(left[1]) and not self._is_zero(right[1])
+        return (
+            all(map(self._is_zero, differences))
+            and not self._is_zero(left[1])
+            and not self._is_zero(right[1])
+        )
 
 
 def _without_sines(expression: sympy.Expr) -> sympy.Expr:
@@ -76,7 +88,9 @@ def _without_sines(expression: sympy.Expr) -> sympy.Expr:
         return expression
     thirds = [angle / 3 for angle in expression.atoms(sympy.acos)]
     sines = {sympy.sin(third): sympy.sqrt(1 - sympy.cos(third) ** 2) for third in thirds}
-    shifted = [f for f in expression.atoms(sympy.sin, sympy.cos) if f.args[0].as_independent(sympy.acos)[1] in thirds]
+    shifted = [
+        f for f in expression.atoms(sympy.sin, sympy.cos) if f.args[0].as_independent(sympy.acos)[1] in thirds
+    ]
     return expression.xreplace({f: sympy.expand_trig(f, deep=False).xreplace(sines) for f in shifted} | sines)
 
 
@@ -89,6 +103,9 @@ def are_equal(left: Rows, right: Rows, definitions: Mapping[sympy.Symbol, sympy.
 def is_product(result: Rows, left: Rows, right: Rows, definitions: Mapping[sympy.Symbol, sympy.Expr]) -> bool:
     """Whether result = left · right, as matrices."""
     identities = Identities(flattened([*result, *left, *right]), definitions)
-    (first, first_denominator), (second, second_denominator) = identities.matrix(left), identities.matrix(right)
+    (first, first_denominator), (second, second_denominator) = (
+        identities.matrix(left),
+        identities.matrix(right),
+    )
     found = product(identities.field, first, second), first_denominator * second_denominator
     return identities.equal(identities.matrix(result), found)

@@ -55,9 +55,15 @@ def solve(field: Field, matrix: Matrix, right_sides: Matrix) -> tuple[Matrix, Po
     A singular matrix gives no rows and d = 0.
     """
     size = len(matrix)
-    if size and (numbers := _as_numbers(matrix)) is not None and (sides := _as_numbers(right_sides)) is not None:
+    if (
+        size
+        and (numbers := _as_numbers(matrix)) is not None
+        and (sides := _as_numbers(right_sides)) is not None
+    ):
         value = numbers.det()
-        return _from_numbers(field, numbers.solve(sides) * value) if value else [], field.context.constant(value)
+        return _from_numbers(field, numbers.solve(sides) * value) if value else [], field.context.constant(
+            value
+        )
     rows = [[*row, *side] for row, side in zip(matrix, right_sides, strict=True)]
     previous = field.one
     for k in range(size):

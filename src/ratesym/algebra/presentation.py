@@ -56,7 +56,9 @@ class Factored:
         self._polynomials: dict[str, sympy.Expr] = {}
         self._irreducibles: dict[str, sympy.Expr] = {}
         if generator.simplex.symbols:
-            self._irreducibles[str(generator.unit / generator.unit.leading_coefficient())] = generator.simplex.total
+            self._irreducibles[str(generator.unit / generator.unit.leading_coefficient())] = (
+                generator.simplex.total
+            )
 
     def fraction(self, fraction: Fraction) -> sympy.Expr:
         if fraction.denominator.is_one():
@@ -78,12 +80,18 @@ class Factored:
             content *= coefficient ** int(exponent)
             negatives = sum(term.could_extract_minus_sign() for term in part.args) if part.is_Add else 0
             # Write 1 - a rather than -(a - 1).
-            if negatives and (part.as_coeff_Add()[0] < 0 or (content < 0 < exponent and exponent % 2 and 1 not in part.args)):
+            if negatives and (
+                part.as_coeff_Add()[0] < 0 or (content < 0 < exponent and exponent % 2 and 1 not in part.args)
+            ):
                 part, content = -part, content * (-1) ** int(exponent % 2)
             parts.append(part ** int(exponent))
         product = sympy.Mul(*parts)
         # sympy would multiply a number into a sum.
-        return sympy.Mul(content, product, evaluate=False) if product.is_Add and content != 1 else content * product
+        return (
+            sympy.Mul(content, product, evaluate=False)
+            if product.is_Add and content != 1
+            else content * product
+        )
 
     def _irreducible(self, polynomial: Polynomial) -> sympy.Expr:
         if (key := str(polynomial)) not in self._irreducibles:
@@ -154,8 +162,12 @@ class Presenter(Factored):
         for base, _ in powers:
             if _cost(base) > _LONG and base not in self._long and -base not in self._long:
                 self._long[base] = self.numbered(base, "k", "n", "K")
-        names = (-self._long[-base] if -base in self._long else self._long.get(base, base) for base, _ in powers)
-        return sympy.Mul(coefficient, *(name**exponent for name, (_, exponent) in zip(names, powers, strict=True)))
+        names = (
+            -self._long[-base] if -base in self._long else self._long.get(base, base) for base, _ in powers
+        )
+        return sympy.Mul(
+            coefficient, *(name**exponent for name, (_, exponent) in zip(names, powers, strict=True))
+        )
 
     def leaving_rate(self, state: int) -> sympy.Symbol:
         """A name for minus a diagonal entry."""

@@ -37,7 +37,9 @@ def is_plainly_positive(node: sympy.Expr, positive: set[sympy.Symbol] | frozense
 class Signs:
     """Signs of polynomials, given positive symbols and other quantities that are known to be positive."""
 
-    def __init__(self, field: Field, positive: frozenset[sympy.Symbol], quantities: Iterable[Fraction]) -> None:
+    def __init__(
+        self, field: Field, positive: frozenset[sympy.Symbol], quantities: Iterable[Fraction]
+    ) -> None:
         self.field = field
         self._positive = [is_plainly_positive(variable, positive) for variable in field.variables]
         self._known: dict[str, int] = {}

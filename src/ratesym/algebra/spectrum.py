@@ -41,22 +41,25 @@ class Spectrum:
             self._powers.append(product(self.field, self._powers[-1], self.generator.matrix))
         return self._powers[exponent]
 
-    def _sample(self) -> flint.nmod_mat:
-        """The matrix at one arbitrary point, modulo a prime: enough to plan the exact work."""
+    def _sample(self, largest: int) -> list[flint.fmpq]:
+        """The matrix at one arbitrary point, which is enough to plan the exact work."""
         chooser = random.Random(0)
-        point = [chooser.randrange(1, 2**48) for _ in self.field.variables]
-        values = [entry(*point) for entry in flattened(self.generator.matrix)]
-        residues = [flint.nmod(v.p, _PRIME) / (flint.nmod(v.q, _PRIME) or 1) for v in values]
-        return flint.nmod_mat(self.generator.size, self.generator.size, residues, _PRIME)
+        point = [chooser.randrange(1, largest) for _ in self.field.variables]
+        return [entry(*point) for entry in flattened(self.generator.matrix)]
 
     def _minimal_polynomial(self) -> list[Polynomial]:
-        sample = self._sample()
+        size = self.generator.size
+        residues = [flint.nmod(v.p, _PRIME) / (flint.nmod(v.q, _PRIME) or 1) for v in self._sample(2**48)]
+        sample = flint.nmod_mat(size, size, residues, _PRIME)
         degree = sample.minpoly().degree()
         if degree > MAX_EIGENVALUES:
             raise TooLargeError(f"The matrix has {degree} eigenvalues, and the limit is {MAX_EIGENVALUES}.")
-        if degree == self.generator.size:
-            return self._from_traces(degree)
-        return self._from_entries(degree, sample)
+        if degree > MAX_FACTOR_DEGREE:
+            # Giving values to the variables can only split a factor further.
+            _, factors = flint.fmpq_mat(size, size, self._sample(100)).minpoly().factor()
+            if (highest := max(factor.degree() for factor, _ in factors)) > MAX_FACTOR_DEGREE:
+                raise TooLargeError(f"The eigenvalues are the roots of a polynomial of degree {highest}.")
+        return self._from_traces(degree) if degree == size else self._from_entries(degree, sample)
 
     def _from_traces(self, degree: int) -> list[Polynomial]:
         """Newton's identities. The constant term is zero, since the rows sum to zero."""
@@ -85,8 +88,6 @@ class Spectrum:
         factors = []
         for factor, exponent in field.factor(polynomial)[1]:
             parts = field.coefficients(factor, unknown)
-            if len(parts) - 1 > MAX_FACTOR_DEGREE:
-                raise TooLargeError(f"The eigenvalues are the roots of a polynomial of degree {len(parts) - 1}.")
             monic = [field.ratio(c, parts[-1]) * scale ** (len(parts) - 1 - k) for k, c in enumerate(parts)]
             factors.append((Univariate(field, monic), int(exponent)))
 
@@ -120,7 +121,9 @@ class Spectrum:
             while len(terms) < factor.degree:
                 terms.append(terms[-1] * semisimple % block)
             matrices.append([self.at_matrix(term * others) for term in terms])
-            leading = leading * (factor.unknown() - semisimple) * factor.constant(self.field.constant(1) / (j + 1))
+            leading = (
+                leading * (factor.unknown() - semisimple) * factor.constant(self.field.constant(1) / (j + 1))
+            )
             leading = leading % block
         return Mode(factor, matrices)
 

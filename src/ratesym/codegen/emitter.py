@@ -10,7 +10,21 @@ from sympy.codegen.cfunctions import expm1, log1p
 from ratesym.algebra.linear import in_rows
 
 # Named alike in NumPy's imports, C, R and Julia.
-FUNCTIONS = ("exp", "expm1", "log", "log1p", "sqrt", "cos", "sin", "acos", "atan", "cosh", "sinh", "tanh", "abs")
+FUNCTIONS = (
+    "exp",
+    "expm1",
+    "log",
+    "log1p",
+    "sqrt",
+    "cos",
+    "sin",
+    "acos",
+    "atan",
+    "cosh",
+    "sinh",
+    "tanh",
+    "abs",
+)
 _LONGEST_CHAIN = 16
 
 
@@ -91,7 +105,9 @@ class Emitter:
     def chain(self, operator: str, operands: Sequence[str]) -> str:
         """A sum or product. Long ones are split, since compilers recurse on them."""
         if len(operands) > _LONGEST_CHAIN:
-            return self.chain(operator, [self.chain(operator, part) for part in in_rows(operands, _LONGEST_CHAIN)])
+            return self.chain(
+                operator, [self.chain(operator, part) for part in in_rows(operands, _LONGEST_CHAIN)]
+            )
         return self.let(f" {operator} ".join(operands)) if len(operands) > 1 else self.let(operands[0])
 
     def largest(self, operands: Sequence[str]) -> str:
@@ -128,7 +144,8 @@ class Emitter:
                 return Value(self.let("-" + self.value(sympy.Mul._from_args(node.args[1:])).text), sign, safe)
             return Value(self.chain("*", [part.text for part in parts]), sign, safe)
         sign = {"exp": 1, "abs": 1, "cosh": 1, "expm1": signs[0], "log1p": signs[0]}.get(name, 0)
-        return Value(self.let(f"{name}({parts[0].text})"), sign, safe and (name, sign) in (("expm1", -1), ("log1p", 1)))
+        call = f"{'exp_minus_one' if name == 'expm1' else name}({parts[0].text})"
+        return Value(self.let(call), sign, safe and (name, sign) in (("expm1", -1), ("log1p", 1)))
 
     def _power(self, node: sympy.Pow) -> Value:
         base, exponent = self.value(node.base), node.exp
@@ -136,8 +153,14 @@ class Emitter:
             return Value(self.let(f"1.0 / {base.text}"), base.sign, base.safe)
         if exponent.is_Integer and abs(exponent) <= _LONGEST_CHAIN:
             factor = base if exponent > 0 else self.value(sympy.Pow(node.base, -1, evaluate=False))
-            return Value(self.chain("*", [factor.text] * abs(exponent)), base.sign if exponent % 2 else 1, base.safe)
-        text = f"sqrt({base.text})" if exponent == sympy.S.Half else f"pow({base.text}, {self.value(exponent).text})"
+            return Value(
+                self.chain("*", [factor.text] * abs(exponent)), base.sign if exponent % 2 else 1, base.safe
+            )
+        text = (
+            f"sqrt({base.text})"
+            if exponent == sympy.S.Half
+            else f"pow({base.text}, {self.value(exponent).text})"
+        )
         return Value(self.let(text), int(base.sign == 1), base.safe and exponent.is_Rational)
 
     def magnitude(self, node: sympy.Expr) -> str:

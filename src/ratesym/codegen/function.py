@@ -21,7 +21,7 @@ from ratesym.core.errors import RatesymError, listed, shortened
 from ratesym.core.jit import Kernel, shared_kernel
 
 MAX_RESULT_BYTES = 16 * 10**9
-_CHUNK = 1000
+_CHUNK = 3000
 _SCALARS = frozenset({float, int, numpy.float64})
 # Above this many states, BLAS beats the generated loops.
 _SMALL = 8
@@ -81,8 +81,13 @@ class Function:
             optional |= symbol in parameters.simplex.symbols
             default = None if optional else kind.empty
             listing.append(kind(parameters.keywords[symbol], kind.POSITIONAL_OR_KEYWORD, default=default))
-        extras = [*parameters.vector_names[:1], *(parameters.keywords[symbol] for symbol in parameters.ignored)]
-        return inspect.Signature([*listing, *(kind(name, kind.KEYWORD_ONLY, default=None) for name in extras)])
+        extras = [
+            *parameters.vector_names[:1],
+            *(parameters.keywords[symbol] for symbol in parameters.ignored),
+        ]
+        return inspect.Signature(
+            [*listing, *(kind(name, kind.KEYWORD_ONLY, default=None) for name in extras)]
+        )
 
     @property
     def source(self) -> str | None:
@@ -96,14 +101,19 @@ class Function:
         signature = "intp(float64[:, ::1], intp, intp, float64[:, ::1])"
         # Long programs take long to compile.
         patience = 0.05 * max(1.0, core.count("\n") / 500) ** 3
-        return shared_kernel(python_module(core, False), "batch", signature, patience, python_module(core, True))
+        return shared_kernel(
+            python_module(core, False), "batch", signature, patience, python_module(core, True)
+        )
 
     @cached_property
     def _seconds_per_row(self) -> float:
         assert self._program
         seconds = _SECONDS_PER_LINE * self._program.source.count("\n")
         if GENERAL_METHOD in self.method.split("; "):
-            seconds += sum(_SECONDS_PER_GENERAL_ENTRY * 20 * f.size / 4 * (1 + 5 * f.is_mixture) for f in self._recipe.functions)
+            seconds += sum(
+                _SECONDS_PER_GENERAL_ENTRY * 20 * f.size / 4 * (1 + 5 * f.is_mixture)
+                for f in self._recipe.functions
+            )
         return seconds
 
     def __call__(self, /, *positional: Any, **named: Any) -> NDArray[Any]:
@@ -113,11 +123,15 @@ class Function:
         try:
             shape = numpy.broadcast_shapes(*{array.shape for array in arrays})
         except ValueError:
-            shapes = [f"{s.name} {a.shape}" for s, a in zip(self._parameters.symbols, arrays, strict=True) if a.ndim]
+            shapes = [
+                f"{s.name} {a.shape}" for s, a in zip(self._parameters.symbols, arrays, strict=True) if a.ndim
+            ]
             raise RatesymError(f"The shapes of the arguments do not broadcast: {listed(shapes)}.") from None
         count = math.prod(shape)
         if 8 * count * self._width > MAX_RESULT_BYTES:
-            raise RatesymError(f"The result would take over {MAX_RESULT_BYTES // 10**9} GB. Evaluate it in parts.")
+            raise RatesymError(
+                f"The result would take over {MAX_RESULT_BYTES // 10**9} GB. Evaluate it in parts."
+            )
         if self._sweeps and count and all(array.size == 1 for array in arrays[1:]):
             sweep, times = self._sweep([array.item() for array in arrays[1:]]), arrays[0].reshape(-1)
             if sweep and times.min() >= 0 and times.max() < 1e300 * sweep.step:
@@ -127,7 +141,9 @@ class Function:
     def _scalars(self, positional: Sequence[Any], named: dict[str, Any]) -> list[float] | None:
         """The values in order, if all are plain numbers. Loops call this, so it avoids the general binding."""
         if positional:
-            keywords = list(self._parameters.keywords.values())[: min(len(positional), len(self._parameters.symbols))]
+            keywords = list(self._parameters.keywords.values())[
+                : min(len(positional), len(self._parameters.symbols))
+            ]
             if len(keywords) < len(positional) or not named.keys().isdisjoint(keywords):
                 return None
             named = dict(zip(keywords, positional, strict=True)) | named
@@ -149,7 +165,11 @@ class Function:
     def _plan(self, given: tuple[str, ...]) -> list[str] | None:
         parameters = self._parameters
         plan = [parameters.keywords[symbol] for symbol in parameters.symbols]
-        if len(parameters.simplex.symbols) > 1 and parameters.vector_names and parameters.vector_names[0] in given:
+        if (
+            len(parameters.simplex.symbols) > 1
+            and parameters.vector_names
+            and parameters.vector_names[0] in given
+        ):
             at = parameters.symbols.index(parameters.simplex.symbols[0])
             plan[at : at + len(parameters.simplex.symbols)] = parameters.vector_names[:1]
         return plan if set(plan) == set(given) else None
@@ -159,9 +179,15 @@ class Function:
         for symbol, value in zip(self._parameters.symbols, values, strict=True):
             try:
                 array = numpy.asarray(value)
-                arrays.append(array.astype(float, copy=False, casting="unsafe" if array.dtype == object else "same_kind"))
+                arrays.append(
+                    array.astype(
+                        float, copy=False, casting="unsafe" if array.dtype == object else "same_kind"
+                    )
+                )
             except (TypeError, ValueError, OverflowError):
-                raise RatesymError(f"{symbol.name} must be a real number or an array of them, not {shortened(repr(value))}.") from None
+                raise RatesymError(
+                    f"{symbol.name} must be a real number or an array of them, not {shortened(repr(value))}."
+                ) from None
         return arrays
 
     def _at_scalars(self, values: list[float]) -> NDArray[Any]:
@@ -176,7 +202,11 @@ class Function:
     def _at_arrays(self, arrays: list[Vector], shape: tuple[int, ...]) -> NDArray[Any]:
         count = math.prod(shape)
         if not self._program:
-            rows = zip(*(numpy.broadcast_to(array, shape).flat for array in arrays), strict=True) if arrays else [()]
+            rows = (
+                zip(*(numpy.broadcast_to(array, shape).flat for array in arrays), strict=True)
+                if arrays
+                else [()]
+            )
             return numpy.array([self._precisely(row) for row in rows]).reshape(count, self._width)
         work = count * self._seconds_per_row
         batch = self._kernel.interpreted.batch if self._compiled is False else self._kernel.for_work(work)
@@ -189,7 +219,9 @@ class Function:
                 line[:] = array.item()
             else:
                 whole = numpy.broadcast_to(array, shape)
-                varying.append((line, whole.reshape(-1) if whole.ndim == 1 or whole.flags.c_contiguous else whole.flat))
+                varying.append(
+                    (line, whole.reshape(-1) if whole.ndim == 1 or whole.flags.c_contiguous else whole.flat)
+                )
         with numpy.errstate(all="ignore"):
             for start in range(0, count, _CHUNK):
                 part = out[start : start + _CHUNK]

@@ -33,7 +33,9 @@ def newton_form(emitter: Emitter, function: MatrixFunction) -> tuple[list[str], 
     nodes = [emitter.let(f"{time} * {root}") for root in roots]
     differences = _divided_differences(emitter, [*nodes, "0.0"])
 
-    rates: Sparse = in_rows([emitter.value(rate).text if rate != 0 else None for rate in function.rates], size)
+    rates: Sparse = in_rows(
+        [emitter.value(rate).text if rate != 0 else None for rate in function.rates], size
+    )
     term: Sparse = [["1.0" if i == j else None for j in range(size)] for i in range(size)]
     bound, terms, bounds = term, [], []
     for k, (root, node) in enumerate(zip(roots, nodes, strict=True)):
@@ -102,7 +104,9 @@ def _divided_differences(emitter: Emitter, nodes: list[str]) -> list[str]:
     return results
 
 
-def _series(emitter: Emitter, nodes: list[str], first_exponential: str, terms: int = _SERIES_TERMS) -> list[str]:
+def _series(
+    emitter: Emitter, nodes: list[str], first_exponential: str, terms: int = _SERIES_TERMS
+) -> list[str]:
     """exp[z_0, z_1], exp[z_0, z_1, z_2], …, by synthetic division of the Taylor polynomial at z_0."""
     offsets = [emitter.let(f"{node} - {nodes[0]}") for node in nodes[1:]]
     coefficient, counter, *sums = (emitter.variable("s") for _ in range(len(nodes) + 1))
@@ -124,7 +128,10 @@ def _dot(emitter: Emitter, pairs: list[tuple[str | None, str | None]]) -> str | 
 def _times_shifted(emitter: Emitter, left: Sparse, rates: Sparse, diagonal: str) -> Sparse:
     """left times the rate matrix, with each diagonal entry put through the `diagonal` template."""
     span = range(len(rates))
-    right = [[emitter.let(diagonal.format(row[i] or "0.0")) if i == j else row[j] for j in span] for i, row in enumerate(rates)]
+    right = [
+        [emitter.let(diagonal.format(row[i] or "0.0")) if i == j else row[j] for j in span]
+        for i, row in enumerate(rates)
+    ]
 
     def entry(i: int, j: int) -> str | None:
         # A value and its bound share the terms that avoid the diagonal.

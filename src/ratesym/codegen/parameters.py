@@ -35,7 +35,9 @@ class Parameters:
     def preceded_by(self, *symbols: sympy.Symbol) -> "Parameters":
         """With non-negative arguments, such as times, at the front."""
         requirements = [Requirement(symbol, f"{symbol.name} must not be negative") for symbol in symbols]
-        return replace(self, symbols=(*symbols, *self.symbols), requirements=(*requirements, *self.requirements))
+        return replace(
+            self, symbols=(*symbols, *self.symbols), requirements=(*requirements, *self.requirements)
+        )
 
     def requiring(self, *requirements: Requirement) -> "Parameters":
         return replace(self, requirements=(*self.requirements, *requirements))
@@ -151,5 +153,7 @@ class Parameters:
         return f"the frequencies must sum to {float(self.simplex.total):g}"
 
     def violation(self, message: str, involved: set[sympy.Symbol], values: Sequence[Any]) -> RatesymError:
-        shown = [f"{s.name} = {float(v):g}" for s, v in zip(self.symbols, values, strict=True) if s in involved]
+        shown = [
+            f"{s.name} = {float(v):g}" for s, v in zip(self.symbols, values, strict=True) if s in involved
+        ]
         return RatesymError(f"Cannot evaluate{' at ' * bool(shown)}{listed(shown)}: {message}.")

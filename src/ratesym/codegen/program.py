@@ -43,8 +43,12 @@ class _Writer:
         self.recipe, parameters = recipe, recipe.parameters
         self.inputs = {symbol: f"x{k}" for k, symbol in enumerate(parameters.symbols)}
         known = _non_negative(parameters)
-        self.emitter = Emitter({s: Value(name, int(s in known or s in parameters.presumed)) for s, name in self.inputs.items()})
-        self.presumptions = [f"{name} >= 0.0" for s, name in self.inputs.items() if s in parameters.presumed - known]
+        self.emitter = Emitter(
+            {s: Value(name, int(s in known or s in parameters.presumed)) for s, name in self.inputs.items()}
+        )
+        self.presumptions = [
+            f"{name} >= 0.0" for s, name in self.inputs.items() if s in parameters.presumed - known
+        ]
         self.checks: list[tuple[str, set[sympy.Symbol]]] = []
         self.methods: list[str] = []
 
@@ -57,13 +61,17 @@ class _Writer:
         else:
             used = {symbol for entry in set(recipe.entries) for symbol in entry.free_symbols}
             for function in recipe.functions:
-                names = {k: emitter.variable("p") for k, symbol in enumerate(function.symbols) if symbol in used}
+                names = {
+                    k: emitter.variable("p") for k, symbol in enumerate(function.symbols) if symbol in used
+                }
                 self.matrix_function(function, names)
                 for k, name in names.items():
                     emitter.values[function.symbols[k]] = Value(name, int(not function.directions))
             for output, entry in zip(outputs, recipe.entries, strict=True):
                 emitter.line(f"{output} = {emitter.value(entry).text}")
-            self.exit_unless(self.presumptions + emitter.within(recipe.entries, GROWTH, recipe.signed), IMPRECISE)
+            self.exit_unless(
+                self.presumptions + emitter.within(recipe.entries, GROWTH, recipe.signed), IMPRECISE
+            )
         emitter.line("return 0")
         header = f"def evaluate({', '.join([*self.inputs.values(), 'out'])}):"
         method = "; ".join(dict.fromkeys(self.methods)) or "closed form"
@@ -86,9 +94,17 @@ class _Writer:
                 self.require([f"abs({name}) < INFINITY"], "every value must be a finite number", {symbol})
         if frequencies := [self.inputs[symbol] for symbol in simplex.symbols]:
             involved, wanted = set(simplex.symbols), literal(simplex.total)
-            self.require([f"{name} >= 0.0" for name in frequencies], "frequencies must be non-negative numbers", involved)
+            self.require(
+                [f"{name} >= 0.0" for name in frequencies],
+                "frequencies must be non-negative numbers",
+                involved,
+            )
             total = emitter.chain("+", frequencies)
-            self.require([f"abs({total} - {wanted}) <= {SUM_TOLERANCE}", f"{total} > 0.0"], parameters.sum_message(), involved)
+            self.require(
+                [f"abs({total} - {wanted}) <= {SUM_TOLERANCE}", f"{total} > 0.0"],
+                parameters.sum_message(),
+                involved,
+            )
             correction = emitter.let(f"{wanted} / {total}")
             for name in frequencies:
                 emitter.line(f"{name} = {name} * {correction}")
@@ -98,7 +114,9 @@ class _Writer:
             if requirement.strict:
                 lowest = f"{value.text} > 0.0"
             else:  # A rate that is exactly zero may be computed as a rounding error below it.
-                lowest = f"{value.text} >= " + ("0.0" if value.safe else f"-8.0 * EPSILON * {emitter.magnitude(node)}")
+                lowest = f"{value.text} >= " + (
+                    "0.0" if value.safe else f"-8.0 * EPSILON * {emitter.magnitude(node)}"
+                )
             finite = [] if node.is_Symbol else [f"{value.text} < INFINITY"]
             self.require([lowest, *finite], requirement.message, node.free_symbols)
 
@@ -109,12 +127,18 @@ class _Writer:
             entries = {k: emitter.value(form).text for k, form in forms.items()}
             conditions = emitter.within(list(forms.values()), GROWTH, signed=bool(function.directions))
             if not function.directions:
-                conditions += [f"{entries[k]} >= 0.0" for k, form in forms.items() if emitter.value(form).sign != 1]
-            self.methods.append(f"closed form over rational eigenvalues, with {GENERAL_METHOD} where that would lose digits")
+                conditions += [
+                    f"{entries[k]} >= 0.0" for k, form in forms.items() if emitter.value(form).sign != 1
+                ]
+            self.methods.append(
+                f"closed form over rational eigenvalues, with {GENERAL_METHOD} where that would lose digits"
+            )
         elif shortcuts.factors and function.is_plain:
             listed, conditions = newton_form(emitter, function)
             entries = dict(enumerate(listed))
-            self.methods.append(f"Newton's form over closed-form eigenvalues, with {GENERAL_METHOD} where that would lose digits")
+            self.methods.append(
+                f"Newton's form over closed-form eigenvalues, with {GENERAL_METHOD} where that would lose digits"
+            )
         else:
             self.methods.append(GENERAL_METHOD)
             self.general_method(function, targets)

@@ -84,14 +84,27 @@ class MatrixFunction:
 
     def call(self) -> tuple[str, list[Flat], list[int]]:
         """The runtime's routine for this function, and its arguments before `out`: arrays, then integers."""
-        exponent = self.jets(*(tuple(self.time * entry for entry in part) for part in (self.rates, self.reward)))
+        exponent = self.jets(
+            *(tuple(self.time * entry for entry in part) for part in (self.rates, self.reward))
+        )
         parts = len(exponent) // len(self.rates)
         limit = self.jets(self.shortcuts.limit) if self.directions and not self.reward else ()
         if not self.is_mixture:
-            return "exponential", [exponent, limit], [self.size, parts, 1 if self.reward else parts, int(bool(limit))]
+            return (
+                "exponential",
+                [exponent, limit],
+                [self.size, parts, 1 if self.reward else parts, int(bool(limit))],
+            )
         spread = 1 / self.shape if self.shape is not None else sympy.S.Zero
         speed = 1 / (1 - self.invariant)
-        scalars = (spread, self.shape or sympy.S.Zero, speed, spread * speed, 1 - self.invariant, self.invariant)
+        scalars = (
+            spread,
+            self.shape or sympy.S.Zero,
+            speed,
+            spread * speed,
+            1 - self.invariant,
+            self.invariant,
+        )
         mixture = tuple(part for scalar in scalars for part in self.jets((scalar,)))
         return "mixed_exponential", [exponent, mixture, limit], [self.size, parts, int(bool(limit))]
 
@@ -136,7 +149,9 @@ class Recipe:
 
     def selected(self, indices: list[int], shape: tuple[int, ...]) -> "Recipe":
         robust = tuple(self.robust[index] for index in indices) if self.robust else ()
-        return replace(self, entries=tuple(self.entries[index] for index in indices), shape=shape, robust=robust)
+        return replace(
+            self, entries=tuple(self.entries[index] for index in indices), shape=shape, robust=robust
+        )
 
     def differentiated(self, direction: Direction) -> "Recipe":
         speeds, functions = dict(direction), list(self.functions)
@@ -147,7 +162,10 @@ class Recipe:
 
         def slopes(entries: Flat) -> Flat:
             return tuple(
-                speeds.get(entry, sympy.S.Zero) if entry.is_Symbol else derivative(entry, speeds) for entry in entries
+                speeds.get(entry, sympy.S.Zero) if entry.is_Symbol else derivative(entry, speeds)
+                for entry in entries
             )
 
-        return Recipe(slopes(self.entries), self.shape, self.parameters, tuple(functions), True, slopes(self.robust))
+        return Recipe(
+            slopes(self.entries), self.shape, self.parameters, tuple(functions), True, slopes(self.robust)
+        )

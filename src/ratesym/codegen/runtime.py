@@ -7,8 +7,7 @@ A jet is an n×n matrix followed by its derivatives: part p is differentiated al
 bits are set in p. With one part it is just the matrix.
 """
 
-from numpy import arccos as acos
-from numpy import cos, exp, float64, sqrt, zeros
+from numpy import exp, float64, sqrt, zeros
 from numpy.typing import NDArray
 
 Vector = NDArray[float64]
@@ -100,7 +99,9 @@ def is_near(a: Vector, b: Vector, n: int) -> bool:
     return True
 
 
-def exponential(y: Vector, limit: Vector, n: int, parts: int, conserved: int, deflate: int, out: Vector) -> None:
+def exponential(
+    y: Vector, limit: Vector, n: int, parts: int, conserved: int, deflate: int, out: Vector
+) -> None:
     """exp(y) by uniformisation and squaring. Its value is a sum of non-negative terms, so no digit is lost.
 
     With `deflate`, the limit is taken out once it is near, so that derivatives keep theirs as they decay.
@@ -216,7 +217,9 @@ def gamma_generator(y: Vector, scalars: Vector, n: int, parts: int, out: Vector)
     times(scalars, 1, logarithm, n, parts, out)
 
 
-def mixed_exponential(y: Vector, scalars: Vector, limit: Vector, n: int, parts: int, deflate: int, out: Vector) -> None:
+def mixed_exponential(
+    y: Vector, scalars: Vector, limit: Vector, n: int, parts: int, deflate: int, out: Vector
+) -> None:
     """The mean of exp(ry) over rates r of mean 1 that are 0 with chance p, and otherwise gamma or equal.
 
     `scalars` holds the jets of 1/α (0 for equal rates), α, 1/(1 - p), 1/(α(1 - p)), 1 - p and p.
@@ -240,11 +243,31 @@ def mixed_exponential(y: Vector, scalars: Vector, limit: Vector, n: int, parts: 
         add_to_diagonal(scalars[5 * parts + part], n, part * n * n, out)
 
 
+def exp_minus_one(z: float) -> float:
+    """expm1 to a few roundings, in half the time of the library's."""
+    if abs(z) < 0.25:
+        square = z * z
+        even = 1 / 5040 + square * (1 / 362880 + square * (1 / 39916800))
+        odd = 1 / 40320 + square * (1 / 3628800 + square * (1 / 479001600))
+        even = 1 + square * (1 / 6 + square * (1 / 120 + square * even))
+        odd = 1 / 2 + square * (1 / 24 + square * (1 / 720 + square * odd))
+        return z * (even + z * odd)
+    return exp(z) - 1
+
+
 def lowest_root(c0: float, c1: float, c2: float) -> float:
-    """The lowest root of c0 + c1·x + c2·x² + x³, whose roots are real and not positive."""
+    """The lowest root of c0 + c1·x + c2·x² + x³, whose roots are real and not positive.
+
+    This is the trigonometric solution. With r² = 1 + cos 3θ, cos θ = 1/2 + r·w where w²(4rw + 6) = 1.
+    A fit gives w to 2e-5, and two of Newton's steps finish sooner than acos and cos would.
+    """
     square = c2 * c2 - 3 * c1
     if square <= 0.0:
         return -c2 / 3
     radius = sqrt(square)
     cosine = (c2 * (c2 * c2 - 4.5 * c1) + 13.5 * c0) / (square * radius)
-    return -(c2 + 2 * radius * cos(acos(max(-1.0, min(1.0, cosine))) / 3)) / 3
+    r = sqrt(1 + max(-1.0, min(1.0, cosine)))
+    w = 0.40823917 - 0.05534459 * r + r * r * (0.01773081 - 0.0055666 * r + 0.0009683 * r * r)
+    for _ in range(2):
+        w = w - (w * w * (4 * r * w + 6) - 1) / (12 * w * (r * w + 1))
+    return -(c2 + radius * (1 + 2 * r * w)) * (1 / 3)

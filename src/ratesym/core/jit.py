@@ -24,7 +24,9 @@ class Kernel:
     Loading numba takes half a second even when the machine code is cached, so small jobs never do.
     """
 
-    def __init__(self, source: str, entry: str, signature: str, patience: float, interpreted: str = "") -> None:
+    def __init__(
+        self, source: str, entry: str, signature: str, patience: float, interpreted: str = ""
+    ) -> None:
         self._source, self._interpreted_source = source, interpreted or source
         self._entry, self._signature, self._patience = entry, signature, patience
         self.machine_code: Callable[..., Any] | None = None
@@ -54,8 +56,9 @@ class Kernel:
     def _compile(self, cache: bool) -> Callable[..., Any]:
         import numba
 
-        # The name covers every function that can be called, so no cached caller is ever stale.
-        name = "ratesym_kernel_" + hashlib.sha256(self._source.encode()).hexdigest()[:32]
+        # The name covers every function that can be called and how it is compiled, so none is ever stale.
+        digest = hashlib.sha256(self._source.encode() + Path(__file__).read_bytes()).hexdigest()
+        name = f"ratesym_kernel_{digest[:32]}"
         path = platformdirs.user_cache_path("ratesym") / f"{name}.py"
         if cache and not path.exists():
             _log.info("Compiling for this kind of work. It takes a few seconds, once.")
@@ -69,7 +72,11 @@ class Kernel:
         options = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
         for helper in (node.name for node in tree.body if isinstance(node, ast.FunctionDef)):
             if helper != self._entry:
-                setattr(module, helper, numba.njit(no_cpython_wrapper=True, **options)(getattr(module, helper)))
+                setattr(
+                    module,
+                    helper,
+                    numba.njit(no_cpython_wrapper=True, forceinline=True, **options)(getattr(module, helper)),
+                )
         return numba.njit(self._signature, cache=cache, nogil=True, **options)(getattr(module, self._entry))
 
 

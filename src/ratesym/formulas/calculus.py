@@ -65,7 +65,9 @@ class IsPart:
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
         entries = flattened(self.whole.rows)
-        return _same(rows, where, [[entries[k] for k in self.indices]], self.whole.where) and self.whole.holds()
+        return (
+            _same(rows, where, [[entries[k] for k in self.indices]], self.whole.where) and self.whole.holds()
+        )
 
 
 @dataclass(frozen=True)

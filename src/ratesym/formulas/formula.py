@@ -50,7 +50,9 @@ class Formula:
     index: tuple[str | None, ...] = field(default=())
 
     @classmethod
-    def of(cls, name: str, title: str, entries: list[sympy.Expr], where: Where, axes: Axes, **others: Any) -> Formula:
+    def of(
+        cls, name: str, title: str, entries: list[sympy.Expr], where: Where, axes: Axes, **others: Any
+    ) -> Formula:
         """From entries listed row by row, keeping only the abbreviations that they use."""
         expr = sympy.ImmutableMatrix(in_rows(entries, len(axes[-1]))) if axes else entries[0]
         return cls(name, title, expr, needed(entries, where), axes, **others)
@@ -100,7 +102,9 @@ class Formula:
         chosen = [_positions(labels, part) for labels, part in zip(self.axes, keys, strict=True)]
         picked = [tuple(labels[k] for k in part) for labels, part in zip(self.axes, chosen, strict=True)]
         axes = tuple(labels for labels, part in zip(picked, keys, strict=True) if isinstance(part, slice))
-        fixed = [None if isinstance(part, slice) else labels[0] for labels, part in zip(picked, keys, strict=True)]
+        fixed = [
+            None if isinstance(part, slice) else labels[0] for labels, part in zip(picked, keys, strict=True)
+        ]
         indices = [sum(at[:-1]) * self.shape[-1] + at[-1] for at in itertools.product(*chosen)]
         entries = flattened(self._rows)
         statement = f"part of a result for which {self.certificate.statement}"
@@ -171,11 +175,26 @@ class Formula:
 
     def latex(self, document: bool = False) -> str:
         """An `aligned` block for math mode or, with `document`, a whole file for pdflatex."""
-        main, definitions = map(layout.latex_lines, self._equations())
+        entries, abbreviations = self._equations()
+        main, definitions = layout.latex_lines(entries), layout.latex_lines(abbreviations, packed=True)
         if not document:
-            return layout.aligned([*main, *([r"\text{where}\quad " + definitions[0], *definitions[1:]] if definitions else [])])
+            return layout.aligned(
+                [*main, *([r"\text{where}\quad " + definitions[0], *definitions[1:]] if definitions else [])]
+            )
         blocks = [layout.latex_prose(self.title), layout.aligned(main, "align*")]
-        return layout.latex_document("\n".join(blocks + ["where", layout.aligned(definitions, "align*")] * bool(definitions)))
+        return layout.latex_document(
+            "\n".join(blocks + ["where", layout.aligned(definitions, "align*")] * bool(definitions))
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """The formula as plain data for JSON, with expressions in sympy's notation."""
+        cells = [[str(entry) for entry in row] for row in self._rows]
+        return {
+            "title": self.title,
+            "axes": [list(labels) for labels in self.axes],
+            "formula": cells if len(self.axes) == 2 else cells[0] if self.axes else cells[0][0],
+            "where": {symbol.name: str(definition) for symbol, definition in self.where.items()},
+        }
 
     def markdown(self) -> str:
         return f"$$\n{self.latex()}\n$$"
@@ -199,7 +218,11 @@ def evaluate_to_digits(recipe: Recipe, digits: int, values: dict[str, Any]) -> m
     from ratesym.codegen.precise import MAX_DIGITS, evaluate_precisely
 
     if not isinstance(digits, numbers.Integral) or not 1 <= digits <= MAX_DIGITS:
-        raise RatesymError(f"The number of digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}.")
+        raise RatesymError(
+            f"The number of digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}."
+        )
     recipe = recipe.trimmed()
-    entries = evaluate_precisely(recipe, [exact(value) for value in recipe.parameters.complete(values)], int(digits))
+    entries = evaluate_precisely(
+        recipe, [exact(value) for value in recipe.parameters.complete(values)], int(digits)
+    )
     return mpmath.matrix(in_rows(entries, recipe.shape[-1])) if recipe.shape else entries[0]

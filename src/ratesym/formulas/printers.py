@@ -75,8 +75,17 @@ def latex_name(name: str, index: tuple[str, ...] = ()) -> str:
     letter = GREEK.get(head, head)
     core = _COMMANDS.get(letter, "").strip() or (head if re.fullmatch("[A-Za-z]", head) else latex_word(head))
     if below := [part for part in (subscript, joined(index)) if part]:
-        core += "_{" + ",".join(part if re.fullmatch("[0-9]+", part) else latex_word(part) for part in below) + "}"
-    return "".join(rf"\partial_{{{latex_name(variable)}}}" for variable in variables) + " " * bool(variables) + core + primes
+        core += (
+            "_{"
+            + ",".join(part if re.fullmatch("[0-9]+", part) else latex_word(part) for part in below)
+            + "}"
+        )
+    return (
+        "".join(rf"\partial_{{{latex_name(variable)}}}" for variable in variables)
+        + " " * bool(variables)
+        + core
+        + primes
+    )
 
 
 def joined(labels: tuple[str, ...]) -> str:
@@ -137,7 +146,8 @@ class _Text(StrPrinter):
 
     def _print_Piecewise(self, cases: sympy.Piecewise) -> str:
         return "; ".join(
-            self._print(value) + (" otherwise" if condition == sympy.true else f" if {self._print(condition)}")
+            self._print(value)
+            + (" otherwise" if condition == sympy.true else f" if {self._print(condition)}")
             for value, condition in cases.args
         )
 
@@ -174,7 +184,11 @@ class _Latex(LatexPrinter):
         if coefficient.is_Rational and (decimal := _as_decimal(coefficient)):
             return rf"{decimal}\,{self.parenthesize(rest, PRECEDENCE['Mul'], strict=True)}"
         weight, functions = product.as_independent(sympy.exp, sympy.cos, sympy.sin, as_Add=False)
-        if functions == 1 or abs(weight) == 1 or not all(f.is_Function for f in sympy.Mul.make_args(functions)):
+        if (
+            functions == 1
+            or abs(weight) == 1
+            or not all(f.is_Function for f in sympy.Mul.make_args(functions))
+        ):
             return super()._print_Mul(product)
         front = self._print(weight)
         return (rf"\left({front}\right)" if weight.is_Add else front) + r"\," + self._print(functions)

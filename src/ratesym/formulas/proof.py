@@ -1,7 +1,7 @@
 """An answer to a yes-or-no question about a model, with the steps that lead to it."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import sympy
 
@@ -56,11 +56,27 @@ class Proof:
     def __str__(self) -> str:
         blocks = []
         for step in self._paragraphs():
-            equations = (layout.wrapped("     " + " = ".join(map(as_text, chain)), 9) for chain in step.equations)
+            equations = (
+                layout.wrapped("     " + " = ".join(map(as_text, chain)), 9) for chain in step.equations
+            )
             blocks.append("\n".join([layout.wrapped(step.text, 3), *equations]))
         return "\n\n".join(blocks)
 
     __repr__ = __str__
+
+    def as_dict(self, question: str = "holds") -> dict[str, Any]:
+        """The proof as plain data for JSON. The answer stands under `question`."""
+        return {
+            question: self.holds,
+            "conditions": [f"{condition.lhs} = {condition.rhs}" for condition in self.conditions],
+            "verdict": self.verdict,
+            "steps": [
+                {"text": step.text, "equations": [" = ".join(map(str, chain)) for chain in step.equations]}
+                for step in self.steps
+            ],
+            "notes": [f"{question} is null because the answer depends on the conditions."]
+            * (self.holds is None),
+        }
 
     @staticmethod
     def _rows(step: Step) -> list[str]:
@@ -80,7 +96,8 @@ class Proof:
     def latex(self, document: bool = False) -> str:
         """Paragraphs for text mode or, with `document`, a whole file for pdflatex."""
         body = "\n\n".join(
-            layout.latex_prose(step.text) + ("\n" + layout.aligned(self._rows(step), "align*")) * bool(step.equations)
+            layout.latex_prose(step.text)
+            + ("\n" + layout.aligned(self._rows(step), "align*")) * bool(step.equations)
             for step in self._paragraphs()
         )
         return layout.latex_document(body) if document else body

@@ -34,7 +34,9 @@ def parse_table(text: str) -> Table:
     if not lines:
         raise RatesymError("There is no table in it.")
     errors = []
-    for split in _SPLITTERS:
+    # Where semicolons separate the cells, commas are decimal marks.
+    has_semicolons = 2 * sum(";" in line.rstrip("; ") for _, line in lines) > len(lines)
+    for split in _SPLITTERS[: 2 if has_semicolons else None]:
         rows = [_Row(number, cells) for number, line in lines if (cells := _trimmed(split(line)))]
         split_rows = sum(len(row.cells) > 1 for row in rows)
         if split_rows > 1:
@@ -130,7 +132,9 @@ def _label(cell: str) -> str:
 
 def _body(rows: list[_Row]) -> tuple[list[_Row], _Row | None]:
     """The run of equally wide rows that is the table, and the row above it."""
-    indent = min(next(i for i, c in enumerate(row.cells) if c) for row in rows if sum(map(bool, row.cells)) > 1)
+    indent = min(
+        next(i for i, c in enumerate(row.cells) if c) for row in rows if sum(map(bool, row.cells)) > 1
+    )
     rows = [_Row(row.line, row.cells[indent:]) for row in rows if row.cells[indent:]]
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     width = max(widths, key=lambda cells: (widths[cells], cells))
@@ -150,7 +154,9 @@ def _body(rows: list[_Row]) -> tuple[list[_Row], _Row | None]:
     for row in rows[max(start - 1, 0) : start] + rows[end:]:
         entries = [cell for cell in row.cells if cell and not _is_label(cell)]
         if 2 * len(entries) >= len(row.cells) > 1 or (len(row.cells) > 1 and "*" in entries):
-            raise RatesymError(f"Line {row.line} has {len(row.cells)} cells, but the other rows have {width}.")
+            raise RatesymError(
+                f"Line {row.line} has {len(row.cells)} cells, but the other rows have {width}."
+            )
     return rows[start:end], rows[start - 1] if start else None
 
 
@@ -211,11 +217,11 @@ def _decimal_points(cells: list[list[str]]) -> list[list[str]]:
 
 
 def _ordered(rows: list[str], columns: list[str], cells: list[list[str]]) -> Table:
-    # R and pandas number the side of a table that has no names.
+    # R and pandas number a side that has no names, and a title may have as many words as there are states.
     if sorted(rows) != sorted(columns):
         if _is_numbering(rows):
             rows = columns
-        elif _is_numbering(columns):
+        elif _is_numbering(columns) or {*map(str.casefold, rows)}.isdisjoint(map(str.casefold, columns)):
             columns = rows
     if _is_numbering(rows) and rows[0] in ("V1", "X1"):
         rows = columns = [label[1:] for label in rows]

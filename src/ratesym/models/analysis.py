@@ -87,7 +87,9 @@ class Analysis:
         generator, field, (weights,) = self.generator, self.generator.field, self.weights
         flow = sum(field.multiply(weight, -generator.matrix[i][i]) for i, weight in enumerate(weights))
         if flow.is_zero():
-            raise RatesymError("Cannot scale the mean rate to 1: it is zero, since the process ends in one state.")
+            raise RatesymError(
+                "Cannot scale the mean rate to 1: it is zero, since the process ends in one state."
+            )
         return generator.scale * field.ratio(flow, sum(weights))
 
     def presented_stationary(self, presenter: Presenter) -> list[list[sympy.Expr]]:
@@ -120,7 +122,7 @@ class Analysis:
 
     def presented_normaliser(self, presenter: Presenter) -> sympy.Expr:
         """β, written out as far as is readable."""
-        if len(self.mean_rate.denominator) < 20:
+        if len(self.generator.canonical(self.mean_rate.denominator)) < 20:
             return presenter.fraction(self.mean_rate**-1)
         law = self.name_stationary(presenter)
         return 1 / sympy.Add(*(p * presenter.leaving_rate(i) for i, p in enumerate(law) if p != 0))
@@ -134,7 +136,12 @@ class Analysis:
         normaliser = self.presented_normaliser(presenter)
         if not normaliser.is_Rational:
             normaliser = presenter.define(normaliser, "beta", "nu", "B")
-        return replace(plain, scale=definition.speed * normaliser, normaliser=normaliser, stationary=self.stable_stationary[0])
+        return replace(
+            plain,
+            scale=definition.speed * normaliser,
+            normaliser=normaliser,
+            stationary=self.stable_stationary[0],
+        )
 
     @cached_property
     def stable_stationary(self) -> list[list[sympy.Expr]]:
@@ -148,9 +155,13 @@ class Analysis:
         tidied = {
             rate: self.stable.fraction(self.generator.rate(*at))
             for rate, at in definition.changes.items()
-            if any(total.has(*frequencies) and total.has(-1) for total in rate.atoms(sympy.Add) if frequencies)
+            if any(
+                total.has(*frequencies) and total.has(-1) for total in rate.atoms(sympy.Add) if frequencies
+            )
         }
-        return [list(row) for row in with_diagonal([[tidied.get(r, r) for r in row] for row in definition.rates])]
+        return [
+            list(row) for row in with_diagonal([[tidied.get(r, r) for r in row] for row in definition.rates])
+        ]
 
     @cached_property
     def stable_scale(self) -> sympy.Expr:
@@ -162,12 +173,16 @@ class Analysis:
         parameters = self.definition.parameters(self.stable_rates)
         if not self.definition.scaled or (mean := self.stable.fraction(self.mean_rate)).is_number:
             return parameters
-        return parameters.requiring(Requirement(mean, "the mean rate is zero or undefined, so Q cannot be scaled", True))
+        return parameters.requiring(
+            Requirement(mean, "the mean rate is zero or undefined, so Q cannot be scaled", True)
+        )
 
     def matrix_function(self, time: sympy.Expr) -> MatrixFunction:
         """P(time), for a recipe."""
         definition, rates = self.definition, tuple(flattened(self.stable_rates))
-        return MatrixFunction(rates, self.stable_scale * time, self._shortcuts, definition.shape, definition.invariant)
+        return MatrixFunction(
+            rates, self.stable_scale * time, self._shortcuts, definition.shape, definition.invariant
+        )
 
     @cached_property
     def _shortcuts(self) -> Shortcuts:
@@ -208,5 +223,7 @@ class Analysis:
             return replace(shortcuts, terms=tuple(terms))
         degrees = [factor.degree for factor in factors]
         if max(degrees) <= 3 and sum(degrees) <= _SHORTCUT_ROOTS and has_real_spectrum(self.spectrum):
-            return replace(shortcuts, factors=tuple(self._compact(factor.coefficients[:-1]) for factor in factors))
+            return replace(
+                shortcuts, factors=tuple(self._compact(factor.coefficients[:-1]) for factor in factors)
+            )
         return shortcuts

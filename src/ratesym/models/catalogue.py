@@ -47,7 +47,9 @@ def _equal_rates(states: Sequence[str], name: str) -> Model:
 
 
 def _empirical(name: str) -> Model:
-    return paml_model(files("ratesym.models").joinpath("data", f"{name}.dat").read_text(encoding="utf-8"), name)
+    return paml_model(
+        files("ratesym.models").joinpath("data", f"{name}.dat").read_text(encoding="utf-8"), name
+    )
 
 
 @dataclass(frozen=True)
@@ -67,19 +69,35 @@ def _entries() -> list[Entry]:
     f84 = _transitions(1 + _KAPPA / (pi_a + pi_g), 1 + _KAPPA / (pi_c + pi_t))
     reversible: list[tuple[str, str, Sequence[object], Sequence[object], str]] = [
         ("K80", "Kimura 1980: transitions are kappa times as fast", hky, _EQUAL, "K2P"),
-        ("K81", "Kimura 1981: transitions kappa_1; A↔T and C↔G kappa_2", [1, kappa_1, kappa_2, kappa_2, kappa_1, 1], _EQUAL, "K3P K3ST TPM1"),
+        (
+            "K81",
+            "Kimura 1981: transitions kappa_1; A↔T and C↔G kappa_2",
+            [1, kappa_1, kappa_2, kappa_2, kappa_1, 1],
+            _EQUAL,
+            "K3P K3ST TPM1",
+        ),
         ("F81", "Felsenstein 1981: any frequencies", [1] * 6, _PI, ""),
         ("F84", "Felsenstein 1984: transitions 1 + kappa/π_R and 1 + kappa/π_Y", f84, _PI, ""),
         ("HKY85", "Hasegawa, Kishino & Yano 1985: kappa and any frequencies", hky, _PI, "HKY"),
         ("T92", "Tamura 1992: kappa and a GC content theta", hky, (weak, strong, strong, weak), ""),
-        ("TN93", "Tamura & Nei 1993: A↔G kappa_R, C↔T kappa_Y", _transitions(kappa_r, kappa_y), _PI, "TN TrN"),
+        (
+            "TN93",
+            "Tamura & Nei 1993: A↔G kappa_R, C↔T kappa_Y",
+            _transitions(kappa_r, kappa_y),
+            _PI,
+            "TN TrN",
+        ),
         ("SYM", "Zharkikh 1994: six rates, equal frequencies", _GTR_RATES, _EQUAL, ""),
         ("GTR", "Tavaré 1986: a to f are AC, AG, AT, CG, CT, GT", _GTR_RATES, _PI, "REV"),
     ]
-    entries = [Entry("JC69", "DNA", "Jukes & Cantor 1969: all rates equal", partial(_equal_rates, DNA), ("JC",))]
+    entries = [
+        Entry("JC69", "DNA", "Jukes & Cantor 1969: all rates equal", partial(_equal_rates, DNA), ("JC",))
+    ]
     for name, summary, rates, weights, aliases in reversible:
         entries.append(Entry(name, "DNA", summary, partial(_dna, rates, weights), tuple(aliases.split())))
-    entries.append(Entry("UNREST", "DNA", "Yang 1994: twelve free rates q_AC to q_TG", _unrestricted, ("UNR",)))
+    entries.append(
+        Entry("UNREST", "DNA", "Yang 1994: twelve free rates q_AC to q_TG", _unrestricted, ("UNR",))
+    )
     # IQ-TREE's names for rate codes, with free and with equal frequencies.
     for code, free, equal in [
         ("010020", "", "TNe"),
@@ -93,7 +111,9 @@ def _entries() -> list[Entry]:
     ]:
         for name, weights, kind in ((free, _PI, "any"), (equal, _EQUAL, "equal")):
             if name:
-                entries.append(Entry(name, "rate code", f"{code}, {kind} frequencies", partial(_coded, code, weights)))
+                entries.append(
+                    Entry(name, "rate code", f"{code}, {kind} frequencies", partial(_coded, code, weights))
+                )
     for name, summary in {
         "Dayhoff": "Dayhoff, Schwartz & Orcutt 1978",
         "DCMut": "Dayhoff's counts, by Kosiol & Goldman 2005",
@@ -117,6 +137,12 @@ def _key(name: str) -> str:
 
 
 ENTRIES = _entries()
+PATTERNS = {
+    "012345": "any six-digit rate code for AC AG AT CG CT GT, with any frequencies",
+    "Mk5": "Lewis 2001: equal rates among that many states",
+    "+F +FQ": "free or equal frequencies",
+    "+G +I": "gamma rates (alpha) and invariant sites (p_inv)",
+}
 _BY_NAME = {_key(name): entry for entry in ENTRIES for name in (entry.name, *entry.aliases)}
 _SUFFIXES = re.compile(r"(?:\+(?:G\d*|I|F[OQ]?))*$", re.IGNORECASE)
 
@@ -142,7 +168,9 @@ def _base(name: str, states: int | Iterable[str] | None) -> Model:
         return _equal_rates(labels, f"Mk{len(labels)}")
     if not is_named(name):
         known = [*(entry.name for entry in ENTRIES), "Mk"]
-        raise RatesymError(f"There is no model called {shortened(name)}.{suggestion(name, known)} `ratesym models` lists them.")
+        raise RatesymError(
+            f"There is no model called {shortened(name)}.{suggestion(name, known)} `ratesym models` lists them."
+        )
     if states is not None:
         raise RatesymError(f"Only Mk takes `states`; those of {name} are fixed.")
     entry = _BY_NAME.get(_key(name))
@@ -158,14 +186,18 @@ def with_suffixes(base: Model, suffixes: Sequence[str]) -> Model:
             base = base.with_frequencies()
         elif suffix[0] == "G":
             if suffix != "G":
-                notify(f"+{suffix} is taken as +G: the gamma law is averaged over exactly, not in categories.")
+                notify(
+                    f"+{suffix} is taken as +G: the gamma law is averaged over exactly, not in categories."
+                )
             base = base.with_gamma()
         else:
             base = base.with_invariant()
     return base
 
 
-def model(name: str, scaled: bool = True, *, frequencies: object = None, states: int | Iterable[str] | None = None) -> Model:
+def model(
+    name: str, scaled: bool = True, *, frequencies: object = None, states: int | Iterable[str] | None = None
+) -> Model:
     """A model from the catalogue, by name in any case, or by one of IQ-TREE's six-digit rate codes.
 
     +F frees the frequencies, +FQ makes them equal, +G adds gamma rates and +I invariant sites.
@@ -175,7 +207,9 @@ def model(name: str, scaled: bool = True, *, frequencies: object = None, states:
     (kappa, pi_A, pi_C, pi_G, pi_T)
     """
     if not isinstance(name, str):
-        raise RatesymError(f"A model's name is a string, not {shortened(repr(name))}. For a matrix, use Model.")
+        raise RatesymError(
+            f"A model's name is a string, not {shortened(repr(name))}. For a matrix, use Model."
+        )
     base_name, suffixes = split_suffixes(name)
     result = with_suffixes(_base(base_name, states), suffixes)
     if frequencies is not None:

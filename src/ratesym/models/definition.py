@@ -76,7 +76,10 @@ class Definition:
             required += [Requirement(self.shape, "the gamma shape must be positive", strict=True)]
         if not self.invariant.is_number:
             message = "the share of invariant sites must be at least 0 and below 1"
-            required += [Requirement(self.invariant, message), Requirement(1 - self.invariant, message, strict=True)]
+            required += [
+                Requirement(self.invariant, message),
+                Requirement(1 - self.invariant, message, strict=True),
+            ]
         aliases = {"gamma_shape": self.shape} if isinstance(self.shape, sympy.Symbol) else {}
         presumed = frozenset(self.symbols) - subtracted
         return Parameters(self.symbols, self.simplex, tuple(required), presumed, aliases)

@@ -19,7 +19,10 @@ def stationary(analysis: Analysis) -> Formula:
     title = f"{definition.name}: the stationary distribution"
     if len(rows) > 1:
         classes = analysis.generator.closed_classes
-        axes = (tuple("{" + ",".join(definition.states[i] for i in states) + "}" for states in classes), *axes)
+        axes = (
+            tuple("{" + ",".join(definition.states[i] for i in states) + "}" for states in classes),
+            *axes,
+        )
         title += " of each closed class"
     return Formula.of(
         "pi",
@@ -27,9 +30,13 @@ def stationary(analysis: Analysis) -> Formula:
         flattened(rows),
         presenter.where,
         axes,
-        certificate=IsStationary("πQ = 0 and Σπ = 1, once for each closed class", Setting(definition.rates, definition.simplex)),
+        certificate=IsStationary(
+            "πQ = 0 and Σπ = 1, once for each closed class", Setting(definition.rates, definition.simplex)
+        ),
         inputs=analysis.parameters,
-        plan=lambda: Recipe(tuple(flattened(analysis.stable_stationary)), tuple(map(len, axes)), analysis.parameters),
+        plan=lambda: Recipe(
+            tuple(flattened(analysis.stable_stationary)), tuple(map(len, axes)), analysis.parameters
+        ),
     )
 
 
@@ -54,7 +61,9 @@ def scale(analysis: Analysis) -> Formula:
 Entry = Callable[[list[sympy.Expr], int, sympy.Expr], list[sympy.Expr]]
 
 
-def _row_by_row(analysis: Analysis, name: str, title: str, statement: str, width: int, entries: Entry) -> Formula:
+def _row_by_row(
+    analysis: Analysis, name: str, title: str, statement: str, width: int, entries: Entry
+) -> Formula:
     """A formula whose row i follows from row i of the rates and from the scale."""
     definition, generator, presenter = analysis.definition, analysis.generator, analysis.presenter()
     setting, size = analysis.setting(presenter), generator.size
@@ -77,7 +86,11 @@ def _row_by_row(analysis: Analysis, name: str, title: str, statement: str, width
         axes,
         certificate=EqualsDefinition(statement, setting, reference),
         inputs=analysis.parameters,
-        plan=lambda: Recipe(tuple(table(analysis.stable_rates, analysis.stable_scale)), tuple(map(len, axes)), analysis.parameters),
+        plan=lambda: Recipe(
+            tuple(table(analysis.stable_rates, analysis.stable_scale)),
+            tuple(map(len, axes)),
+            analysis.parameters,
+        ),
     )
 
 
@@ -85,14 +98,18 @@ def rates(analysis: Analysis) -> Formula:
     def entries(row: list[sympy.Expr], _: int, factor: sympy.Expr) -> list[sympy.Expr]:
         return [factor * rate for rate in row]
 
-    return _row_by_row(analysis, "Q", "the rate matrix", "it equals the model's definition", analysis.generator.size, entries)
+    return _row_by_row(
+        analysis, "Q", "the rate matrix", "it equals the model's definition", analysis.generator.size, entries
+    )
 
 
 def holding_times(analysis: Analysis) -> Formula:
     def entries(row: list[sympy.Expr], i: int, factor: sympy.Expr) -> list[sympy.Expr]:
         return [1 / factor / -row[i] if row[i] != 0 else sympy.oo]
 
-    return _row_by_row(analysis, "tau", "the mean time spent in a state before a jump", "τ_i = -1/q_ii", 1, entries)
+    return _row_by_row(
+        analysis, "tau", "the mean time spent in a state before a jump", "τ_i = -1/q_ii", 1, entries
+    )
 
 
 def jump_chain(analysis: Analysis) -> Formula:
@@ -101,4 +118,6 @@ def jump_chain(analysis: Analysis) -> Formula:
             return [sympy.Integer(int(i == j)) for j in range(len(row))]
         return [rate / -row[i] if i != j else sympy.S.Zero for j, rate in enumerate(row)]
 
-    return _row_by_row(analysis, "J", "where each jump goes", "J_ij = -q_ij/q_ii", analysis.generator.size, entries)
+    return _row_by_row(
+        analysis, "J", "where each jump goes", "J_ij = -q_ij/q_ii", analysis.generator.size, entries
+    )

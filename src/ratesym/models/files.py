@@ -35,7 +35,9 @@ def paml_model(text: str, name: str) -> Model:
     data = parse_paml(text)
     total = sympy.Add(*data.frequencies)
     if abs(total - 1) > SUM_TOLERANCE or min(data.frequencies) < 0:
-        raise RatesymError(f"The frequencies sum to {float(total):g}. They must be non-negative and sum to 1.")
+        raise RatesymError(
+            f"The frequencies sum to {float(total):g}. They must be non-negative and sum to 1."
+        )
     return reversible_model(name, PROTEIN, data.matrix, [frequency / total for frequency in data.frequencies])
 
 
@@ -44,7 +46,10 @@ def reversible_model(
 ) -> Model:
     """q_ij = exchangeability_ij · weight_j."""
     rows = [
-        ["*" if i == j else sympy.Mul(entry, weight) for j, (entry, weight) in enumerate(zip(row, weights, strict=True))]
+        [
+            "*" if i == j else sympy.Mul(entry, weight)
+            for j, (entry, weight) in enumerate(zip(row, weights, strict=True))
+        ]
         for i, row in enumerate(exchangeabilities)
     ]
     return Model(rows, states, name)

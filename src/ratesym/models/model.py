@@ -36,7 +36,9 @@ class Model:
         entries = validation.exact_entries(cells, labels, reserved=t.name)
         symbols = {symbol for entry in set(flattened(entries)) - {None} for symbol in entry.free_symbols}
         simplex = validation.frequencies_among(symbols, labels)
-        self.analysis = Analysis(Definition(name, labels, validation.rate_matrix(entries, labels, simplex), simplex))
+        self.analysis = Analysis(
+            Definition(name, labels, validation.rate_matrix(entries, labels, simplex), simplex)
+        )
 
     @classmethod
     def defined_by(cls, definition: Definition) -> Model:

@@ -22,13 +22,15 @@ def _value(definition: Definition, given: object) -> sympy.Expr:
 
 
 def _checked(definition: Definition) -> Definition:
-    validation.check_signs(definition.rates, definition.states)
+    validation.check_signs(definition.rates, definition.states, definition.simplex)
     if definition.speed.is_number and not definition.speed.is_nonnegative:
         raise RatesymError(f"The overall rate must be 0 or more, not {definition.speed}.")
     if definition.shape is not None and definition.shape.is_number and not definition.shape.is_positive:
         raise RatesymError(f"The gamma shape must be positive, not {definition.shape}.")
     if definition.invariant.is_number and not 0 <= definition.invariant < 1:
-        raise RatesymError(f"The share of invariant sites must be at least 0 and below 1, not {definition.invariant}.")
+        raise RatesymError(
+            f"The share of invariant sites must be at least 0 and below 1, not {definition.invariant}."
+        )
     if any(rate.has(sympy.zoo, sympy.nan, sympy.I) for rate in definition.changes):
         raise RatesymError("These values leave a rate undefined.")
     return definition
@@ -49,31 +51,47 @@ def with_gamma(definition: Definition, shape: object) -> Definition:
     if definition.shape is not None:
         raise RatesymError(f"{definition.name} already has gamma rates.")
     if shape is None:
-        shape = Namer(symbol.name for symbol in definition.symbols).fresh("alpha", "gamma_shape", "gamma_shape_")
-    return _checked(replace(definition, name=f"{definition.name}+G", shape=_new(definition, shape, "the shape")))
+        shape = Namer(symbol.name for symbol in definition.symbols).fresh(
+            "alpha", "gamma_shape", "gamma_shape_"
+        )
+    return _checked(
+        replace(definition, name=f"{definition.name}+G", shape=_new(definition, shape, "the shape"))
+    )
 
 
 def with_invariant(definition: Definition, share: object) -> Definition:
     if definition.invariant != 0:
         raise RatesymError(f"{definition.name} already has invariant sites.")
-    return _checked(replace(definition, name=f"{definition.name}+I", invariant=_new(definition, share, "the share")))
+    return _checked(
+        replace(definition, name=f"{definition.name}+I", invariant=_new(definition, share, "the share"))
+    )
 
 
 def with_free_frequencies(analysis: Analysis) -> Definition:
     definition, generator = analysis.definition, analysis.generator
     frequencies = tuple(sympy.Symbol(f"pi_{state}") for state in definition.states)
     if len(generator.classes) > 1 or not balance(generator, generator.classes[0]).holds:
-        raise RatesymError(f"{definition.name} is not reversible and irreducible, so it has no exchangeabilities.")
+        raise RatesymError(
+            f"{definition.name} is not reversible and irreducible, so it has no exchangeabilities."
+        )
     law = analysis.stationary[0]
     if tuple(analysis.stable_stationary[0]) == definition.simplex.symbols:
         return definition
     if definition.simplex.symbols or {s.name for s in frequencies} & {s.name for s in definition.symbols}:
         raise RatesymError(f"{definition.name} already has frequencies among its parameters.")
     rates = [
-        [analysis.stable.fraction(generator.rate(i, j) / law[j]) * frequency for j, frequency in enumerate(frequencies)]
+        [
+            analysis.stable.fraction(generator.rate(i, j) / law[j]) * frequency
+            for j, frequency in enumerate(frequencies)
+        ]
         for i in range(generator.size)
     ]
-    return replace(definition, name=f"{definition.name}+F", rates=validation.with_diagonal(rates), simplex=Simplex(frequencies))
+    return replace(
+        definition,
+        name=f"{definition.name}+F",
+        rates=validation.with_diagonal(rates),
+        simplex=Simplex(frequencies),
+    )
 
 
 def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
@@ -87,7 +105,9 @@ def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
     result = _checked(
         replace(
             definition,
-            rates=validation.with_diagonal([[replaced.get(rate, rate) for rate in row] for row in definition.rates]),
+            rates=validation.with_diagonal(
+                [[replaced.get(rate, rate) for rate in row] for row in definition.rates]
+            ),
             simplex=simplex,
             speed=definition.speed.xreplace(values),
             shape=definition.shape and definition.shape.xreplace(values),
@@ -130,6 +150,10 @@ def _remaining_simplex(simplex: Simplex, values: dict[sympy.Symbol, sympy.Expr])
         values[free[0]] = simplex.total - total
         return Simplex()
     if total == 0 or (total.is_number and abs(total - simplex.total) > SUM_TOLERANCE):
-        raise RatesymError(f"The frequencies {listed(fixed, 4)} sum to {float(total):g}, not {float(simplex.total):g}.")
-    values.update({symbol: values.get(symbol, sympy.S.Zero) * simplex.total / total for symbol in simplex.symbols})
+        raise RatesymError(
+            f"The frequencies {listed(fixed, 4)} sum to {float(total):g}, not {float(simplex.total):g}."
+        )
+    values.update(
+        {symbol: values.get(symbol, sympy.S.Zero) * simplex.total / total for symbol in simplex.symbols}
+    )
     return Simplex()

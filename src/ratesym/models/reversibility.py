@@ -36,7 +36,9 @@ class _Weights:
         if not self.exceptions:
             return holds is True and not conditions
         # No other weights could do better, if the balanced pairs alone fix them.
-        if len(connected_components((range(size), balanced))) != len(connected_components((range(size), pairs))):
+        if len(connected_components((range(size), balanced))) != len(
+            connected_components((range(size), pairs))
+        ):
             return False
         analysis = Analysis(self.definition)
 
@@ -68,7 +70,11 @@ class _Writer:
     """States, rates and cycles as they appear in the steps."""
 
     def __init__(self, analysis: Analysis, presenter: Presenter) -> None:
-        self.generator, self.states, self.presenter = analysis.generator, analysis.definition.states, presenter
+        self.generator, self.states, self.presenter = (
+            analysis.generator,
+            analysis.definition.states,
+            presenter,
+        )
         self.weight_letter = presenter.namer.stem("w", "m")
         self.rate_letter = presenter.namer.stem("q", "Q")
 
@@ -95,6 +101,12 @@ class _Writer:
             names = sympy.Mul(*(self.rate(*edge) for edge in edges))
             chains.append((names, self.shown(self.presenter.fraction(value))))
         return tuple(chains)
+
+
+def _verdict(definition: Definition, holds: bool) -> str:
+    scope = " for all values of its parameters" if holds else " for any positive rates"
+    has_parameters = any(rate.free_symbols for rate in definition.changes)
+    return f"{definition.name} is {'' if holds else 'not '}reversible{scope * has_parameters}."
 
 
 def reversibility(analysis: Analysis) -> Proof:
@@ -124,20 +136,25 @@ def reversibility(analysis: Analysis) -> Proof:
         for i, j in pairs
     ]
     steps = (
-        Step("Give each state a weight.", tuple((writer.weight(i), weight) for i, weight in enumerate(shown))),
+        Step(
+            "Give each state a weight.", tuple((writer.weight(i), weight) for i, weight in enumerate(shown))
+        ),
         Step("Between every two states, the flows there and back are then equal.", tuple(flows)),
         Step(
             "That is detailed balance. So the weights, divided by their sum, are a stationary distribution, "
             "and the process looks the same forwards and backwards. Scaling Q changes none of this."
         ),
     )
-    return Proof(f"{definition.name} is reversible for all values of its parameters.", True, [], steps, evidence)
+    return Proof(_verdict(definition, True), True, [], steps, evidence)
 
 
 def _one_way_proof(analysis: Analysis, writer: _Writer, source: int, target: int) -> Proof:
     definition, generator = analysis.definition, analysis.generator
     there, back = definition.states[source], definition.states[target]
-    rates = (writer.rate(source, target), definition.rates[source][target]), (writer.rate(target, source), sympy.S.Zero)
+    rates = (
+        (writer.rate(source, target), definition.rates[source][target]),
+        (writer.rate(target, source), sympy.S.Zero),
+    )
     steps = [Step(f"{there} changes to {back}, but {back} never changes directly to {there}.", rates)]
     paths = {target: [source, target]}
     for state in (queue := [target]):
@@ -150,36 +167,58 @@ def _one_way_proof(analysis: Analysis, writer: _Writer, source: int, target: int
         text = f"So the cycle {writer.path(cycle)} runs only one way, which breaks Kolmogorov's criterion."
         steps.append(Step(text, writer.products(cycle)))
     else:
-        steps.append(Step(f"No path leads back to {there} either, so no positive weights can balance that flow."))
-    verdict = f"{definition.name} is not reversible for any positive rates."
-    return Proof(verdict, False, [], tuple(steps), _OneWay(definition, source, target))
+        steps.append(
+            Step(f"No path leads back to {there} either, so no positive weights can balance that flow.")
+        )
+    return Proof(_verdict(definition, False), False, [], tuple(steps), _OneWay(definition, source, target))
 
 
 def _cycle_proof(
-    analysis: Analysis, writer: _Writer, trees: list[Balance], weights: dict[int, Polynomial], evidence: _Weights
+    analysis: Analysis,
+    writer: _Writer,
+    trees: list[Balance],
+    weights: dict[int, Polynomial],
+    evidence: _Weights,
 ) -> Proof:
     generator, name, signs = analysis.generator, analysis.definition.name, analysis.signs
     chords = [(tree.cycle(i, j), i, j) for tree in trees for i, j in tree.unbalanced]
-    gaps = [generator.canonical(weights[i] * generator.matrix[i][j] - weights[j] * generator.matrix[j][i]) for _, i, j in chords]
+    gaps = [
+        generator.canonical(weights[i] * generator.matrix[i][j] - weights[j] * generator.matrix[j][i])
+        for _, i, j in chords
+    ]
     steps = [
         Step(
             "By Kolmogorov's criterion, a model is reversible exactly when the product of the rates around "
             "every cycle is the same in both directions."
         )
     ]
-    never = f"{name} is not reversible for any positive rates."
+    never = _verdict(analysis.definition, False)
     for (cycle, _, _), gap in zip(chords, gaps, strict=True):
         if signs.vanishing_part(gap).is_constant():
-            steps.append(Step(f"Around {writer.path(cycle)} the two products always differ.", writer.products(cycle)))
+            steps.append(
+                Step(f"Around {writer.path(cycle)} the two products always differ.", writer.products(cycle))
+            )
             return Proof(never, False, [], tuple(steps), evidence)
 
-    steps.append(Step("Every cycle is made up of those that a spanning tree leaves. These are the ones that can fail."))
+    steps.append(
+        Step("Every cycle is made up of those that a spanning tree leaves. These are the ones that can fail.")
+    )
     steps += [Step(f"Around {writer.path(cycle)}:", writer.products(cycle)) for cycle, _, _ in chords[:12]]
     required = distinct_conditions(signs, gaps)
     conditions = [as_equation(Factored(generator), condition) for condition in required]
     if are_contradictory(signs, required, analysis.distinct_rates):
-        steps.append(Step("Positive rates cannot meet all these conditions at once.", tuple(c.args for c in conditions)))
+        steps.append(
+            Step(
+                "Positive rates cannot meet all these conditions at once.", tuple(c.args for c in conditions)
+            )
+        )
         return Proof(never, False, [], tuple(steps), evidence)
     more = f" and those of {len(chords) - 12} more cycles" if len(chords) > 12 else ""
-    steps.append(Step(f"Equating each pair of products{more}, and cancelling what cannot be zero, gives the conditions."))
-    return Proof(f"With positive rates, {name} is reversible exactly when:", None, conditions, tuple(steps), evidence)
+    steps.append(
+        Step(
+            f"Equating each pair of products{more}, and cancelling what cannot be zero, gives the conditions."
+        )
+    )
+    return Proof(
+        f"With positive rates, {name} is reversible exactly when:", None, conditions, tuple(steps), evidence
+    )

@@ -1,6 +1,7 @@
 """P(t) and the eigenvalues of a model."""
 
-import sympy
+
+from dataclasses import replace
 
 from ratesym.algebra.certificates import AreEigenvalues, SolvesEquation
 from ratesym.algebra.closed_form import ClosedForm
@@ -12,7 +13,6 @@ from ratesym.formulas.formula import Formula
 from ratesym.formulas.printers import as_text
 from ratesym.models.analysis import Analysis
 from ratesym.models.definition import t
-from dataclasses import replace
 
 
 def transition_recipe(analysis: Analysis) -> Recipe:
@@ -38,7 +38,9 @@ def transition(analysis: Analysis) -> Formula:
     subject = "P"
     if resting != 0:
         size, subject = len(definition.states), "X"
-        entries = [resting * int(k % (size + 1) == 0) + (1 - resting) * entry for k, entry in enumerate(entries)]
+        entries = [
+            resting * int(k % (size + 1) == 0) + (1 - resting) * entry for k, entry in enumerate(entries)
+        ]
     rate = "Q" if resting == 0 else f"Q/({as_text(1 - resting)})"
     moved = subject if definition.shape is None else f"({subject} + t·{subject}′/{as_text(definition.shape)})"
     statement = f"{subject}(0) = I and {subject}′ = {rate}·{moved}"
@@ -66,8 +68,20 @@ def eigenvalues(analysis: Analysis) -> Formula:
     entries = [named.get(entry, entry) for entry in form.eigenvalues()]
 
     def plan() -> Recipe:
-        values = resolved({**presenter.where, **({setting.normaliser: analysis.stable_scale / definition.speed} if setting.normaliser in presenter.where else {})})
-        fast, robust = (tuple(entry.xreplace(values) for entry in listing) for listing in (entries, form.eigenvalues(unsolved=True)))
+        values = resolved(
+            {
+                **presenter.where,
+                **(
+                    {setting.normaliser: analysis.stable_scale / definition.speed}
+                    if setting.normaliser in presenter.where
+                    else {}
+                ),
+            }
+        )
+        fast, robust = (
+            tuple(entry.xreplace(values) for entry in listing)
+            for listing in (entries, form.eigenvalues(unsolved=True))
+        )
         return Recipe(fast, (len(entries),), analysis.parameters, robust=robust)
 
     return Formula.of(

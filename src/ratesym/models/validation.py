@@ -8,6 +8,7 @@ import sympy
 from sympy.core.function import AppliedUndef
 
 from ratesym.algebra.identities import are_equal
+from ratesym.algebra.signs import is_plainly_positive
 from ratesym.algebra.simplex import Simplex
 from ratesym.core.alphabets import default_states
 from ratesym.core.errors import RatesymError, listed, located, notify, shortened
@@ -32,7 +33,9 @@ def square_cells(matrix: Any, states: Iterable[object] | None) -> tuple[list[lis
             states = list(matrix.columns)
         matrix = matrix.to_numpy()
     rows = matrix.tolist() if hasattr(matrix, "tolist") else matrix
-    if not isinstance(rows, list | tuple) or not all(hasattr(r, "__len__") and not isinstance(r, str) for r in rows):
+    if not isinstance(rows, list | tuple) or not all(
+        hasattr(r, "__len__") and not isinstance(r, str) for r in rows
+    ):
         hint = " To read a file, use read_model." if isinstance(matrix, str) else ""
         raise RatesymError(f"Expected a square matrix, not {shortened(repr(matrix))}.{hint}")
     if not 2 <= len(rows) <= MAX_STATES:
@@ -54,12 +57,16 @@ def state_names(states: Iterable[object] | None, count: int) -> tuple[str, ...]:
     return names
 
 
-def exact_entries(cells: list[list[Any]], states: Sequence[str], reserved: str) -> list[list[sympy.Expr | None]]:
+def exact_entries(
+    cells: list[list[Any]], states: Sequence[str], reserved: str
+) -> list[list[sympy.Expr | None]]:
     """Exact real expressions, with None for a diagonal cell that is to be filled in."""
     known: dict[Any, sympy.Expr] = {}
 
     def entry(i: int, j: int, cell: Any) -> sympy.Expr | None:
-        text = cell.name if isinstance(cell, sympy.Symbol) else cell.strip() if isinstance(cell, str) else None
+        text = (
+            cell.name if isinstance(cell, sympy.Symbol) else cell.strip() if isinstance(cell, str) else None
+        )
         is_missing = cell is None or (isinstance(cell, str) and cell.strip().lower() in MISSING)
         if i == j and (text in _FILL_IN or is_missing or (isinstance(cell, float) and cell != cell)):
             return None
@@ -78,10 +85,14 @@ def exact_entries(cells: list[list[Any]], states: Sequence[str], reserved: str) 
 
 def checked_value(given: object, reserved: str) -> sympy.Expr:
     value = exact(given)
-    if value.has(sympy.I, sympy.oo, -sympy.oo, sympy.zoo, sympy.nan) or (value.is_number and not value.is_real):
+    if value.has(sympy.I, sympy.oo, -sympy.oo, sympy.zoo, sympy.nan) or (
+        value.is_number and not value.is_real
+    ):
         raise RatesymError(f"{shortened(value)} is not finite and real.")
     if value.atoms(AppliedUndef) or not all(symbol.is_Symbol for symbol in value.free_symbols):
-        raise RatesymError(f"{shortened(value)} has an undefined function or an indexed name. Use plain symbols.")
+        raise RatesymError(
+            f"{shortened(value)} has an undefined function or an indexed name. Use plain symbols."
+        )
     if any(symbol.name == reserved for symbol in value.free_symbols):
         raise RatesymError(f"the name {reserved} is kept for the time. Give the parameter another name.")
     return value
@@ -114,17 +125,25 @@ def with_diagonal(entries: Sequence[Sequence[Any]]) -> tuple[tuple[sympy.Expr, .
     )
 
 
-def check_signs(entries: Sequence[Sequence[Any]], states: Sequence[str]) -> None:
+def check_signs(entries: Sequence[Sequence[Any]], states: Sequence[str], simplex: Simplex) -> None:
+    frequencies, seen = frozenset(simplex.symbols), set()
     for i, row in enumerate(entries):
         for j, rate in enumerate(row):
-            if i != j and rate.is_number and not rate.is_nonnegative:
-                shown = f"{float(rate):g}" if rate.is_real else "undefined"
-                raise RatesymError(f"The rate from {states[i]} to {states[j]} is {shown}. It must be 0 or more.")
+            if i == j or rate in seen:
+                continue
+            seen.add(rate)
+            if not rate.is_nonnegative if rate.is_number else is_plainly_positive(-rate, frequencies):
+                shown = f"{float(rate):g}" if rate.is_Rational else shortened(rate)
+                raise RatesymError(
+                    f"The rate from {states[i]} to {states[j]} is {shown}. It must be 0 or more."
+                )
 
 
-def rate_matrix(entries: list[list[sympy.Expr | None]], states: Sequence[str], simplex: Simplex) -> tuple[tuple[sympy.Expr, ...], ...]:
+def rate_matrix(
+    entries: list[list[sympy.Expr | None]], states: Sequence[str], simplex: Simplex
+) -> tuple[tuple[sympy.Expr, ...], ...]:
     """Check that the rows sum to 0, allowing for rounding and for a matrix written by columns."""
-    check_signs(entries, states)
+    check_signs(entries, states, simplex)
     columns = [list(column) for column in zip(*entries, strict=True)]
     misses = [_miss(row, i, simplex) for i, row in enumerate(entries)]
     if max(misses) > _FLOAT_NOISE:

@@ -1,0 +1,36 @@
+"""Shared by the benchmarks. Import it first: it pins the numeric libraries to one thread."""
+
+import os
+import time
+
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):
+    os.environ[variable] = "1"
+
+
+def side_by_side(*jobs, rounds=7):
+    """Each job's best time, with the jobs taking turns so that they meet the same load."""
+    best = [float("inf")] * len(jobs)
+    for _ in range(rounds):
+        for k, job in enumerate(jobs):
+            start = time.perf_counter()
+            job()
+            best[k] = min(best[k], time.perf_counter() - start)
+    return best
+
+
+def duration(seconds):
+    unit, scale = next(
+        ((u, s) for u, s in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= s), ("ns", 1e-9)
+    )
+    return f"{seconds / scale:.3g} {unit}"
+
+
+def header():
+    print("| Work | ratesym | Peer | Its time | Ratio |\n|---|---|---|---|---|")
+
+
+def report(work, ours, peer, theirs, finished=True):
+    """One row of a Markdown table."""
+    over = "" if finished else "over "
+    ratio = f"{theirs / ours:,.0f}" if theirs > 20 * ours else f"{theirs / ours:.1f}"
+    print(f"| {work} | {duration(ours)} | {peer} | {over}{duration(theirs)} | {over}{ratio} |", flush=True)

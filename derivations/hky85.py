@@ -1,0 +1,11 @@
+from page import model_sections, write
+
+import ratesym as rs
+
+write(
+    __file__,
+    "HKY85",
+    "K80 with any base frequencies π. Its eigenvalues are rational in the parameters, so P(t) is a sum "
+    "of plain exponentials.",
+    *model_sections(rs.model("HKY85")),
+)

@@ -1,0 +1,10 @@
+from page import model_sections, write
+
+import ratesym as rs
+
+write(
+    __file__,
+    "JC69",
+    "Every change has the same rate. Time is in expected substitutions per site.",
+    *model_sections(rs.model("JC69")),
+)

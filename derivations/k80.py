@@ -1,0 +1,11 @@
+from page import model_sections, write
+
+import ratesym as rs
+
+write(
+    __file__,
+    "K80",
+    "Transitions (A↔G and C↔T) are κ times as fast as transversions. κ is a ratio of rates; the "
+    "expected ratio of transitions to transversions is κ/2. β scales Q to one substitution per unit time.",
+    *model_sections(rs.model("K80")),
+)

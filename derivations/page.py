@@ -1,0 +1,40 @@
+"""Writes a Markdown page beside the script that calls it."""
+
+import sys
+from pathlib import Path
+
+
+def table(header, rows):
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def matrix(labels, values, style=".4f"):
+    rows = ([label, *(format(x, style) for x in row)] for label, row in zip(labels, values, strict=True))
+    return table(["", *labels], rows)
+
+
+def checked(formula):
+    """The formula, with what its certificate proves."""
+    if not formula.check():
+        raise SystemExit(f"The certificate failed: {formula.title}")
+    return f"{formula.markdown()}\n\nChecked exactly: {formula.certificate.statement}."
+
+
+def write(script, title, *blocks):
+    """A folder on the command line receives the page instead."""
+    script = Path(script)
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else script.parent
+    text = "\n\n".join([f"# {title}", f"Written by [{script.name}]({script.name}).", *blocks])
+    (folder / f"{script.stem}.md").write_text(text + "\n", encoding="utf-8")
+
+
+def model_sections(model):
+    return [
+        "## Rates",
+        model.rates().markdown(),
+        "## Stationary distribution",
+        checked(model.stationary()),
+        "## Transition probabilities",
+        checked(model.transition()),
+    ]

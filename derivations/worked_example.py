@@ -1,0 +1,29 @@
+from page import checked, matrix, write
+
+import ratesym as rs
+
+rates = [
+    ["*", 0.2, 0.5, 0.1],
+    [0.2, "*", 0.2, 0.3],
+    [0.5, 0.2, "*", 0.2],
+    [0.1, 0.3, 0.2, "*"],
+]
+model = rs.Model(rates, states="ACGT")
+transition = model.lambdify()
+
+write(
+    __file__,
+    "A worked rate matrix",
+    "A numeric Q, taken as written. Its decimals are read exactly.",
+    matrix(model.states, model.rates().lambdify()(), ".1f"),
+    "## P(1)",
+    matrix(model.states, transition(t=1)),
+    "## P(2)",
+    matrix(model.states, transition(t=2)),
+    "## Stationary distribution",
+    checked(model.stationary()),
+    "## Mean holding times",
+    checked(model.holding_times()),
+    "## P(t)",
+    checked(model.transition()),
+)

@@ -1,0 +1,3 @@
+from ratesym.cli.main import main
+
+raise SystemExit(main())

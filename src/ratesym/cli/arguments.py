@@ -1,0 +1,104 @@
+"""The commands and their options."""
+
+import argparse
+from typing import Any
+
+MODEL_HELP = "a name from `ratesym models`, or a file with a rate matrix; +F, +G and +I may follow"
+QUANTITIES = ["transition", "stationary", "rates", "scale", "eigenvalues", "holding-times", "jump-chain"]
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(
+        prog="ratesym",
+        description="Derive, prove and evaluate models of sequence evolution.",
+        epilog="Try: ratesym derive HKY85",
+    )
+    main.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = main.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, function: str, summary: str, example: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=f"Example: ratesym {name} {example}",
+        )
+        sub.set_defaults(module=module, function=function)
+        output = sub.add_argument_group("output")
+        output.add_argument("-o", "--output", metavar="FILE", help="write to a file, not standard output")
+        output.add_argument("--json", action="store_true", help="print strict JSON")
+        return sub
+
+    command("models", "models", "catalogue", "list the named models", "--json")
+
+    derive = command("derive", "models", "derive", "derive a closed form", "TN93 --format latex -o tn93.tex")
+    _model_options(derive)
+    derive.add_argument(
+        "--what",
+        choices=QUANTITIES,
+        default="transition",
+        type=str.lower,
+        metavar="WHAT",
+        help=f"one of {', '.join(QUANTITIES)} (default: transition)",
+    )
+    derive.add_argument("--format", choices=["text", "latex", "markdown"], default="text", type=str.lower)
+    derive.add_argument("--check", action="store_true", help="also verify the result's certificate")
+
+    prove = command("prove", "models", "prove", "prove or refute that a model is reversible", "UNREST")
+    _model_options(prove)
+    prove.add_argument("--format", choices=["text", "latex", "markdown"], default="text", type=str.lower)
+
+    evaluate = command(
+        "eval",
+        "models",
+        "evaluate",
+        "compute P(t) and the stationary distribution",
+        "HKY85 -t 0.1 --set kappa=2 --set pi=0.1,0.2,0.3,0.4",
+    )
+    _model_options(evaluate)
+    evaluate.add_argument("-t", "--time", metavar="T", help="the time, or several with commas between")
+    evaluate.add_argument(
+        "--digits",
+        type=int,
+        metavar="N",
+        help="significant digits to print (default: 12); any number is exact",
+    )
+    evaluate.add_argument("--plot", metavar="FILE", help="draw P(t) against t, as .png, .svg or .pdf")
+    return main
+
+
+def _model_options(command: argparse.ArgumentParser, *flags: str, **settings: Any) -> None:
+    command.add_argument(*(flags or ["model"]), metavar="MODEL", **({"help": MODEL_HELP} | settings))
+    command.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        dest="settings",
+        metavar="NAME=VALUE",
+        help="fix a parameter; repeat for more; pi takes all frequencies, with commas between",
+    )
+    if not flags:
+        scaling = command.add_mutually_exclusive_group()
+        scaling.add_argument(
+            "--unscaled",
+            dest="scaled",
+            action="store_false",
+            default=None,
+            help="take a named model as defined",
+        )
+        scaling.add_argument(
+            "--scaled",
+            dest="scaled",
+            action="store_true",
+            default=None,
+            help="scale a file's matrix to one substitution per unit time",
+        )
+        command.add_argument("--rate", metavar="MU", help="use P(t) = exp(MU·t·Q); MU is a name or a number")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"ratesym {version('ratesym')}")
+        parser.exit()

@@ -1,0 +1,69 @@
+"""From MODEL and --set to a model."""
+
+import argparse
+import os
+import re
+from typing import Any
+
+import sympy
+
+from ratesym.core.errors import RatesymError, located
+from ratesym.core.names import spelled
+from ratesym.io.expressions import parse_expression
+from ratesym.models import catalogue
+from ratesym.models.files import read_model
+from ratesym.models.model import Model
+
+
+def settings(texts: list[str]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for text in texts:
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not (name and equals and value):
+            raise RatesymError(f"--set takes NAME=VALUE, as in --set kappa=2, not '{text}'.")
+        if name in values:
+            raise RatesymError(f"{name} is set twice.")
+        with located(f"--set {name}"):
+            if spelled(name) in ("pi", "frequencies") and re.search(r"[,;]|\d\s+[\d.]", value):
+                values[name] = [
+                    parse_expression(part) for part in re.split(r"[,;\s]+", value.strip("[](){} "))
+                ]
+            else:
+                values[name] = parse_expression(value)
+    return values
+
+
+def numbers(option: str, text: str) -> list[sympy.Expr]:
+    with located(option):
+        values = [parse_expression(part) for part in text.split(",")]
+        if not all(value.is_number for value in values):
+            raise RatesymError(f"'{text}' is not a finite number.")
+    return values
+
+
+def named_model(text: str, scaled: bool | None) -> Model:
+    """A catalogue name wins over a file of the same name, which ./NAME still reaches."""
+    base, suffixes = catalogue.split_suffixes(text)
+    if os.path.exists(text) and not catalogue.is_named(base):
+        return read_model(text, scaled)
+    if not catalogue.is_named(base) and (
+        os.path.exists(base) or base == "-" or re.search(r"[/\\]|\.[a-z]{3}$", base)
+    ):
+        return catalogue.with_suffixes(read_model(base, scaled), suffixes)
+    return catalogue.model(text, scaled is not False)
+
+
+def with_settings(model: Model, texts: list[str]) -> Model:
+    values = settings(texts)
+    is_empirical = len(model.states) > 4 and not any(rate.free_symbols for rate in model.definition.changes)
+    if is_empirical and any(isinstance(value, list) for value in values.values()):
+        model = model.with_frequencies()
+    return model.subs(values) if values else model
+
+
+def load(arguments: argparse.Namespace) -> Model:
+    model = named_model(arguments.model, arguments.scaled)
+    if arguments.rate:
+        with located("--rate"):
+            model = model.with_rate(arguments.rate)
+    return with_settings(model, arguments.settings)

@@ -1,0 +1,56 @@
+"""Results as aligned text or strict JSON, on standard output or in a file."""
+
+import json
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from ratesym.core.errors import RatesymError
+from ratesym.io.text import write_whole
+
+Result = str | dict[str, Any]
+
+
+def deliver(result: Result, notices: list[str], path: str | None) -> None:
+    if isinstance(result, dict):
+        notes = list(dict.fromkeys([*notices, *result.get("notes", [])]))
+        result = json.dumps(_strict(result) | {"notes": notes}, ensure_ascii=False, allow_nan=False)
+    text = result.rstrip("\n") + "\n"
+    if path and path != "-":
+        write_whole(path, text)
+        return
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RatesymError(f"Cannot write the result: {error.strerror}.") from None
+
+
+def _strict(value: Any) -> Any:
+    """Plain lists and dicts, with null for a number that JSON cannot hold."""
+    if hasattr(value, "dtype") and value.dtype.kind == "f":
+        cells = value.astype(object)
+        if value.ndim:
+            cells[~(abs(value) < math.inf)] = None
+            return cells.tolist()
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def columns(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def labelled(row_labels: Sequence[str], column_labels: Sequence[str], cells: Sequence[Sequence[str]]) -> str:
+    return columns(
+        [["", *column_labels], *([label, *row] for label, row in zip(row_labels, cells, strict=True))]
+    )

@@ -1,0 +1,34 @@
+"""Making and saving figures without a display."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ratesym.core.errors import RatesymError
+from ratesym.io.text import write_whole
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+FORMATS = ("png", "svg", "pdf", "eps", "jpg", "jpeg")
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise RatesymError("Plots need matplotlib. Install it with: pip install matplotlib") from None
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def literal(text: str) -> str:
+    """Users' text, which matplotlib would otherwise read as mathematics between dollar signs."""
+    return text.replace("$", r"\$")
+
+
+def save(figure: "Figure", path: str) -> None:
+    if (kind := Path(path).suffix[1:].lower()) not in FORMATS:
+        raise RatesymError(f"Cannot tell the picture format of {path}. End its name with .png, .svg or .pdf.")
+    picture = io.BytesIO()
+    figure.savefig(picture, format=kind, dpi=150)
+    write_whole(path, picture.getvalue())

@@ -1,0 +1,75 @@
+import re
+import shutil
+import subprocess
+
+import pytest
+import sympy
+from oracles import AWKWARD, at, example
+
+import ratesym as rs
+from ratesym.formulas.printers import as_text, text_name
+from ratesym.io.expressions import parse_expression
+
+
+def test_terminal_text():
+    assert "P[A,C] = P[G,C] = π_C·(1 - exp(-β·t))" in str(example("HKY85").transition())
+    assert "P[i,i] = 1/4 + 3·exp(-4·t/3)/4" in str(example("JC69").transition())
+    assert str(example("K80").transition()["A"]["G"]).splitlines()[2].startswith("  P[A,G] = 1/4")
+
+
+@pytest.mark.parametrize("name", ["F84", "T92", "TPM2u", "circulant", "numeric quadratic"])
+def test_text_reads_back_to_the_same_value(name):
+    formula = example(name).transition()
+    symbols = sorted({*formula.where, *example(name).parameters, rs.t}, key=lambda s: -len(text_name(s.name)))
+    values = {symbol.name: sympy.Rational(k + 3, 7) for k, symbol in enumerate(symbols)}
+    for expression in [*formula.expr, *formula.where.values()]:
+        if not expression.has(sympy.cos, sympy.sin):
+            text = as_text(expression.xreplace({s: sympy.Symbol(f"n{k}x") for k, s in enumerate(symbols)}))
+            read = at(parse_expression(text), {f"n{k}x": values[s.name] for k, s in enumerate(symbols)})
+            assert complex(read) == pytest.approx(complex(at(expression, values)))
+
+
+def test_notebooks_get_mathematics():
+    assert r"\pi_{\mathrm{R}}" in example("HKY85").transition()._repr_latex_()
+    assert r"\kappa" in example("K80")._repr_latex_()
+    assert "$$" in example("K80").reversibility()._repr_markdown_()
+
+
+def hostile():
+    names = [sympy.Symbol(name) for name in (r"\input{x}", "50%_a_b", "速度", "é^'")]
+    return rs.Model(
+        [["*", *names[:2]], [names[2], "*", 1], [names[3], 1, "*"]],
+        states=["$a}", r"b_\end", "#&~ 中"],
+        name=r"\bad{%_",
+    )
+
+
+def test_names_stay_text_in_latex():
+    for result in (hostile().transition(), hostile().reversibility()):
+        assert not re.search(r"\\input|\\bad|(?<!\\)[%#]|\\end(?!\{)", result.latex(document=True))
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@pytest.mark.parametrize(
+    "name", ["GTR", "HKY85", "UNREST", "hostile", "real or complex", "cubic with a pair", "functions"]
+)
+def test_latex_compiles(name, tmp_path):
+    model = hostile() if name == "hostile" else example(name)
+    for result in (
+        model.reversibility(),
+        model.eigenvalues(),
+        model.transition().diff(rs.t),
+        model.transition(),
+    ):
+        (tmp_path / "a.tex").write_text(result.latex(document=True), encoding="utf-8")
+        run = subprocess.run(
+            ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "a.tex"],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        assert run.returncode == 0, run.stdout[-800:]
+    if name not in (*AWKWARD, "hostile", "UNREST"):
+        assert "(1 page" in run.stdout
+        assert "Overfull" not in run.stdout
