@@ -68,7 +68,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _model_options(command: argparse.ArgumentParser, *flags: str, **settings: Any) -> None:
-    command.add_argument(*(flags or ["model"]), metavar="MODEL", **({"help": MODEL_HELP} | settings))
+    command.add_argument(*(flags or ["model"]), metavar="MODEL", help=MODEL_HELP, **settings)
     command.add_argument(
         "--set",
         action="append",

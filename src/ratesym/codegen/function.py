@@ -2,7 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Sequence
+import struct
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,33 +11,24 @@ import numpy
 import sympy
 from numpy.typing import NDArray
 
+from ratesym.codegen.batches import batch_kernel
 from ratesym.codegen.emitter import NoDoublePrecision
+from ratesym.codegen.parameters import plain_reader
 from ratesym.codegen.precise import evaluate_precisely
 from ratesym.codegen.program import GENERAL_METHOD, Program, generate
 from ratesym.codegen.recipe import Recipe
-from ratesym.codegen.routines import python_module
 from ratesym.codegen.runtime import Vector
 from ratesym.codegen.sweep import Sweep
 from ratesym.core.errors import RatesymError, listed, shortened
-from ratesym.core.jit import Kernel, shared_kernel
+from ratesym.core.jit import Kernel
 
 MAX_RESULT_BYTES = 16 * 10**9
 _CHUNK = 3000
-_SCALARS = frozenset({float, int, numpy.float64})
 # Above this many states, BLAS beats the generated loops.
 _SMALL = 8
 # Rough costs of the interpreter, which only decide when to compile.
-_SECONDS_PER_LINE = 1.5e-7
-_SECONDS_PER_GENERAL_ENTRY = 2e-5
-
-_BATCH = """
-
-def batch(values, start, stop, out):
-    for row in range(start, stop):
-        if evaluate({arguments}out[row]) != 0:
-            return row
-    return stop
-"""
+_SECONDS_PER_LINE = 2e-7
+_SECONDS_PER_GENERAL_ROW = 1e-4
 
 
 class Function:
@@ -50,7 +42,9 @@ class Function:
         self._parameters = self._recipe.parameters
         self.__name__ = name
         self._shape, self._width = recipe.shape, len(recipe.entries)
-        self._plans: dict[tuple[str, ...], list[str] | None] = {}
+        self._readers: dict[tuple[str, ...], Callable[[dict[str, Any]], Any]] = {}
+        self._pack = struct.Struct(f"{len(self._parameters.symbols)}d").pack
+        self._machine_code: Callable[..., int] | None = None
         self._last_sweep: tuple[list[float], Sweep] | None = None
         try:
             self._program: Program | None = generate(self._recipe)
@@ -65,7 +59,7 @@ class Function:
             and functions[0].size > _SMALL
         )
         if compiled and self._program:
-            self._kernel.compiled()
+            self._machine_code = self._kernel.compiled()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Function, (self._recipe, self.__name__, self._compiled)
@@ -96,30 +90,38 @@ class Function:
     @cached_property
     def _kernel(self) -> Kernel:
         assert self._program
-        arguments = "".join(f"values[{k}, row], " for k in range(len(self._parameters.symbols)))
-        core = self._program.source + "\n" + _BATCH.format(arguments=arguments)
-        signature = "intp(float64[:, ::1], intp, intp, float64[:, ::1])"
-        # Long programs take long to compile.
-        patience = 0.05 * max(1.0, core.count("\n") / 500) ** 3
-        return shared_kernel(
-            python_module(core, False), "batch", signature, patience, python_module(core, True)
-        )
+        return batch_kernel(self._program, self._width)
 
     @cached_property
     def _seconds_per_row(self) -> float:
         assert self._program
-        seconds = _SECONDS_PER_LINE * self._program.source.count("\n")
-        if GENERAL_METHOD in self.method.split("; "):
-            seconds += sum(
-                _SECONDS_PER_GENERAL_ENTRY * 20 * f.size / 4 * (1 + 5 * f.is_mixture)
-                for f in self._recipe.functions
-            )
-        return seconds
+        if self._program.closed_form:
+            return _SECONDS_PER_LINE * len(self._program.closed_form)
+        calls = sum(function.size * (1 + 5 * function.is_mixture) for function in self._recipe.functions)
+        return _SECONDS_PER_LINE * len(self._program.general) + _SECONDS_PER_GENERAL_ROW * calls
 
     def __call__(self, /, *positional: Any, **named: Any) -> NDArray[Any]:
-        if (scalars := self._scalars(positional, named)) is not None:
-            return self._at_scalars(scalars)
-        arrays = self._arrays(self._parameters.complete(named, positional))
+        # Loops call this with plain numbers, and every microsecond here is a tenth of a call to expm.
+        if positional:
+            named = self._parameters.by_keyword(positional, named)
+        try:
+            values = self._readers[tuple(named)](named)
+        except KeyError:
+            values = self._readers.setdefault(tuple(named), plain_reader(self._parameters, tuple(named)))(
+                named
+            )
+        if values is None:
+            return self._broadcast(self._arrays(self._parameters.complete(named)))
+        if self._sweeps:
+            if (sweep := self._sweep(list(values[1:]))) and 0 <= values[0] < 1e300 * sweep.step:
+                return sweep.at(values[0])
+        elif self._machine_code:
+            out = numpy.empty(self._shape)
+            if self._machine_code(numpy.frombuffer(self._pack(*values)), 1, 0, 1, out.ravel()):
+                return out if self._shape else out[()]
+        return self._broadcast(self._arrays(values))
+
+    def _broadcast(self, arrays: list[Vector]) -> NDArray[Any]:
         try:
             shape = numpy.broadcast_shapes(*{array.shape for array in arrays})
         except ValueError:
@@ -135,46 +137,10 @@ class Function:
         if self._sweeps and count and all(array.size == 1 for array in arrays[1:]):
             sweep, times = self._sweep([array.item() for array in arrays[1:]]), arrays[0].reshape(-1)
             if sweep and times.min() >= 0 and times.max() < 1e300 * sweep.step:
-                return sweep(times).reshape(shape + self._shape)
+                return sweep.suited_to(times)(times).reshape(shape + self._shape)
         return self._at_arrays(arrays, shape).reshape(shape + self._shape)[()]
 
-    def _scalars(self, positional: Sequence[Any], named: dict[str, Any]) -> list[float] | None:
-        """The values in order, if all are plain numbers. Loops call this, so it avoids the general binding."""
-        if positional:
-            keywords = list(self._parameters.keywords.values())[
-                : min(len(positional), len(self._parameters.symbols))
-            ]
-            if len(keywords) < len(positional) or not named.keys().isdisjoint(keywords):
-                return None
-            named = dict(zip(keywords, positional, strict=True)) | named
-        if (key := tuple(named)) not in self._plans:
-            self._plans[key] = self._plan(key)
-        if (plan := self._plans[key]) is None:
-            return None
-        values = [named[name] for name in plan]
-        if len(values) < len(self._parameters.symbols):
-            at = plan.index(self._parameters.vector_names[0])
-            vector = values[at]
-            if type(vector) is numpy.ndarray and vector.ndim == 1:
-                vector = vector.tolist()
-            if type(vector) not in (list, tuple) or len(vector) != len(self._parameters.simplex.symbols):
-                return None
-            values[at : at + 1] = vector
-        return values if _SCALARS.issuperset(map(type, values)) else None
-
-    def _plan(self, given: tuple[str, ...]) -> list[str] | None:
-        parameters = self._parameters
-        plan = [parameters.keywords[symbol] for symbol in parameters.symbols]
-        if (
-            len(parameters.simplex.symbols) > 1
-            and parameters.vector_names
-            and parameters.vector_names[0] in given
-        ):
-            at = parameters.symbols.index(parameters.simplex.symbols[0])
-            plan[at : at + len(parameters.simplex.symbols)] = parameters.vector_names[:1]
-        return plan if set(plan) == set(given) else None
-
-    def _arrays(self, values: list[Any]) -> list[Vector]:
+    def _arrays(self, values: Sequence[Any]) -> list[Vector]:
         arrays = []
         for symbol, value in zip(self._parameters.symbols, values, strict=True):
             try:
@@ -190,15 +156,6 @@ class Function:
                 ) from None
         return arrays
 
-    def _at_scalars(self, values: list[float]) -> NDArray[Any]:
-        if self._sweeps and (sweep := self._sweep(values[1:])) and 0 <= values[0] < 1e300 * sweep.step:
-            return sweep.at(values[0])
-        if self._program and (batch := self._kernel.machine_code) and self._compiled is not False:
-            out = numpy.empty((1, self._width))
-            if batch(numpy.array(values, float).reshape(-1, 1), 0, 1, out):
-                return out.reshape(self._shape)[()]
-        return self._at_arrays(self._arrays(values), ()).reshape(self._shape)[()]
-
     def _at_arrays(self, arrays: list[Vector], shape: tuple[int, ...]) -> NDArray[Any]:
         count = math.prod(shape)
         if not self._program:
@@ -210,6 +167,8 @@ class Function:
             return numpy.array([self._precisely(row) for row in rows]).reshape(count, self._width)
         work = count * self._seconds_per_row
         batch = self._kernel.interpreted.batch if self._compiled is False else self._kernel.for_work(work)
+        if batch is self._kernel.machine_code:
+            self._machine_code = batch
         out = numpy.empty((count, self._width))
         # Arguments are copied a chunk at a time, so that broadcasting costs no memory.
         chunk = numpy.empty((len(arrays), min(count, _CHUNK)))
@@ -228,7 +187,9 @@ class Function:
                 for line, flat in varying:
                     line[: len(part)] = flat[start : start + _CHUNK]
                 row = -1
-                while (row := batch(chunk, row + 1, len(part), part)) < len(part):
+                while (row := batch(chunk.ravel(), chunk.shape[1], row + 1, len(part), part.ravel())) < len(
+                    part
+                ):
                     redone[start + row] = self._recover(chunk[:, row])
         if redone:
             corrections = numpy.array(list(redone.values()))
@@ -240,7 +201,8 @@ class Function:
         """Raise the error that stopped the program, or redo a row that lost digits."""
         assert self._program
         if (status := self._kernel.interpreted.evaluate(*values, numpy.empty(self._width))) > 0:
-            raise self._parameters.violation(*self._program.checks[status - 1], list(values))
+            message, involved = self._program.checks[status - 1]
+            raise self._parameters.violation(message, involved, list(values))
         return self._precisely(list(values))
 
     def _precisely(self, values: Sequence[float]) -> list[float | complex]:

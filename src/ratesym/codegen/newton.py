@@ -4,7 +4,6 @@ With λ_0 ≤ λ_1 ≤ … ≤ 0, exp(τQ) = Σ_k τ^k·exp[τλ_0, …, τλ_k]
 brackets are divided differences. The last product is a multiple of P(∞), which the derivation supplies.
 """
 
-import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,9 +11,7 @@ from ratesym.algebra.linear import flattened, in_rows
 from ratesym.codegen.emitter import Emitter
 from ratesym.codegen.recipe import Flat, MatrixFunction
 
-# Differences over a narrower span are taken by series; 2^24/24! is below the rounding error.
-_CLUSTER = 2.0
-_SERIES_TERMS = 25
+MOST_ROOTS = 4
 _COEFFICIENT_GROWTH = 8.0
 _GROWTH = 600.0
 
@@ -83,41 +80,25 @@ def _sorted(emitter: Emitter, values: Sequence[str]) -> list[str]:
 
 def _divided_differences(emitter: Emitter, nodes: list[str]) -> list[str]:
     """exp[z_0], exp[z_0, z_1], … for ascending nodes that end with 0."""
-    results = [emitter.let(f"exp({nodes[0]})"), *(emitter.variable("d") for _ in nodes[1:])]
-    with emitter.block(f"if {nodes[0]} > -{_CLUSTER}"):
-        for result, value in zip(results[1:], _series(emitter, nodes, results[0]), strict=True):
-            emitter.line(f"{result} = {value}")
-    with emitter.block("else"):
-        exponentials = [*(emitter.let(f"exp({node})") for node in nodes[:-1]), "1.0"]
-        column = exponentials
-        for order in range(1, len(nodes)):
-            previous, column = column, [emitter.variable("d") for _ in nodes[order:]]
-            for start, (name, (lower, upper)) in enumerate(zip(column, pairwise(previous), strict=True)):
-                window = nodes[start : start + order + 1]
-                span = emitter.let(f"{window[-1]} - {window[0]}")
-                # Low orders cancel less, so they can leave the series sooner.
-                with emitter.block(f"if {span} < {_CLUSTER * order / (len(nodes) - 1) / 4:.3}"):
-                    emitter.line(f"{name} = {_series(emitter, window, exponentials[start], 16)[-1]}")
-                with emitter.block("else"):
-                    emitter.line(f"{name} = ({upper} - {lower}) / {span}")
-            emitter.line(f"{results[order]} = {column[0]}")
-    return results
-
-
-def _series(
-    emitter: Emitter, nodes: list[str], first_exponential: str, terms: int = _SERIES_TERMS
-) -> list[str]:
-    """exp[z_0, z_1], exp[z_0, z_1, z_2], …, by synthetic division of the Taylor polynomial at z_0."""
-    offsets = [emitter.let(f"{node} - {nodes[0]}") for node in nodes[1:]]
-    coefficient, counter, *sums = (emitter.variable("s") for _ in range(len(nodes) + 1))
-    emitter.line(f"{coefficient} = {1 / math.factorial(terms)!r}")
-    for total in sums:
-        emitter.line(f"{total} = 0.0")
-    with emitter.block(f"for {counter} in range({terms})"):
-        for total, offset, carry in reversed(list(zip(sums, offsets, [coefficient, *sums], strict=False))):
-            emitter.line(f"{total} = {total} * {offset} + {carry}")
-        emitter.line(f"{coefficient} = {coefficient} * ({terms} - {counter})")
-    return [f"{first_exponential} * {total}" for total in sums]
+    exponentials = [*(emitter.let(f"exp({node})") for node in nodes[:-1]), "1.0"]
+    columns = [exponentials]
+    for order in range(1, len(nodes)):
+        column = []
+        for start, (lower, upper) in enumerate(pairwise(columns[-1])):
+            offsets = [
+                emitter.let(f"{node} - {nodes[start]}") for node in nodes[start + 1 : start + order + 1]
+            ]
+            arguments = [
+                str(order),
+                exponentials[start],
+                lower,
+                upper,
+                *offsets,
+                *["0.0"] * (MOST_ROOTS - order),
+            ]
+            column.append(emitter.let(f"exp_difference({', '.join(arguments)})"))
+        columns.append(column)
+    return [column[0] for column in columns]
 
 
 def _dot(emitter: Emitter, pairs: list[tuple[str | None, str | None]]) -> str | None:

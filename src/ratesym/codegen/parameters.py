@@ -1,8 +1,9 @@
 """The parameters of a formula: what callers may call them, and which values are allowed."""
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import sympy
@@ -96,11 +97,17 @@ class Parameters:
             raise RatesymError(f"Name from 1 to {most} variables to differentiate in.")
         return symbols
 
-    def assign(self, named: Mapping[str, Any], positional: Sequence[Any] = ()) -> dict[sympy.Symbol, Any]:
-        """Match arguments to symbols. `pi` is split along its last axis."""
+    def by_keyword(self, positional: Sequence[Any], named: dict[str, Any]) -> dict[str, Any]:
         if len(positional) > len(self.symbols):
             raise RatesymError(f"Expected at most {len(self.symbols)} values, but got {len(positional)}.")
-        pairs = list(zip(self.symbols, positional, strict=False))
+        leading = dict(zip(self.keywords.values(), positional, strict=False))
+        if not named.keys().isdisjoint(leading):
+            raise RatesymError(f"{listed(named.keys() & leading)} is given twice.")
+        return leading | named
+
+    def assign(self, named: Mapping[str, Any]) -> dict[sympy.Symbol, Any]:
+        """Match arguments to symbols. `pi` is split along its last axis."""
+        pairs = []
         for name, value in named.items():
             if spelled(name) not in self.vector_names:
                 pairs.append((self.find(name), value))
@@ -137,9 +144,9 @@ class Parameters:
             return list(vector)
         return list(numpy.moveaxis(array, -1, 0))
 
-    def complete(self, named: Mapping[str, Any], positional: Sequence[Any] = ()) -> list[Any]:
+    def complete(self, named: Mapping[str, Any]) -> list[Any]:
         """A value for every symbol, in order."""
-        values = self.assign(named, positional)
+        values = self.assign(named)
         missing = [self.keywords[symbol] for symbol in self.symbols if symbol not in values]
         if self.vector_names and self.simplex.symbols and not values.keys() & {*self.simplex.symbols}:
             frequencies = [self.keywords[symbol] for symbol in self.simplex.symbols]
@@ -157,3 +164,34 @@ class Parameters:
             f"{s.name} = {float(v):g}" for s, v in zip(self.symbols, values, strict=True) if s in involved
         ]
         return RatesymError(f"Cannot evaluate{' at ' * bool(shown)}{listed(shown)}: {message}.")
+
+
+def plain_reader(parameters: Parameters, given: tuple[str, ...]) -> Callable[[dict[str, Any]], Any]:
+    """A quick way from keyword arguments with these names to their values in order.
+
+    It returns None for anything but a complete set of plain numbers, which `complete` then deals with.
+    """
+    import numpy
+
+    frequencies, plain = parameters.simplex.symbols, {float, int, numpy.float64}
+    names = [parameters.keywords[symbol] for symbol in parameters.symbols]
+    at, count = -1, len(names)
+    if frequencies and parameters.vector_names and parameters.vector_names[0] in given:
+        at = parameters.symbols.index(frequencies[0])
+        names[at : at + len(frequencies)] = parameters.vector_names[:1]
+    if set(names) != set(given):
+        return lambda _: None
+    pick = itemgetter(*names) if len(names) > 1 else lambda named: tuple(named.values())
+
+    def read(named: dict[str, Any]) -> Sequence[float] | None:
+        values = pick(named)
+        if at >= 0:
+            vector = values[at]
+            if type(vector) is numpy.ndarray and vector.ndim == 1:
+                vector = vector.tolist()
+            elif type(vector) is not list and type(vector) is not tuple:
+                return None
+            values = (*values[:at], *vector, *values[at + 1 :])
+        return values if len(values) == count and plain.issuperset(map(type, values)) else None
+
+    return read

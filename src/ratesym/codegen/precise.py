@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import flint
 import mpmath
@@ -18,7 +18,7 @@ MAX_DIGITS = 10_000
 _GUARD_DIGITS = 20
 _ATTEMPTS = 7
 
-Number = mpmath.mpf | mpmath.mpc
+Number: TypeAlias = mpmath.mpf | mpmath.mpc
 
 
 def evaluate_precisely(recipe: Recipe, values: Sequence[sympy.Expr], digits: int) -> list[Number]:
@@ -114,6 +114,6 @@ def _multiply(a: Any, i: int, b: Any, j: int, n: int, k: int, out: Any) -> None:
 def _runtime(precision: int) -> dict[str, Callable[..., None]]:
     epsilon = mpmath.ldexp(1, -precision)
     namespace: dict[str, Any] = {"zeros": _zeros, "exp": mpmath.exp, "ONE": mpmath.mpf(1), "EPSILON": epsilon}
-    exec(python_routines(["mixed_exponential"], whole_arrays=True), namespace)
+    exec(python_routines(["mixed_exponential"], "whole_arrays"), namespace)
     namespace["multiply"] = _multiply
     return namespace

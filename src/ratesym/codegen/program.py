@@ -1,4 +1,4 @@
-"""A recipe as one function: check the input, try the closed form, and fall back where it loses digits."""
+"""A recipe as two functions: a closed form that knows when to be trusted, and a general method."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ import sympy
 from ratesym.algebra.simplex import SUM_TOLERANCE
 from ratesym.codegen.emitter import Emitter, Value, literal
 from ratesym.codegen.newton import newton_form
-from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import Flat, MatrixFunction, Recipe
 
 # How far rounding errors may grow. With a few roundings in each term this leaves well under 1e-12.
@@ -16,95 +15,123 @@ GROWTH = 400.0
 IMPRECISE = -1
 GENERAL_METHOD = "uniformisation with squaring"
 
+Check = tuple[str, set[sympy.Symbol]]
+
 
 @dataclass(frozen=True)
 class Program:
-    """The source of `evaluate(x0, x1, …, out)`.
+    """The bodies of two functions of `arguments` that fill in `out`. The first may be absent.
 
-    That returns 0, or k if it fails `checks[k - 1]`, or IMPRECISE if `out` may have lost digits.
+    `closed_form` has no branches, and sets `ok` if the input is valid and no digits were lost.
+    Otherwise `general` is to be run. It returns 0, or k if the input fails `checks[k - 1]`, or IMPRECISE.
     """
 
-    source: str
-    checks: tuple[tuple[str, set[sympy.Symbol]], ...]
+    arguments: tuple[str, ...]
+    closed_form: tuple[str, ...]
+    general: tuple[str, ...]
+    checks: tuple[Check, ...]
     method: str
+
+    def definition(self, name: str, body: Sequence[str]) -> str:
+        return "\n".join([f"def {name}({', '.join([*self.arguments, 'out'])}):", *body])
+
+    @property
+    def source(self) -> str:
+        """Both, and `evaluate`, which tries one and then the other."""
+        if not self.closed_form:
+            return self.definition("evaluate", self.general)
+        call = f"({', '.join([*self.arguments, 'out'])})"
+        both = [
+            f"    ok = closed_form{call}",
+            "    if ok:",
+            "        return 0",
+            f"    status = general{call}",
+            "    return status",
+        ]
+        parts = {
+            "closed_form": [*self.closed_form, "    return ok"],
+            "general": self.general,
+            "evaluate": both,
+        }
+        return "\n\n\n".join(self.definition(name, body) for name, body in parts.items())
+
+
+def _closed_method(function: MatrixFunction) -> str | None:
+    if function.shortcuts.terms is not None and not function.reward:
+        return "closed form over rational eigenvalues"
+    return (
+        "Newton's form over closed-form eigenvalues"
+        if function.shortcuts.factors and function.is_plain
+        else None
+    )
 
 
 def generate(recipe: Recipe) -> Program:
     """Raises NoDoublePrecision for a recipe that needs complex numbers or unsolved roots."""
-    return _Writer(recipe).program()
-
-
-def _non_negative(parameters: Parameters) -> set[sympy.Symbol]:
-    return {*parameters.simplex.symbols, *(r.value for r in parameters.requirements if r.value.is_Symbol)}
+    general = _GeneralWriter(recipe)
+    methods = [_closed_method(function) for function in recipe.functions]
+    closed_form, method = (), GENERAL_METHOD if methods else "closed form"
+    if methods and all(methods):
+        closed_form, method = (
+            _ClosedFormWriter(recipe).body(),
+            f"{methods[0]}, or where that loses digits {method}",
+        )
+    return Program(tuple(general.inputs.values()), closed_form, general.body(), tuple(general.checks), method)
 
 
 class _Writer:
+    """What both functions do: check the input, get each matrix function, and combine their entries."""
+
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, parameters = recipe, recipe.parameters
         self.inputs = {symbol: f"x{k}" for k, symbol in enumerate(parameters.symbols)}
-        known = _non_negative(parameters)
-        self.emitter = Emitter(
-            {s: Value(name, int(s in known or s in parameters.presumed)) for s, name in self.inputs.items()}
-        )
+        known = {*parameters.simplex.symbols, *(r.value for r in parameters.requirements)}
         self.presumptions = [
             f"{name} >= 0.0" for s, name in self.inputs.items() if s in parameters.presumed - known
         ]
-        self.checks: list[tuple[str, set[sympy.Symbol]]] = []
-        self.methods: list[str] = []
+        signs = {symbol: int(symbol in known or symbol in parameters.presumed) for symbol in self.inputs}
+        self.emitter = Emitter({symbol: Value(name, signs[symbol]) for symbol, name in self.inputs.items()})
 
-    def program(self) -> Program:
+    def require(self, conditions: Sequence[str], check: Check | None) -> None:
+        """Go on only if the conditions hold. Without a check, they are about precision."""
+        raise NotImplementedError
+
+    def matrix_function(self, function: MatrixFunction, targets: dict[int, str]) -> None:
+        raise NotImplementedError
+
+    def body(self) -> tuple[str, ...]:
         recipe, emitter = self.recipe, self.emitter
         self.check_input()
         outputs = [f"out[{k}]" for k in range(len(recipe.entries))]
         if len(recipe.functions) == 1 and recipe.entries == recipe.functions[0].symbols:
             self.matrix_function(recipe.functions[0], dict(enumerate(outputs)))
-        else:
-            used = {symbol for entry in set(recipe.entries) for symbol in entry.free_symbols}
-            for function in recipe.functions:
-                names = {
-                    k: emitter.variable("p") for k, symbol in enumerate(function.symbols) if symbol in used
-                }
-                self.matrix_function(function, names)
-                for k, name in names.items():
-                    emitter.values[function.symbols[k]] = Value(name, int(not function.directions))
-            for output, entry in zip(outputs, recipe.entries, strict=True):
-                emitter.line(f"{output} = {emitter.value(entry).text}")
-            self.exit_unless(
-                self.presumptions + emitter.within(recipe.entries, GROWTH, recipe.signed), IMPRECISE
-            )
-        emitter.line("return 0")
-        header = f"def evaluate({', '.join([*self.inputs.values(), 'out'])}):"
-        method = "; ".join(dict.fromkeys(self.methods)) or "closed form"
-        return Program("\n".join([header, *emitter.lines]), tuple(self.checks), method)
-
-    def exit_unless(self, conditions: Sequence[str], status: int) -> None:
-        if conditions:
-            with self.emitter.block(f"if not ({' and '.join(conditions)})"):
-                self.emitter.line(f"return {status}")
-
-    def require(self, conditions: Sequence[str], message: str, involved: set[sympy.Symbol]) -> None:
-        self.checks.append((message, involved))
-        self.exit_unless(conditions, len(self.checks))
+            return tuple(emitter.lines)
+        used = {symbol for entry in set(recipe.entries) for symbol in entry.free_symbols}
+        for function in recipe.functions:
+            names = {k: emitter.variable("p") for k, symbol in enumerate(function.symbols) if symbol in used}
+            self.matrix_function(function, names)
+            for k, name in names.items():
+                emitter.values[function.symbols[k]] = Value(name, int(not function.directions))
+        for output, entry in zip(outputs, recipe.entries, strict=True):
+            emitter.line(f"{output} = {emitter.value(entry).text}")
+        self.require(self.presumptions + emitter.within(recipe.entries, GROWTH, recipe.signed), None)
+        return tuple(emitter.lines)
 
     def check_input(self) -> None:
         parameters, emitter = self.recipe.parameters, self.emitter
         simplex = parameters.simplex
         for symbol, name in self.inputs.items():
             if symbol not in simplex.symbols:
-                self.require([f"abs({name}) < INFINITY"], "every value must be a finite number", {symbol})
+                self.require([f"abs({name}) < INFINITY"], ("every value must be a finite number", {symbol}))
         if frequencies := [self.inputs[symbol] for symbol in simplex.symbols]:
             involved, wanted = set(simplex.symbols), literal(simplex.total)
             self.require(
                 [f"{name} >= 0.0" for name in frequencies],
-                "frequencies must be non-negative numbers",
-                involved,
+                ("frequencies must be non-negative numbers", involved),
             )
             total = emitter.chain("+", frequencies)
-            self.require(
-                [f"abs({total} - {wanted}) <= {SUM_TOLERANCE}", f"{total} > 0.0"],
-                parameters.sum_message(),
-                involved,
-            )
+            near = [f"abs({total} - {wanted}) <= {SUM_TOLERANCE}", f"{total} > 0.0"]
+            self.require(near, (parameters.sum_message(), involved))
             correction = emitter.let(f"{wanted} / {total}")
             for name in frequencies:
                 emitter.line(f"{name} = {name} * {correction}")
@@ -118,11 +145,25 @@ class _Writer:
                     "0.0" if value.safe else f"-8.0 * EPSILON * {emitter.magnitude(node)}"
                 )
             finite = [] if node.is_Symbol else [f"{value.text} < INFINITY"]
-            self.require([lowest, *finite], requirement.message, node.free_symbols)
+            self.require([lowest, *finite], (requirement.message, node.free_symbols))
+
+
+class _ClosedFormWriter(_Writer):
+    def body(self) -> tuple[str, ...]:
+        self.emitter.line("ok = True")
+        self.require(self.presumptions, None)
+        return super().body()
+
+    def require(self, conditions: Sequence[str], check: Check | None) -> None:
+        for condition in dict.fromkeys(conditions):
+            self.emitter.line(f"ok = ok & ({condition})")
 
     def matrix_function(self, function: MatrixFunction, targets: dict[int, str]) -> None:
-        emitter, shortcuts = self.emitter, function.shortcuts
-        if shortcuts.terms is not None and not function.reward:
+        emitter = self.emitter
+        if function.shortcuts.terms is None:
+            listed, conditions = newton_form(emitter, function)
+            entries = dict(enumerate(listed))
+        else:
             forms = {k: function.closed_form(k) for k in targets}
             entries = {k: emitter.value(form).text for k, form in forms.items()}
             conditions = emitter.within(list(forms.values()), GROWTH, signed=bool(function.directions))
@@ -130,25 +171,26 @@ class _Writer:
                 conditions += [
                     f"{entries[k]} >= 0.0" for k, form in forms.items() if emitter.value(form).sign != 1
                 ]
-            self.methods.append(
-                f"closed form over rational eigenvalues, with {GENERAL_METHOD} where that would lose digits"
-            )
-        elif shortcuts.factors and function.is_plain:
-            listed, conditions = newton_form(emitter, function)
-            entries = dict(enumerate(listed))
-            self.methods.append(
-                f"Newton's form over closed-form eigenvalues, with {GENERAL_METHOD} where that would lose digits"
-            )
-        else:
-            self.methods.append(GENERAL_METHOD)
-            self.general_method(function, targets)
-            return
-        with emitter.block(f"if {' and '.join(dict.fromkeys(self.presumptions + conditions)) or 'True'}"):
-            for k, target in targets.items():
-                # Adding zero turns -0.0 into 0.0.
-                emitter.line(f"{target} = {entries[k]} + 0.0")
-        with emitter.block("else"):
-            self.general_method(function, targets)
+        self.require(conditions, None)
+        for k, target in targets.items():
+            # Adding zero turns -0.0 into 0.0.
+            emitter.line(f"{target} = {entries[k]} + 0.0")
+
+
+class _GeneralWriter(_Writer):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        self.checks: list[Check] = []
+
+    def body(self) -> tuple[str, ...]:
+        return (*super().body(), "    return 0")
+
+    def require(self, conditions: Sequence[str], check: Check | None) -> None:
+        if check:
+            self.checks.append(check)
+        if conditions:
+            with self.emitter.block(f"if not ({' and '.join(conditions)})"):
+                self.emitter.line(f"return {len(self.checks) if check else IMPRECISE}")
 
     def array(self, entries: Flat) -> str:
         name = self.emitter.variable("a")
@@ -158,18 +200,20 @@ class _Writer:
                 self.emitter.line(f"{name}[{k}] = {self.emitter.value(entry).text}")
         return name
 
-    def general_method(self, function: MatrixFunction, targets: dict[int, str]) -> None:
-        emitter = self.emitter
+    def matrix_function(self, function: MatrixFunction, targets: dict[int, str]) -> None:
+        emitter, count = self.emitter, len(function.rates)
         routine, arrays, numbers = function.call()
         result = self.array((sympy.S.Zero,) * len(arrays[0]))
         emitter.line(f"{routine}({', '.join([*map(self.array, arrays), *map(str, numbers), result])})")
-        last = len(arrays[0]) - len(function.rates)
-        index = emitter.variable("k")
-        with emitter.block(f"for {index} in range({len(function.rates)})"):
-            message = "the result is undefined or overflows"
-            self.require([f"abs({result}[{last} + {index}]) < INFINITY"], message, function.free_symbols)
-            if copies_all := list(targets.values()) == [f"out[{k}]" for k in range(len(function.rates))]:
-                emitter.line(f"out[{index}] = {result}[{last} + {index}]")
+        last, index = len(arrays[0]) - count, emitter.variable("k")
+        copies_all = list(targets.values()) == [f"out[{k}]" for k in range(count)]
+        with emitter.block(f"for {index} in range({count})"):
+            entry = f"{result}[{last} + {index}]" if last else f"{result}[{index}]"
+            self.require(
+                [f"abs({entry}) < INFINITY"], ("the result is undefined or overflows", function.free_symbols)
+            )
+            if copies_all:
+                emitter.line(f"out[{index}] = {entry}")
         if not copies_all:
             for k, target in targets.items():
                 emitter.line(f"{target} = {result}[{last + k}]")

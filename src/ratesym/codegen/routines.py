@@ -23,9 +23,13 @@ def called_names(tree: ast.AST) -> set[str]:
     return {function.id for function in calls if isinstance(function, ast.Name)}
 
 
-def routines(called: Iterable[str], whole_arrays: bool = False) -> list[ast.FunctionDef]:
-    """The routines that these calls reach, each after those that it calls."""
-    available = _definitions("runtime") | (_definitions("whole_arrays") if whole_arrays else {})
+def routines(called: Iterable[str], variant: str = "") -> list[ast.FunctionDef]:
+    """The routines that these calls reach, each after those that it calls.
+
+    `variant` names a module whose functions replace the runtime's or the library's.
+    """
+    replacements = _definitions(variant) if variant else {}
+    available = replacements | _definitions("runtime") | replacements
     reached = set(called)
     for name in reversed(available):
         if name in reached:
@@ -33,10 +37,10 @@ def routines(called: Iterable[str], whole_arrays: bool = False) -> list[ast.Func
     return [definition for name, definition in available.items() if name in reached]
 
 
-def python_routines(called: Iterable[str], whole_arrays: bool) -> str:
+def python_routines(called: Iterable[str], variant: str) -> str:
     """Those routines as source text that needs no imports for its annotations."""
     texts = []
-    for definition in map(copy.deepcopy, routines(called, whole_arrays)):
+    for definition in map(copy.deepcopy, routines(called, variant)):
         definition.returns = None
         for argument in definition.args.args:
             argument.annotation = None
@@ -44,10 +48,12 @@ def python_routines(called: Iterable[str], whole_arrays: bool) -> str:
     return "\n\n\n".join(texts)
 
 
-def python_module(core: str, whole_arrays: bool) -> str:
+def python_module(core: str, variant: str) -> str:
     """A module that defines `core` and all that it needs, from NumPy alone."""
-    helpers = python_routines(called_names(ast.parse(core)), whole_arrays)
-    used = called_names(ast.parse(f"{helpers}\n{core}")) & {*FUNCTIONS, "pow", "zeros"} - {"abs"}
+    helpers = python_routines(called_names(ast.parse(core)), variant)
+    tree = ast.parse(f"{helpers}\n{core}")
+    defined = {node.name for node in tree.body if isinstance(node, ast.FunctionDef)}
+    used = called_names(tree) & {*FUNCTIONS, "pow", "zeros", "empty", "float64", "int64"} - {"abs", *defined}
     in_numpy = {"acos": "arccos as acos", "atan": "arctan as atan", "pow": "power as pow"}
     imports = ", ".join(["inf as INFINITY", *(in_numpy.get(name, name) for name in sorted(used))])
     constants = "\n".join(f"{name} = {value!r}" for name, value in CONSTANTS.items())

@@ -255,6 +255,38 @@ def exp_minus_one(z: float) -> float:
     return exp(z) - 1
 
 
+def exp_difference(
+    order: int, first: float, lower: float, upper: float, a: float, b: float, c: float, d: float
+) -> float:
+    """The divided difference of exp at z and the first `order` of z + a, z + b, …, which ascend.
+
+    `first` is exp(z). `lower` and `upper` are the differences that leave out the last point and the first.
+    Where those would cancel, Taylor's polynomial at z is divided synthetically instead.
+    """
+    span = max(max(a, b), max(c, d))
+    if span > 0.6 * order:
+        return (upper - lower) / span
+    terms = 12 + 4 * order
+    coefficient = 1.0
+    one = 0.0
+    two = 0.0
+    three = 0.0
+    four = 0.0
+    for k in range(terms):
+        four = four * d + three
+        three = three * c + two
+        two = two * b + one
+        one = one * a + coefficient
+        coefficient = coefficient * (terms - k)
+    if order == 2:
+        one = two
+    if order == 3:
+        one = three
+    if order == 4:
+        one = four
+    return first * one * (1 / coefficient)
+
+
 def lowest_root(c0: float, c1: float, c2: float) -> float:
     """The lowest root of c0 + c1·x + c2·x² + x³, whose roots are real and not positive.
 

@@ -7,6 +7,8 @@ import numpy
 from ratesym.codegen.runtime import EPSILON, Vector
 
 _ROWS_AT_ONCE = 256
+_LONGEST_REACH = 4.0
+_TIMES_PER_STEP = 500
 
 
 def _normalised(matrix: Vector) -> Vector:
@@ -19,11 +21,13 @@ class Sweep:
     The powers of B are shared by all times, and P(step)^m by all those with the same whole part m.
     """
 
-    def __init__(self, rates: Vector) -> None:
-        self._size = size = len(rates)
+    def __init__(self, rates: Vector, reach: float = _LONGEST_REACH) -> None:
+        """`reach`, a power of two, bounds the number of jumps expected in one step."""
+        self._rates, self._size = rates, len(rates)
+        size = len(rates)
         fastest = -float(rates.diagonal().min())
         # A power of two, so that times divide by it exactly.
-        self.step = math.ldexp(4.0, -math.frexp(fastest)[1])
+        self.step = math.ldexp(reach, -math.frexp(fastest)[1])
         self._rate = fastest * self.step
         jump = numpy.maximum(rates * self.step + self._rate * numpy.eye(size), 0.0)
         terms, total = [numpy.eye(size)], numpy.eye(size)
@@ -34,6 +38,12 @@ class Sweep:
         self._orders = numpy.arange(len(terms), dtype=float)
         self._squares = [_normalised(total)]
         self._settled = False
+
+    def suited_to(self, times: Vector) -> "Sweep":
+        """Where times lie densely, shorter steps and so shorter series repay the extra steps."""
+        steps = max(float(times.max()) / self.step, 1.0)
+        halvings = min(int(math.log2(max(len(times) / _TIMES_PER_STEP / steps, 1))), 5)
+        return Sweep(self._rates, _LONGEST_REACH / 2**halvings) if halvings else self
 
     def _extend(self, whole_steps: float) -> None:
         """Square until that many steps can be made, or until nothing changes any more."""

@@ -14,6 +14,7 @@ from ratesym.algebra.presentation import Factored, Presenter
 from ratesym.algebra.signs import Signs
 from ratesym.algebra.spectrum import Spectrum
 from ratesym.algebra.stationary import absorption, normalised, stationary_weights
+from ratesym.codegen.newton import MOST_ROOTS
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import Flat, MatrixFunction, Shortcuts
 from ratesym.core.alphabets import BASE_PAIRS, DNA, RNA
@@ -25,7 +26,6 @@ from ratesym.models.validation import with_diagonal
 # Beyond these sizes the general numeric method is quicker than a closed form, and far quicker to prepare.
 _SHORTCUT_STATES = 8
 _SHORTCUT_MONOMIALS = 1500
-_SHORTCUT_ROOTS = 4
 _SHORTCUT_BUDGET = 0.1
 
 
@@ -59,7 +59,9 @@ class Analysis:
         self.generator.field.begin_task()
         if definition.states in (DNA, RNA) and len(definition.simplex.symbols) == len(DNA):
             frequency = dict(zip(DNA, definition.simplex.symbols, strict=True))
-            sums = {f"pi_{code}": frequency[a] + frequency[b] for code, (a, b) in BASE_PAIRS.items()}
+            sums = {
+                f"pi_{code}": frequency[pair[0]] + frequency[pair[1]] for code, pair in BASE_PAIRS.items()
+            }
         namer = Namer([t.name, *taken, *(symbol.name for symbol in definition.symbols)])
         return Presenter(self.generator, definition.states, namer, sums)
 
@@ -86,7 +88,7 @@ class Analysis:
         self.unique_stationary("scale the mean rate to 1")
         generator, field, (weights,) = self.generator, self.generator.field, self.weights
         flow = sum(field.multiply(weight, -generator.matrix[i][i]) for i, weight in enumerate(weights))
-        if flow.is_zero():
+        if flow == 0:
             raise RatesymError(
                 "Cannot scale the mean rate to 1: it is zero, since the process ends in one state."
             )
@@ -222,7 +224,7 @@ class Analysis:
             ]
             return replace(shortcuts, terms=tuple(terms))
         degrees = [factor.degree for factor in factors]
-        if max(degrees) <= 3 and sum(degrees) <= _SHORTCUT_ROOTS and has_real_spectrum(self.spectrum):
+        if max(degrees) <= 3 and sum(degrees) <= MOST_ROOTS and has_real_spectrum(self.spectrum):
             return replace(
                 shortcuts, factors=tuple(self._compact(factor.coefficients[:-1]) for factor in factors)
             )

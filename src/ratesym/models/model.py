@@ -34,7 +34,9 @@ class Model:
     def __init__(self, matrix: Any, states: Iterable[object] | None = None, name: str = "The model") -> None:
         cells, labels = validation.square_cells(matrix, states)
         entries = validation.exact_entries(cells, labels, reserved=t.name)
-        symbols = {symbol for entry in set(flattened(entries)) - {None} for symbol in entry.free_symbols}
+        symbols = {
+            symbol for entry in set(flattened(entries)) if entry is not None for symbol in entry.free_symbols
+        }
         simplex = validation.frequencies_among(symbols, labels)
         self.analysis = Analysis(
             Definition(name, labels, validation.rate_matrix(entries, labels, simplex), simplex)

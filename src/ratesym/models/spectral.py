@@ -1,6 +1,5 @@
 """P(t) and the eigenvalues of a model."""
 
-
 from dataclasses import replace
 
 from ratesym.algebra.certificates import AreEigenvalues, SolvesEquation
