@@ -41,6 +41,7 @@ VARIANTS = {
     "spreadsheet margins": "Rates,,,,,,\n,,,,,,\n"
     + "".join(f",{line},\n" for line in table().splitlines())
     + ",,,,,,\n",
+    "empty column": table(",,"),
     "empty rows": table().replace("\n", "\n\n"),
     "lower case": table().lower(),
     "corner": table(corner="from/to"),

@@ -29,6 +29,8 @@ class Identities:
         }
         cosines = [angle.args[0] for form in self._forms.values() for angle in form.atoms(sympy.acos)]
         self.field = Field([*cosines, *self._forms.values()], definitions)
+        # Whatever was small enough to derive should be checked, though that can take more work.
+        self.field.begin_task(8.0)
         self._relations = [
             (variable, relation)
             for variable in reversed(self.field.variables)

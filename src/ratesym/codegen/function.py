@@ -46,19 +46,14 @@ class Function:
         self._pack = struct.Struct(f"{len(self._parameters.symbols)}d").pack
         self._machine_code: Callable[..., int] | None = None
         self._last_sweep: tuple[list[float], Sweep] | None = None
-        try:
-            self._program: Program | None = generate(self._recipe)
-        except NoDoublePrecision:
-            self._program = None
-        self.method = self._program.method if self._program else "mpmath, one value at a time"
         functions = self._recipe.functions
         self._sweeps = (
-            self.method == GENERAL_METHOD
-            and self._recipe.entries == functions[0].symbols
+            len(functions) == 1
             and functions[0].is_plain
             and functions[0].size > _SMALL
+            and self._recipe.entries == functions[0].symbols
         )
-        if compiled and self._program:
+        if compiled and not self._sweeps and self._program:
             self._machine_code = self._kernel.compiled()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -82,6 +77,19 @@ class Function:
         return inspect.Signature(
             [*listing, *(kind(name, kind.KEYWORD_ONLY, default=None) for name in extras)]
         )
+
+    @cached_property
+    def _program(self) -> Program | None:
+        try:
+            return generate(self._recipe)
+        except NoDoublePrecision:
+            return None
+
+    @property
+    def method(self) -> str:
+        if self._sweeps:
+            return GENERAL_METHOD
+        return self._program.method if self._program else "mpmath, one value at a time"
 
     @property
     def source(self) -> str | None:
@@ -210,18 +218,21 @@ class Function:
         return [complex(z) if z.imag else float(z.real) for z in evaluate_precisely(self._recipe, exact, 17)]
 
     @cached_property
-    def _rates(self) -> "Function":
-        """The rate matrix per unit of the first argument, which is the time."""
+    def _rates(self) -> tuple["Function", NDArray[numpy.intp]]:
+        """The scale per unit of time, which is the first argument, then each distinct rate; and their places."""
         (function,), time = self._recipe.functions, self._parameters.symbols[0]
-        entries = tuple(function.time / time * rate for rate in function.rates)
-        return Function(Recipe(entries, self._shape, self._parameters, signed=True), "Q", compiled=False)
+        places = {rate: k for k, rate in enumerate(dict.fromkeys(function.rates), start=1)}
+        recipe = Recipe((function.time / time, *places), (len(places) + 1,), self._parameters, signed=True)
+        return Function(recipe, "Q", compiled=False), numpy.array([places[rate] for rate in function.rates])
 
     def _sweep(self, others: list[float]) -> Sweep | None:
         """A sweep at these values of the other arguments, kept for the next call."""
         last = self._last_sweep
         if last is None or last[0] != others:
             keywords = [self._parameters.keywords[symbol] for symbol in self._parameters.symbols[1:]]
-            rates = self._rates(**dict(zip(keywords, others, strict=True)))
+            distinct, places = self._rates
+            numbers = distinct(**dict(zip(keywords, others, strict=True)))
+            rates = numbers[0] * numbers[places].reshape(self._shape)
             if not 1e-300 < abs(rates).max() < 1e300:
                 return None
             last = self._last_sweep = others, Sweep(rates)

@@ -132,10 +132,9 @@ def _label(cell: str) -> str:
 
 def _body(rows: list[_Row]) -> tuple[list[_Row], _Row | None]:
     """The run of equally wide rows that is the table, and the row above it."""
-    indent = min(
-        next(i for i, c in enumerate(row.cells) if c) for row in rows if sum(map(bool, row.cells)) > 1
-    )
-    rows = [_Row(row.line, row.cells[indent:]) for row in rows if row.cells[indent:]]
+    filled = {k for row in rows if sum(map(bool, row.cells)) > 1 for k, cell in enumerate(row.cells) if cell}
+    rows = [_Row(row.line, _trimmed([c for k, c in enumerate(row.cells) if k in filled])) for row in rows]
+    rows = [row for row in rows if row.cells]
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     width = max(widths, key=lambda cells: (widths[cells], cells))
     runs: list[list[int]] = []
