@@ -109,6 +109,8 @@ def test_r_prints_wide_matrices_in_blocks():
         (table(rows=ROWS[:3]), "not square"),
         (table(header="", labels="", rows=ROWS[:3]), "not square"),
         (table(header="", labels="", rows=[*ROWS, ROWS[0]]), "not square"),
+        (table() + "Total,1,2,3,4", "not square"),
+        (table(rows=[row[:3] for row in ROWS]), "not square"),
         (table().replace(",0.5", ""), "Line 3 has 4 cells"),
         (table().replace("0.5", ""), "Row C, column G: there is no value"),
         (table().replace("0.5", "NA"), "Row C, column G: there is no value"),

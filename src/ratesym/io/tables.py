@@ -181,6 +181,8 @@ def _table(rows: list[_Row]) -> Table:
     elif could_be_labelled and len(body) == size:
         column_labels = row_labels
     elif (len(body) >= width and body[-width].cells[0]) or _blank_diagonal(body):
+        if len({row.cells[0] for row in body[-width:] if row.cells[0].isalpha()} & {*row_above(width)}) > 1:
+            raise _not_square(body)  # The first column holds labels after all.
         size, header = width, [cell for cell in row_above(width) if cell]
         named = len(header) == size and all(map(_is_label, header))
         row_labels = column_labels = header if named else list(default_states(size))
