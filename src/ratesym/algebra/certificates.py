@@ -1,7 +1,7 @@
 """Exact checks of a formula as it is displayed. They know its defining equations, not how it was found."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import sympy
@@ -11,7 +11,7 @@ from ratesym.algebra.field import Rows
 from ratesym.algebra.identities import Identities, are_equal, is_product
 from ratesym.algebra.kernels import Kernel
 from ratesym.algebra.linear import determinant, flattened
-from ratesym.algebra.presentation import Where, resolved
+from ratesym.algebra.presentation import Where, depending_on, needed, resolved
 from ratesym.algebra.roots import Root, monic
 from ratesym.algebra.simplex import Simplex
 
@@ -42,7 +42,7 @@ class Setting:
     stationary: Sequence[sympy.Expr] = ()
 
     def definitions(self, where: Definitions) -> Where | None:
-        """What to expand in an identity, or None if the normaliser is wrong. That is then left unexpanded."""
+        """What to expand in an identity: all but the normaliser, once checked. None if that is wrong."""
         definitions = {**self.simplex.elimination(), **where}
         if self.stationary and (self.normaliser in where or not self.normaliser.is_Symbol):
             moments = [[*row, sympy.S.One, -row[i] * self.normaliser] for i, row in enumerate(self.rates)]
@@ -60,14 +60,8 @@ def _mapped(rows: Rows, function: Callable[[sympy.Expr], sympy.Expr]) -> list[li
 
 def _split_by_dependence(where: Definitions, variable: sympy.Symbol) -> tuple[Where, Where]:
     """The abbreviations that are constant, and the others written out as far as those."""
-    constant: Where = {}
-    varying: Where = {}
-    for symbol, definition in where.items():
-        if definition.free_symbols & {variable, *varying}:
-            varying[symbol] = definition.xreplace(varying)
-        else:
-            constant[symbol] = definition
-    return constant, varying
+    varying = depending_on(where, {variable})
+    return {s: d for s, d in where.items() if s not in varying}, resolved(varying)
 
 
 @dataclass(frozen=True)
@@ -239,3 +233,43 @@ class EqualsDefinition:
         definitions = self.setting.definitions(where)
         same_shape = list(map(len, rows)) == list(map(len, self.definition))
         return definitions is not None and same_shape and are_equal(rows, self.definition, definitions)
+
+
+@dataclass(frozen=True)
+class Certified:
+    """A formula as displayed, with its certificate."""
+
+    rows: Rows
+    where: Definitions
+    certificate: Certificate
+
+    def holds(self) -> bool:
+        return self.certificate.verify(self.rows, self.where)
+
+
+@dataclass(frozen=True)
+class Follows:
+    """The premises hold, and the formula equals `entries`, which is made from them without simplifying.
+
+    Abbreviations in `where` must be defined alike. Those that depend on `varying` are not expanded.
+    """
+
+    statement: str
+    premises: tuple[Certified, ...]
+    entries: Sequence[sympy.Expr]
+    where: Definitions
+    simplex: Simplex = field(default_factory=Simplex)
+    varying: frozenset[sympy.Symbol] = frozenset()
+
+    def verify(self, rows: Rows, where: Definitions) -> bool:
+        shared = [symbol for symbol in where if symbol in self.where]
+        merged = {**self.simplex.elimination(), **self.where, **where}
+        varying = depending_on(merged, self.varying)
+        constant = {symbol: definition for symbol, definition in merged.items() if symbol not in varying}
+        return (
+            len(flattened(rows)) == len(self.entries)
+            and needed(flattened(rows), merged).keys() <= {*where, *self.simplex.symbols}
+            and are_equal([[where[s] for s in shared]], [[self.where[s] for s in shared]], {})
+            and are_equal([flattened(rows)], [self.entries], constant)
+            and all(premise.holds() for premise in self.premises)
+        )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sympy
 
 from ratesym.algebra.field import Field, Fraction, Polynomial
+from ratesym.algebra.linear import independent
 from ratesym.algebra.presentation import Factored
 from ratesym.algebra.signs import Signs
 from ratesym.core.errors import TooLargeError
@@ -22,7 +23,11 @@ def as_equation(presenter: Factored, polynomial: Polynomial) -> sympy.Eq:
 def distinct_conditions(signs: Signs, differences: Sequence[Polynomial]) -> list[Polynomial]:
     """What must vanish for all the differences to. A constant among the results means that they cannot."""
     parts = (signs.vanishing_part(difference) for difference in differences if not difference.is_zero())
-    return list({str(part): part for part in parts}.values())
+    distinct = sorted({str(part): part for part in parts}.values(), key=len)
+    if not 2 < len(distinct) <= _MOST_TO_ELIMINATE:
+        return distinct
+    monomials = {powers for part in distinct for powers in part.monoms()}
+    return [distinct[k] for k in independent([[part[powers] for powers in monomials] for part in distinct])]
 
 
 def substituted(field: Field, polynomial: Polynomial, variable: sympy.Expr, value: Fraction) -> Fraction:

@@ -69,6 +69,12 @@ class Field:
             if root not in self.variables:
                 self.variables.append(root)
 
+    def holds(self, node: sympy.Expr) -> bool:
+        """Whether the expression is a rational function of this field's variables."""
+        if node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer):
+            return all(map(self.holds, node.args))
+        return node.is_Rational or node in self.definitions or _root_and_power(node)[0] in self.generators
+
     def begin_task(self, share: float = 1.0) -> None:
         """Start counting afresh, with this share of the budget."""
         self._allowance = int(WORK_BUDGET * share)

@@ -99,6 +99,16 @@ class Generator:
         return sorted(map(sorted, strongly_connected_components((list(range(self.size)), edges))))
 
     @cached_property
+    def reachable(self) -> list[set[int]]:
+        """For each state, those that it can lead to, itself included."""
+        result = [{i} for i in range(self.size)]
+        for reached in result:
+            for state in (queue := list(reached)):
+                queue += set(self.successors[state]) - reached
+                reached.update(self.successors[state])
+        return result
+
+    @cached_property
     def closed_classes(self) -> list[list[int]]:
         return [
             states for states in self.classes if {j for i in states for j in self.successors[i]} <= {*states}

@@ -84,5 +84,11 @@ def solve(field: Field, matrix: Matrix, right_sides: Matrix) -> tuple[Matrix, Po
     return [row[size:] for row in rows], previous
 
 
+def independent(vectors: Sequence[Sequence[flint.fmpq]]) -> list[int]:
+    """The positions of the vectors that are not combinations of earlier ones."""
+    echelon, rank = flint.fmpq_mat([list(vector) for vector in vectors]).transpose().rref()
+    return [next(k for k, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]
+
+
 def determinant(field: Field, matrix: Matrix) -> Polynomial:
     return solve(field, matrix, [[] for _ in matrix])[1]

@@ -40,6 +40,15 @@ def needed(expressions: Iterable[sympy.Basic], where: Mapping[sympy.Symbol, symp
     return {symbol: definition for symbol, definition in where.items() if symbol in used}
 
 
+def depending_on(where: Mapping[sympy.Symbol, sympy.Expr], symbols: Iterable[sympy.Symbol]) -> Where:
+    """The abbreviations that involve any of the symbols, directly or through others."""
+    found: Where = {}
+    for symbol, definition in where.items():
+        if not definition.free_symbols.isdisjoint({*symbols, *found}):
+            found[symbol] = definition
+    return found
+
+
 def _cost(expression: sympy.Expr) -> int:
     return sum(map(_cost, expression.args)) if expression.args else int(expression != -1)
 
@@ -169,6 +178,28 @@ class Presenter(Factored):
             coefficient, *(name**exponent for name, (_, exponent) in zip(names, powers, strict=True))
         )
 
+    def collected(self, expression: sympy.Expr, varying: Iterable[sympy.Symbol]) -> sympy.Expr:
+        """A sum over the distinct functions of the `varying` symbols, each with a simplified coefficient."""
+        moving = {*varying, *depending_on(self.where, varying)}
+        constants, field = resolved({s: d for s, d in self.where.items() if s not in moving}), self.field
+
+        def terms(node: sympy.Expr) -> dict[sympy.Expr, Fraction]:
+            if node.free_symbols.isdisjoint(moving) and field.holds(value := node.xreplace(constants)):
+                return {sympy.S.One: self.generator.fraction(value)}
+            if not (node.is_Add or node.is_Mul):
+                return {node: field.constant(1)}
+            result, *others = map(terms, node.args)
+            for other in others:
+                pairs = [*result.items(), *other.items()]
+                if node.is_Mul:
+                    pairs = [(f * g, a * b) for f, a in result.items() for g, b in other.items()]
+                result = {}
+                for function, weight in pairs:
+                    result[function] = result[function] + weight if function in result else weight
+            return result
+
+        return sympy.Add(*(self.brief(self.generator.reduced(w)) * f for f, w in terms(expression).items()))
+
     def leaving_rate(self, state: int) -> sympy.Symbol:
         """A name for minus a diagonal entry."""
         rate, label = self.fraction(-self.generator.rate(state, state)), self.labels[state]
@@ -205,7 +236,7 @@ class Presenter(Factored):
     def _complement(self, polynomial: Polynomial) -> list[sympy.Expr]:
         """c - (c·1^d - p), which turns a sum over pairs of frequencies into 1 minus the squares."""
         degree = int(polynomial.total_degree())
-        if degree > 2:
+        if degree > 3 or len(self.generator.unit) ** degree > 4 * len(polynomial) * degree**2:
             return []
         whole, forms = self.field.power(self.generator.unit, degree), []
         for constant in {c / whole[powers] for powers, c in polynomial.terms() if whole[powers]}:

@@ -4,7 +4,26 @@ import argparse
 from typing import Any
 
 MODEL_HELP = "a name from `ratesym models`, or a file with a rate matrix; +F, +G and +I may follow"
-QUANTITIES = ["transition", "stationary", "rates", "scale", "eigenvalues", "holding-times", "jump-chain"]
+# What `derive --what` offers, and the method of a model that gives it.
+QUANTITIES = {
+    "transition": "transition",
+    "stationary": "stationary",
+    "rates": "rates",
+    "scale": "scale",
+    "eigenvalues": "eigenvalues",
+    "holding-times": "holding_times",
+    "jump-chain": "jump_chain",
+    "ts-tv": "ts_tv_ratio",
+    "distance": "distance",
+    "variance": "distance_variance",
+    "identity": "expected_identity",
+    "time-to-identity": "time_to_identity",
+    "counts": "expected_counts",
+    "dwell-times": "dwell_times",
+    "pattern": "pattern_probability",
+}
+STYLES = ["text", "latex", "markdown"]
+LANGUAGES = ["python", "c", "r", "julia"]
 
 
 def parser() -> argparse.ArgumentParser:
@@ -41,12 +60,37 @@ def parser() -> argparse.ArgumentParser:
         metavar="WHAT",
         help=f"one of {', '.join(QUANTITIES)} (default: transition)",
     )
-    derive.add_argument("--format", choices=["text", "latex", "markdown"], default="text", type=str.lower)
+    derive.add_argument(
+        "--of",
+        metavar="WHICH",
+        help="for counts, the changes (AG,GA); for dwell-times, the states (AG); for pattern, a tree with states for tips ('(A:t1,A:t2,C:t3)')",
+    )
+    derive.add_argument(
+        "--diff",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="differentiate in t or a parameter; repeat for a second derivative",
+    )
+    derive.add_argument("--format", choices=STYLES + LANGUAGES, default="text", type=str.lower)
+    derive.add_argument(
+        "--name", help="the name of an exported function (default: from the model and --what)"
+    )
     derive.add_argument("--check", action="store_true", help="also verify the result's certificate")
 
     prove = command("prove", "models", "prove", "prove or refute that a model is reversible", "UNREST")
     _model_options(prove)
-    prove.add_argument("--format", choices=["text", "latex", "markdown"], default="text", type=str.lower)
+    claim = prove.add_mutually_exclusive_group()
+    claim.add_argument(
+        "--lumpable", metavar="GROUPS", help="ask instead if it is lumpable over these groups, as in AG/CT"
+    )
+    claim.add_argument(
+        "--special-case-of", metavar="MODEL", help="ask instead if it is a special case of another"
+    )
+    claim.add_argument(
+        "--lie-closed", action="store_true", help="ask instead if it is closed under the Lie bracket"
+    )
+    prove.add_argument("--format", choices=STYLES, default="text", type=str.lower)
 
     evaluate = command(
         "eval",
@@ -64,6 +108,23 @@ def parser() -> argparse.ArgumentParser:
         help="significant digits to print (default: 12); any number is exact",
     )
     evaluate.add_argument("--plot", metavar="FILE", help="draw P(t) against t, as .png, .svg or .pdf")
+
+    distance = command(
+        "distance",
+        "distance",
+        "distance",
+        "estimate distances between aligned sequences",
+        "examples/primates.phy -m TN93",
+    )
+    distance.add_argument(
+        "alignment",
+        metavar="ALIGNMENT",
+        help="FASTA, PHYLIP, NEXUS, Clustal or Stockholm; - for standard input",
+    )
+    _model_options(distance, "-m", "--model", required=True)
+    distance.add_argument(
+        "--format", choices=["table", "csv", "phylip", "json"], default="table", type=str.lower
+    )
     return main
 
 
@@ -77,7 +138,11 @@ def _model_options(command: argparse.ArgumentParser, *flags: str, **settings: An
         metavar="NAME=VALUE",
         help="fix a parameter; repeat for more; pi takes all frequencies, with commas between",
     )
+    command.add_argument("--code", metavar="N", help="a codon model's genetic code, by NCBI's number or name")
     if not flags:
+        command.add_argument(
+            "--covarion", action="store_true", help="let sites switch on and off, at rates s_on and s_off"
+        )
         scaling = command.add_mutually_exclusive_group()
         scaling.add_argument(
             "--unscaled",

@@ -41,7 +41,7 @@ def numbers(option: str, text: str) -> list[sympy.Expr]:
     return values
 
 
-def named_model(text: str, scaled: bool | None) -> Model:
+def named_model(text: str, scaled: bool | None, code: str | None = None) -> Model:
     """A catalogue name wins over a file of the same name, which ./NAME still reaches."""
     base, suffixes = catalogue.split_suffixes(text)
     if os.path.exists(text) and not catalogue.is_named(base):
@@ -50,7 +50,7 @@ def named_model(text: str, scaled: bool | None) -> Model:
         os.path.exists(base) or base == "-" or re.search(r"[/\\]|\.[a-z]{3}$", base)
     ):
         return catalogue.with_suffixes(read_model(base, scaled), suffixes)
-    return catalogue.model(text, scaled is not False)
+    return catalogue.model(text, scaled is not False, genetic_code=code)
 
 
 def with_settings(model: Model, texts: list[str]) -> Model:
@@ -62,7 +62,9 @@ def with_settings(model: Model, texts: list[str]) -> Model:
 
 
 def load(arguments: argparse.Namespace) -> Model:
-    model = named_model(arguments.model, arguments.scaled)
+    model = named_model(arguments.model, arguments.scaled, arguments.code)
+    if arguments.covarion:
+        model = model.covarion()
     if arguments.rate:
         with located("--rate"):
             model = model.with_rate(arguments.rate)

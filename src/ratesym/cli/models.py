@@ -1,16 +1,21 @@
 """The commands `models`, `derive`, `prove` and `eval`."""
 
 import argparse
+import re
 import sys
+import textwrap
 
 import mpmath
 
-from ratesym.cli.loading import load, numbers
+from ratesym.cli.arguments import LANGUAGES, QUANTITIES
+from ratesym.cli.loading import load, named_model, numbers
 from ratesym.cli.output import Result, columns, labelled
-from ratesym.core.errors import RatesymError, listed
+from ratesym.core.errors import RatesymError, TooLargeError, listed
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.proof import Proof
 from ratesym.models.catalogue import ENTRIES, PATTERNS
+from ratesym.models.log_distances import logdet_distance, logdet_variance
+from ratesym.models.model import Model
 
 _DOUBLE_DIGITS = 12
 
@@ -23,9 +28,17 @@ def catalogue(arguments: argparse.Namespace) -> Result:
             "patterns": PATTERNS,
         }
     rows = [
-        [e.name, e.family, e.summary + f" (also {', '.join(e.aliases)})" * bool(e.aliases)] for e in ENTRIES
+        [e.name, e.family, e.summary + f" (also {', '.join(e.aliases)})" * bool(e.aliases)]
+        for e in ENTRIES
+        if e.family != "Lie-Markov"
     ]
-    return columns(rows) + "\n\n" + columns(list(PATTERNS.items()))
+    return (
+        columns(rows)
+        + "\n\n"
+        + "\n".join(
+            textwrap.fill(f"{a:9}  {b}", 100, subsequent_indent=" " * 11) for a, b in PATTERNS.items()
+        )
+    )
 
 
 def _written(result: Formula | Proof, style: str) -> str:
@@ -38,21 +51,54 @@ def _written(result: Formula | Proof, style: str) -> str:
     )
 
 
+def _formula(model: Model, arguments: argparse.Namespace) -> Formula:
+    what, subject = arguments.what, arguments.of
+    if subject is not None and what not in ("counts", "dwell-times", "pattern"):
+        raise RatesymError("--of goes with --what counts, dwell-times or pattern.")
+    if subject is None and what in ("dwell-times", "pattern"):
+        raise RatesymError(f"--what {what} needs --of. See `ratesym derive --help`.")
+    try:
+        return getattr(model, QUANTITIES[what])(*[subject] * (subject is not None))
+    except TooLargeError:
+        if what == "transition" and arguments.format in LANGUAGES:  # Code needs no closed form.
+            return model.transition(closed_form=False)
+        raise
+
+
 def derive(arguments: argparse.Namespace) -> Result:
-    model = load(arguments)
-    formula: Formula = getattr(model, arguments.what.replace("-", "_"))()
+    description: dict[str, object] = {}
+    if arguments.model.lower() == "logdet":
+        name, formula = "logdet", logdet_variance() if arguments.what == "variance" else logdet_distance()
+    else:
+        model = load(arguments)
+        name, formula = f"{model.name}_{arguments.what}", _formula(model, arguments)
+        description = {"states": model.states, "parameters": [symbol.name for symbol in model.parameters]}
+    if arguments.diff:
+        formula = formula.diff(*arguments.diff)
     if arguments.check:
         if not formula.check():
             raise RatesymError("The certificate failed, so the result is withheld. Please report this model.")
         print(f"ratesym: checked exactly: {formula.certificate.statement}", file=sys.stderr)
-    if arguments.json:
-        return {"states": model.states, "parameters": [s.name for s in model.parameters]} | formula.as_dict()
-    return _written(formula, arguments.format)
+    if arguments.format in LANGUAGES:
+        default = re.sub(r"^(?![a-z])", "model_", re.sub(r"[^a-z0-9]+", "_", name.lower()))
+        code = formula.code(
+            arguments.format, arguments.name or default + "_derivative" * bool(arguments.diff)
+        )
+        return description | {"code": code} if arguments.json else code
+    return description | formula.as_dict() if arguments.json else _written(formula, arguments.format)
 
 
 def prove(arguments: argparse.Namespace) -> Result:
-    proof = load(arguments).reversibility()
-    return proof.as_dict("reversible") if arguments.json else _written(proof, arguments.format)
+    model = load(arguments)
+    if arguments.lumpable is not None:
+        question, proof = "lumpable", model.lumpability(arguments.lumpable)
+    elif arguments.special_case_of is not None:
+        question, proof = "special_case", model.special_case_of(named_model(arguments.special_case_of, False))
+    elif arguments.lie_closed:
+        question, proof = "lie_closed", model.lie_closure()
+    else:
+        question, proof = "reversible", model.reversibility()
+    return proof.as_dict(question) if arguments.json else _written(proof, arguments.format)
 
 
 def evaluate(arguments: argparse.Namespace) -> Result:

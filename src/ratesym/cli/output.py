@@ -36,6 +36,8 @@ def _strict(value: Any) -> Any:
         if value.ndim:
             cells[~(abs(value) < math.inf)] = None
             return cells.tolist()
+    if hasattr(value, "dtype") and value.dtype.kind == "i":
+        return value.tolist()
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
@@ -43,6 +45,11 @@ def _strict(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_strict(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def spreadsheet_text(cell: str) -> str:
+    """Text that a spreadsheet will not run as a formula."""
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@")) else cell
 
 
 def columns(rows: Sequence[Sequence[str]]) -> str:

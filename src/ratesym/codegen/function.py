@@ -103,8 +103,8 @@ class Function:
     @cached_property
     def _seconds_per_row(self) -> float:
         assert self._program
-        if self._program.closed_form:
-            return _SECONDS_PER_LINE * len(self._program.closed_form)
+        if self._program.closed_form or self._program.inner:
+            return _SECONDS_PER_LINE * (len(self._program.closed_form) + 60 * self._program.inner.count("\n"))
         calls = sum(function.size * (1 + 5 * function.is_mixture) for function in self._recipe.functions)
         return _SECONDS_PER_LINE * len(self._program.general) + _SECONDS_PER_GENERAL_ROW * calls
 

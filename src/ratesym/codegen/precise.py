@@ -31,7 +31,7 @@ def evaluate_precisely(recipe: Recipe, values: Sequence[sympy.Expr], digits: int
     for attempt in range(_ATTEMPTS):
         extra = _GUARD_DIGITS * 2**attempt
         with mpmath.workdps(digits + extra):
-            newer = _Evaluator(point).entries(recipe)
+            newer = _Evaluator(point).entries(recipe) if recipe.unknown is None else [_root(recipe, point)]
             if any(mpmath.isnan(entry) for entry in newer):
                 raise recipe.parameters.violation("the result is undefined", set(point), values)
             tolerance = mpmath.mpf(10) ** -(digits + 2)
@@ -42,6 +42,26 @@ def evaluate_precisely(recipe: Recipe, values: Sequence[sympy.Expr], digits: int
     # What never settles is the rounding noise left by an exact cancellation.
     with mpmath.workdps(digits + 2):
         return [+entry if agreed else mpmath.mpf(0) for entry, agreed in zip(newer, settled, strict=True)]
+
+
+def _root(recipe: Recipe, point: dict[sympy.Symbol, sympy.Expr]) -> Number:
+    def residual(guess: Number) -> Number:
+        evaluator = _Evaluator(point)
+        evaluator.known[recipe.unknown] = guess
+        return evaluator.entries(recipe)[0]
+
+    upper = mpmath.mpf(1)
+    if not residual(mpmath.mpf(0)):
+        return mpmath.mpf(0)
+    while residual(upper) < 0:
+        upper *= 2
+    while residual(upper / 2) > 0:
+        upper /= 2
+    # Relative to the bracket, so that the solver's absolute tolerance suits a root of any size.
+    span = residual(upper) - residual(upper / 2)
+    return upper * mpmath.findroot(
+        lambda x: residual(upper * x) / span, (0.5, 1), solver="pegasus", maxsteps=200, verify=False
+    )
 
 
 def _checked_point(recipe: Recipe, values: Sequence[sympy.Expr]) -> dict[sympy.Symbol, sympy.Expr]:
@@ -114,6 +134,6 @@ def _multiply(a: Any, i: int, b: Any, j: int, n: int, k: int, out: Any) -> None:
 def _runtime(precision: int) -> dict[str, Callable[..., None]]:
     epsilon = mpmath.ldexp(1, -precision)
     namespace: dict[str, Any] = {"zeros": _zeros, "exp": mpmath.exp, "ONE": mpmath.mpf(1), "EPSILON": epsilon}
-    exec(python_routines(["mixed_exponential"], "whole_arrays"), namespace)
+    exec(python_routines(["mixed_exponential", "inverse_exponential"], "whole_arrays"), namespace)
     namespace["multiply"] = _multiply
     return namespace

@@ -1,5 +1,6 @@
 """A recipe as two functions: a closed form that knows when to be trusted, and a general method."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -24,6 +25,7 @@ class Program:
 
     `closed_form` has no branches, and sets `ok` if the input is valid and no digits were lost.
     Otherwise `general` is to be run. It returns 0, or k if the input fails `checks[k - 1]`, or IMPRECISE.
+    `inner` is the source of any functions that it calls.
     """
 
     arguments: tuple[str, ...]
@@ -31,6 +33,7 @@ class Program:
     general: tuple[str, ...]
     checks: tuple[Check, ...]
     method: str
+    inner: str = ""
 
     def definition(self, name: str, body: Sequence[str]) -> str:
         return "\n".join([f"def {name}({', '.join([*self.arguments, 'out'])}):", *body])
@@ -39,7 +42,7 @@ class Program:
     def source(self) -> str:
         """Both, and `evaluate`, which tries one and then the other."""
         if not self.closed_form:
-            return self.definition("evaluate", self.general)
+            return self.inner + self.definition("evaluate", self.general)
         call = f"({', '.join([*self.arguments, 'out'])})"
         both = [
             f"    ok = closed_form{call}",
@@ -68,6 +71,8 @@ def _closed_method(function: MatrixFunction) -> str | None:
 
 def generate(recipe: Recipe) -> Program:
     """Raises NoDoublePrecision for a recipe that needs complex numbers or unsolved roots."""
+    if recipe.unknown is not None:
+        return _bisection(generate(recipe.residual()))
     general = _GeneralWriter(recipe)
     methods = [_closed_method(function) for function in recipe.functions]
     closed_form, method = (), GENERAL_METHOD if methods else "closed form"
@@ -77,6 +82,30 @@ def generate(recipe: Recipe) -> Program:
             f"{methods[0]}, or where that loses digits {method}",
         )
     return Program(tuple(general.inputs.values()), closed_form, general.body(), tuple(general.checks), method)
+
+
+def _bisection(residual: Program) -> Program:
+    """Solve for the residual's first argument: bracket by doubling, then halve down to adjacent doubles."""
+    arguments = residual.arguments[1:]
+    body = f"""
+    lower = -1.0
+    upper = INFINITY
+    guess = 0.0
+    while lower < guess and guess < upper:
+        status = inner_evaluate({", ".join(["guess", *arguments, "out"])})
+        if status > 0:
+            return status
+        if out[0] < 0.0:
+            lower = guess
+        if not out[0] < 0.0:
+            upper = guess
+        guess = min(0.5 * (max(lower, 0.0) + upper), 2.0 * max(lower, 0.0) + 1.0)
+    out[0] = upper
+    return 0"""
+    inner = re.sub(r"\b(closed_form|general|evaluate)\(", r"inner_\1(", residual.source) + "\n\n\n"
+    return Program(
+        arguments, (), tuple(body.splitlines()[1:]), residual.checks, f"bisection on {residual.method}", inner
+    )
 
 
 class _Writer:
@@ -114,7 +143,8 @@ class _Writer:
                 emitter.values[function.symbols[k]] = Value(name, int(not function.directions))
         for output, entry in zip(outputs, recipe.entries, strict=True):
             emitter.line(f"{output} = {emitter.value(entry).text}")
-        self.require(self.presumptions + emitter.within(recipe.entries, GROWTH, recipe.signed), None)
+        if recipe.watches_rounding:
+            self.require(self.presumptions + emitter.within(recipe.entries, GROWTH, recipe.signed), None)
         return tuple(emitter.lines)
 
     def check_input(self) -> None:

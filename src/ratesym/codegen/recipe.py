@@ -1,13 +1,14 @@
 """How to compute a formula. The form that reads best is seldom the one that keeps its digits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy
 
 from ratesym.algebra.kernels import Exponential, GammaMixture, Kernel
 from ratesym.codegen.parameters import Parameters
+from ratesym.core.errors import RatesymError
 
 Flat = tuple[sympy.Expr, ...]
 Direction = Mapping[sympy.Symbol, sympy.Expr]
@@ -42,6 +43,7 @@ class MatrixFunction:
     """exp(time · rates), averaged over rates across sites, then differentiated along each direction.
 
     With a `reward` W it is instead the integral over s of P(s)·W·P(time - s).
+    If `inverse`, it is the matrix that has I + rates as its P(1): a logarithm, where rates are equal.
     `symbols` stand for its entries in a recipe.
     """
 
@@ -51,6 +53,7 @@ class MatrixFunction:
     shape: sympy.Expr | None = None
     invariant: sympy.Expr = sympy.S.Zero
     reward: Flat = ()
+    inverse: bool = False
     directions: tuple[Direction, ...] = ()
 
     @cached_property
@@ -67,7 +70,7 @@ class MatrixFunction:
 
     @property
     def is_plain(self) -> bool:
-        return not (self.is_mixture or self.reward or self.directions)
+        return not (self.is_mixture or self.reward or self.inverse or self.directions)
 
     @cached_property
     def free_symbols(self) -> set[sympy.Symbol]:
@@ -89,13 +92,16 @@ class MatrixFunction:
         )
         parts = len(exponent) // len(self.rates)
         limit = self.jets(self.shortcuts.limit) if self.directions and not self.reward else ()
+        spread = 1 / self.shape if self.shape is not None else sympy.S.Zero
+        if self.inverse:
+            constants = (sympy.S.Zero, sympy.S.Half, sympy.S.One, -spread)
+            return "inverse_exponential", [exponent, self._scalar_jets(constants)], [self.size, parts]
         if not self.is_mixture:
             return (
                 "exponential",
                 [exponent, limit],
                 [self.size, parts, 1 if self.reward else parts, int(bool(limit))],
             )
-        spread = 1 / self.shape if self.shape is not None else sympy.S.Zero
         speed = 1 / (1 - self.invariant)
         scalars = (
             spread,
@@ -105,8 +111,14 @@ class MatrixFunction:
             1 - self.invariant,
             self.invariant,
         )
-        mixture = tuple(part for scalar in scalars for part in self.jets((scalar,)))
-        return "mixed_exponential", [exponent, mixture, limit], [self.size, parts, int(bool(limit))]
+        return (
+            "mixed_exponential",
+            [exponent, self._scalar_jets(scalars), limit],
+            [self.size, parts, int(bool(limit))],
+        )
+
+    def _scalar_jets(self, scalars: Flat) -> Flat:
+        return tuple(part for scalar in scalars for part in self.jets((scalar,)))
 
     def closed_form(self, index: int) -> sympy.Expr:
         """One entry as I + Σ A·(g(λ) - 1), which keeps its digits at small times."""
@@ -131,6 +143,7 @@ class Recipe:
 
     A `signed` result is accurate relative to its largest entry; any other, entry by entry.
     `robust` are the same values in a form without singular points, if `entries` has them.
+    With an `unknown`, the one entry rises with it, and the result is the value at which the entry is 0.
     """
 
     entries: Flat
@@ -138,7 +151,9 @@ class Recipe:
     parameters: Parameters
     functions: tuple[MatrixFunction, ...] = ()
     signed: bool = False
-    robust: Flat = field(default=(), repr=False)
+    robust: Flat = ()
+    unknown: sympy.Symbol | None = None
+    watches_rounding: bool = True
 
     def trimmed(self) -> "Recipe":
         """Without the functions and parameters that no entry uses."""
@@ -147,6 +162,12 @@ class Recipe:
         used = used.union(*(function.free_symbols for function in functions))
         return replace(self, functions=functions, parameters=self.parameters.restricted_to(used))
 
+    def residual(self) -> "Recipe":
+        """The equation for the unknown, which becomes the first parameter."""
+        return replace(
+            self, parameters=self.parameters.preceded_by(self.unknown), unknown=None, watches_rounding=False
+        )
+
     def selected(self, indices: list[int], shape: tuple[int, ...]) -> "Recipe":
         robust = tuple(self.robust[index] for index in indices) if self.robust else ()
         return replace(
@@ -154,6 +175,8 @@ class Recipe:
         )
 
     def differentiated(self, direction: Direction) -> "Recipe":
+        if self.unknown is not None:
+            raise RatesymError("A result that is found by solving an equation cannot be differentiated here.")
         speeds, functions = dict(direction), list(self.functions)
         for function in self.functions:
             if not function.free_symbols.isdisjoint(direction):

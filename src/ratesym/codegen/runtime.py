@@ -144,7 +144,7 @@ def exponential(
 
 
 def short_series(y: Vector, scalars: Vector, a: int, b: int, n: int, parts: int, out: Vector) -> None:
-    """y + …, each term being the last times y·(a + b·k)/(k + 1). a and b pick scalars; -1 picks zero."""
+    """y + …, each term being the last times y·(a + b·k)/(k + 1). a and b pick scalars; a = -1 picks zero."""
     size = parts * n * n
     term = zeros(size)
     work = zeros(size)
@@ -241,6 +241,31 @@ def mixed_exponential(
     times(scalars, 4, work, n, parts, out)
     for part in range(parts):
         add_to_diagonal(scalars[5 * parts + part], n, part * n * n, out)
+
+
+def inverse_exponential(y: Vector, scalars: Vector, n: int, parts: int, out: Vector) -> None:
+    """log(I + y), or α·(I - (I + y)^(-1/α)) for gamma rates. The eigenvalues of y must be in (-1, 0].
+
+    `scalars` holds the jets of 0, 1/2, 1 and -1/α. Multiplying I + y by I - y/2 brings it nearer to I,
+    and the logarithm of that factor is a series that converges quickly.
+    """
+    size = parts * n * n
+    rest = zeros(size)
+    work = zeros(size)
+    logarithm = zeros(size)
+    assign(ONE, y, size, rest)
+    steps = 0
+    while fastest_rate(rest, n) > 0.25 and steps < 9000:
+        short_series(rest, scalars, 0, 1, n, parts, work)
+        accumulate(ONE / 2, work, 0, size, 0, logarithm)
+        product(rest, rest, n, parts, work)
+        accumulate(-ONE, work, 0, size, 0, rest)
+        assign(ONE / 2, rest, size, rest)
+        steps = steps + 1
+    assign(-ONE, rest, size, rest)
+    short_series(rest, scalars, 0, 2, n, parts, work)
+    accumulate(-ONE, work, 0, size, 0, logarithm)
+    short_series(logarithm, scalars, 3, 0, n, parts, out)
 
 
 def exp_minus_one(z: float) -> float:

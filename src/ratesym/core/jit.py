@@ -2,6 +2,8 @@
 
 import ast
 import hashlib
+import importlib
+import inspect
 import logging
 import sys
 import tempfile
@@ -84,3 +86,9 @@ class Kernel:
 def shared_kernel(source: str, entry: str, signature: str, patience: float, interpreted: str = "") -> Kernel:
     """One Kernel for each source, so that all its callers' work counts towards compiling it."""
     return Kernel(source, entry, signature, patience, interpreted)
+
+
+@lru_cache
+def module_kernel(module: str, entry: str, signature: str, patience: float = 0.0) -> Kernel:
+    """A function of one of our modules, all of whose functions numba can compile."""
+    return shared_kernel(inspect.getsource(importlib.import_module(module)), entry, signature, patience)

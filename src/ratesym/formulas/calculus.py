@@ -1,12 +1,9 @@
 """Differentiating a displayed formula while keeping its abbreviations."""
 
-from dataclasses import dataclass
-
 import sympy
 
-from ratesym.algebra.certificates import Certificate, Definitions
+from ratesym.algebra.certificates import Definitions
 from ratesym.algebra.field import Rows
-from ratesym.algebra.identities import are_equal
 from ratesym.algebra.linear import flattened, in_rows
 from ratesym.algebra.presentation import Where, needed
 from ratesym.codegen.recipe import Direction, derivative, derivatives
@@ -34,49 +31,3 @@ def differentiated(rows: Rows, where: Definitions, name: str, direction: Directi
             speeds[symbol] = slope
     entries = derivatives(tuple(flattened(rows)), speeds)
     return in_rows(entries, len(rows[0])), needed(entries, extended)
-
-
-@dataclass(frozen=True)
-class Certified:
-    """A formula as displayed, with its certificate."""
-
-    rows: Rows
-    where: Definitions
-    certificate: Certificate
-
-    def holds(self) -> bool:
-        return self.certificate.verify(self.rows, self.where)
-
-
-def _same(rows: Rows, where: Definitions, expected: Rows, expected_where: Definitions) -> bool:
-    expected_where = needed(flattened(expected), expected_where)
-    return where.keys() >= expected_where.keys() and are_equal(
-        [flattened(rows), [where[symbol] for symbol in expected_where]],
-        [flattened(expected), list(expected_where.values())],
-        {},
-    )
-
-
-@dataclass(frozen=True)
-class IsPart:
-    statement: str
-    whole: Certified
-    indices: tuple[int, ...]
-
-    def verify(self, rows: Rows, where: Definitions) -> bool:
-        entries = flattened(self.whole.rows)
-        return (
-            _same(rows, where, [[entries[k] for k in self.indices]], self.whole.where) and self.whole.holds()
-        )
-
-
-@dataclass(frozen=True)
-class IsDerivative:
-    statement: str
-    original: Certified
-    name: str
-    direction: Direction
-
-    def verify(self, rows: Rows, where: Definitions) -> bool:
-        expected = differentiated(self.original.rows, self.original.where, self.name, self.direction)
-        return _same(rows, where, *expected) and self.original.holds()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import mpmath
 import sympy
 
-from ratesym.algebra.certificates import Certificate
+from ratesym.algebra.certificates import Certificate, Certified, Follows
 from ratesym.algebra.field import Rows
 from ratesym.algebra.linear import flattened, in_rows
 from ratesym.algebra.presentation import Where, needed, written_out
@@ -20,7 +20,7 @@ from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed
 from ratesym.formulas import layout
-from ratesym.formulas.calculus import Certified, IsDerivative, IsPart, differentiated
+from ratesym.formulas.calculus import differentiated
 from ratesym.formulas.printers import derivative_name, text_name
 from ratesym.io.expressions import exact
 
@@ -85,7 +85,8 @@ class Formula:
         """Verify the formula as displayed, exactly. `certificate.statement` says what that proves."""
         return self.certificate.verify(self._rows, self.where)
 
-    def _certified(self) -> Certified:
+    def certified(self) -> Certified:
+        """The formula as a premise for another's certificate."""
         return Certified(self._rows, self.where, self.certificate)
 
     def __iter__(self) -> Iterator[Formula]:
@@ -114,7 +115,7 @@ class Formula:
             [entries[k] for k in indices],
             self.where,
             axes,
-            certificate=IsPart(statement, self._certified(), tuple(indices)),
+            certificate=Follows(statement, (self.certified(),), [entries[k] for k in indices], self.where),
             inputs=self.inputs,
             plan=lambda: self.recipe.selected(indices, tuple(map(len, axes))),
             index=self._full_index(fixed),
@@ -145,7 +146,7 @@ class Formula:
             title=f"{self.title}, differentiated in {text_name(symbol.name)}",
             expr=sympy.ImmutableMatrix(rows) if self.axes else rows[0][0],
             where=where,
-            certificate=IsDerivative(statement, self._certified(), symbol.name, direction),
+            certificate=Follows(statement, (self.certified(),), flattened(rows), where),
             plan=lambda: self.recipe.differentiated(direction),
         )
 
@@ -161,6 +162,15 @@ class Formula:
     def evalf(self, digits: int = 15, /, **values: Any) -> mpmath.mpf | mpmath.matrix:
         """The value to any precision. A float stands for the decimal that it prints as."""
         return evaluate_to_digits(self.recipe, digits, values)
+
+    def code(self, language: str, name: str | None = None) -> str:
+        """A self-contained function in "python", "c", "r" or "julia": the program that `lambdify` runs.
+
+        Its arguments are `parameters`, in order. In C the result goes to a last argument, row by row.
+        """
+        from ratesym.codegen.export import export
+
+        return export(self.recipe, language, name or "formula", self.title, self.axes)
 
     def _equations(self) -> tuple[list[layout.Equation], list[layout.Equation]]:
         indices = [self._full_index(list(labels)) for labels in itertools.product(*self.axes)]

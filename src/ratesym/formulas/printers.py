@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 import sympy
+from sympy.core.function import AppliedUndef
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
@@ -155,6 +156,17 @@ class _Text(StrPrinter):
         (x,) = total.fun.variables
         return f"Σ[{self._print(x)}: {self._print(total.poly.as_expr(x))} = 0] {self._print(total.fun.expr)}"
 
+    def _print_Function(self, call: sympy.Function) -> str:
+        if not isinstance(call, AppliedUndef):
+            return super()._print_Function(call)
+        return f"{text_name(call.name)}({self.stringify(call.args, ', ')})"
+
+    def _print_Lambda(self, function: sympy.Lambda) -> str:
+        return f"{self._print(function.variables[0])} ↦ {self._print(function.expr)}"
+
+    def _print_MatrixBase(self, matrix: sympy.MatrixBase) -> str:
+        return "[" + "; ".join(self.stringify(row, ", ") for row in matrix.tolist()) + "]"
+
     def _print_Pi(self, _: sympy.Expr) -> str:
         return "π"
 
@@ -192,6 +204,12 @@ class _Latex(LatexPrinter):
             return super()._print_Mul(product)
         front = self._print(weight)
         return (rf"\left({front}\right)" if weight.is_Add else front) + r"\," + self._print(functions)
+
+    def _print_Function(self, call: sympy.Function, exp: str | None = None) -> str:
+        if not isinstance(call, AppliedUndef):
+            return super()._print_Function(call, exp)
+        text = rf"{latex_name(call.name)}\left({', '.join(map(self._print, call.args))}\right)"
+        return f"{text}^{{{exp}}}" if exp else text
 
     def _print_RootSum(self, total: sympy.RootSum) -> str:
         (x,) = total.fun.variables

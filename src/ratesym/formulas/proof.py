@@ -1,6 +1,6 @@
 """An answer to a yes-or-no question about a model, with the steps that lead to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import sympy
@@ -22,22 +22,28 @@ class Step:
 
 
 class Evidence(Protocol):
-    def supports(self, holds: bool | None, conditions: list[sympy.Eq]) -> bool: ...
+    def supports(self, proof: "Proof") -> bool: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Proof:
-    """`holds` is True for all parameter values, False for none, and None if exactly under `conditions`."""
+    """`holds` is True for all parameter values, False for none, and None if exactly under `conditions`.
+
+    Where it does not always hold, `counterexample` may give values for which it fails.
+    A proof that one model is a special case of another has the `substitution`.
+    """
 
     verdict: str
     holds: bool | None
     conditions: list[sympy.Eq]
     steps: tuple[Step, ...]
     evidence: Evidence
+    counterexample: dict[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
+    substitution: dict[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
 
     def check(self) -> bool:
         """Verify the answer exactly, from the evidence behind the steps."""
-        return self.evidence.supports(self.holds, self.conditions)
+        return self.evidence.supports(self)
 
     def __bool__(self) -> bool:
         if self.holds is None:
@@ -51,6 +57,12 @@ class Proof:
             hidden = len(step.equations) - MOST_SHOWN
             note = f" (The first {MOST_SHOWN} of {len(step.equations)} are shown.)" if hidden > 0 else ""
             paragraphs.append(Step(f"{number}. {step.text}{note}", step.equations[:MOST_SHOWN]))
+        if self.counterexample:
+            paragraphs.append(
+                Step(
+                    "For example, it fails at these values.", tuple(self.counterexample.items())[:MOST_SHOWN]
+                )
+            )
         return paragraphs
 
     def __str__(self) -> str:
@@ -70,6 +82,8 @@ class Proof:
             question: self.holds,
             "conditions": [f"{condition.lhs} = {condition.rhs}" for condition in self.conditions],
             "verdict": self.verdict,
+            "counterexample": {symbol.name: str(value) for symbol, value in self.counterexample.items()},
+            "substitution": {symbol.name: str(value) for symbol, value in self.substitution.items()},
             "steps": [
                 {"text": step.text, "equations": [" = ".join(map(str, chain)) for chain in step.equations]}
                 for step in self.steps

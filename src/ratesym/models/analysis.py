@@ -57,7 +57,7 @@ class Analysis:
         """A fresh set of abbreviations, and a fresh budget, for one new result."""
         definition, sums = self.definition, {}
         self.generator.field.begin_task()
-        if definition.states in (DNA, RNA) and len(definition.simplex.symbols) == len(DNA):
+        if [symbol.name[-1].upper() for symbol in definition.simplex.symbols] in ([*DNA], [*RNA]):
             frequency = dict(zip(DNA, definition.simplex.symbols, strict=True))
             sums = {
                 f"pi_{code}": frequency[pair[0]] + frequency[pair[1]] for code, pair in BASE_PAIRS.items()

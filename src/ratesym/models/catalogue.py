@@ -11,7 +11,9 @@ import sympy
 
 from ratesym.core.alphabets import DNA
 from ratesym.core.errors import RatesymError, notify, shortened, suggestion
+from ratesym.models.codons import codon_model
 from ratesym.models.files import paml_model, reversible_model
+from ratesym.models.lie_markov import BASES, PAIRINGS, lie_markov
 from ratesym.models.model import Model
 from ratesym.models.validation import MAX_STATES
 
@@ -129,6 +131,15 @@ def _entries() -> list[Entry]:
         "cpREV": "Adachi et al. 2000, chloroplast",
     }.items():
         entries.append(Entry(name, "protein", summary, _empirical, ("mtREV24",) * (name == "mtREV")))
+    for name, summary in {
+        "GY94": "Goldman & Yang 1994: kappa, omega and codon frequencies",
+        "MG94": "Muse & Gaut 1994: kappa, omega and base frequencies",
+    }.items():
+        entries.append(Entry(name, "codon", summary, codon_model, (name[:2],)))
+    for pairing in PAIRINGS:
+        for number, matrices in BASES.items():
+            build, aliases = partial(lie_markov, number, pairing), (number,) * (pairing == "RY")
+            entries.append(Entry(pairing + number, "Lie-Markov", " + ".join(matrices), build, aliases))
     return entries
 
 
@@ -139,6 +150,8 @@ def _key(name: str) -> str:
 ENTRIES = _entries()
 PATTERNS = {
     "012345": "any six-digit rate code for AC AG AT CG CT GT, with any frequencies",
+    "RY5.6b": "Lie-Markov models; WS and MK in place of RY pair the bases otherwise. The numbers are "
+    + " ".join(BASES),
     "Mk5": "Lewis 2001: equal rates among that many states",
     "+F +FQ": "free or equal frequencies",
     "+G +I": "gamma rates (alpha) and invariant sites (p_inv)",
@@ -158,7 +171,12 @@ def is_named(name: str) -> bool:
     return _key(name) in _BY_NAME or bool(re.fullmatch(r"[0-9]{6}|mk[0-9]*", _key(name)))
 
 
-def _base(name: str, states: int | Iterable[str] | None) -> Model:
+def _base(name: str, states: int | Iterable[str] | None, genetic_code: int | str | None) -> Model:
+    entry = _BY_NAME.get(_key(name))
+    if genetic_code is not None:
+        if not entry or entry.family != "codon":
+            raise RatesymError("Only GY94 and MG94 take a genetic code.")
+        return codon_model(entry.name, genetic_code)
     if found := re.fullmatch(r"mk([0-9]{0,9})", _key(name)):
         states = int(found[1]) if found[1] and states is None else states
         if isinstance(states, int):
@@ -169,11 +187,11 @@ def _base(name: str, states: int | Iterable[str] | None) -> Model:
     if not is_named(name):
         known = [*(entry.name for entry in ENTRIES), "Mk"]
         raise RatesymError(
-            f"There is no model called {shortened(name)}.{suggestion(name, known)} `ratesym models` lists them."
+            f"There is no model called {shortened(name)}.{suggestion(name, known)} "
+            "`ratesym models` lists them."
         )
     if states is not None:
         raise RatesymError(f"Only Mk takes `states`; those of {name} are fixed.")
-    entry = _BY_NAME.get(_key(name))
     return entry.build(entry.name) if entry else _coded(_key(name), _PI, name)
 
 
@@ -196,12 +214,18 @@ def with_suffixes(base: Model, suffixes: Sequence[str]) -> Model:
 
 
 def model(
-    name: str, scaled: bool = True, *, frequencies: object = None, states: int | Iterable[str] | None = None
+    name: str,
+    scaled: bool = True,
+    *,
+    frequencies: object = None,
+    states: int | Iterable[str] | None = None,
+    genetic_code: int | str | None = None,
 ) -> Model:
     """A model from the catalogue, by name in any case, or by one of IQ-TREE's six-digit rate codes.
 
     +F frees the frequencies, +FQ makes them equal, +G adds gamma rates and +I invariant sites.
     `frequencies` replaces the model's own. `states` is Mk's number of states, or their names.
+    `genetic_code` is NCBI's number or name for a codon model's code; the default is the standard one.
 
     >>> model("hky").parameters
     (kappa, pi_A, pi_C, pi_G, pi_T)
@@ -211,7 +235,7 @@ def model(
             f"A model's name is a string, not {shortened(repr(name))}. For a matrix, use Model."
         )
     base_name, suffixes = split_suffixes(name)
-    result = with_suffixes(_base(base_name, states), suffixes)
+    result = with_suffixes(_base(base_name, states, genetic_code), suffixes)
     if frequencies is not None:
         result = result.with_frequencies(frequencies)
     return result.scaled() if scaled else result

@@ -29,6 +29,10 @@ class Definition:
     shape: sympy.Expr | None = None
     invariant: sympy.Expr = sympy.S.Zero
 
+    @property
+    def is_mixture(self) -> bool:
+        return self.shape is not None or self.invariant != 0
+
     @cached_property
     def changes(self) -> dict[sympy.Expr, tuple[int, int]]:
         """Each distinct non-zero rate, with the first change of state that has it."""

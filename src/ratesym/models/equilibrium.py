@@ -4,10 +4,13 @@ from collections.abc import Callable
 
 import sympy
 
-from ratesym.algebra.certificates import EqualsDefinition, IsStationary, Setting
+from ratesym.algebra.certificates import Certified, EqualsDefinition, Follows, IsStationary, Setting
 from ratesym.algebra.field import Fraction
 from ratesym.algebra.linear import flattened, in_rows
+from ratesym.algebra.presentation import Presenter
 from ratesym.codegen.recipe import Recipe
+from ratesym.core.alphabets import DNA, RNA
+from ratesym.core.errors import RatesymError
 from ratesym.formulas.formula import Axes, Formula
 from ratesym.models.analysis import Analysis
 
@@ -37,6 +40,50 @@ def stationary(analysis: Analysis) -> Formula:
         plan=lambda: Recipe(
             tuple(flattened(analysis.stable_stationary)), tuple(map(len, axes)), analysis.parameters
         ),
+    )
+
+
+def certified_law(analysis: Analysis, law: list[sympy.Expr], presenter: Presenter) -> Certified:
+    """The stationary distribution, as the presenter wrote it, as a premise."""
+    definition = analysis.definition
+    return Certified(
+        [law], dict(presenter.where), IsStationary("", Setting(definition.rates, definition.simplex))
+    )
+
+
+def ts_tv_ratio(analysis: Analysis) -> Formula:
+    definition, generator, presenter = analysis.definition, analysis.generator, analysis.presenter()
+    if definition.states not in (DNA, RNA):
+        raise RatesymError(
+            f"Transitions and transversions are changes of bases, and {definition.name} is not on ACGT."
+        )
+    analysis.unique_stationary("find the ratio of transitions to transversions")
+    law = analysis.name_stationary(presenter)
+    # In the order ACGT, a transition is a step of two.
+    kinds = [[(i, j) for i in range(4) for j in range(4) if i != j and (j - i) % 2 == odd] for odd in (0, 1)]
+    above, below = (sympy.Add(*(law[i] * definition.rates[i][j] for i, j in kind)) for kind in kinds)
+    flows = [sum(analysis.weights[0][i] * generator.matrix[i][j] for i, j in kind) for kind in kinds]
+    if flows[1] == 0:
+        raise RatesymError(f"{definition.name} makes no transversions.")
+    ratio, statement = (
+        generator.field.ratio(*flows),
+        "it is the flow of transitions over that of transversions",
+    )
+    return Formula.of(
+        presenter.namer.fresh("R"),
+        f"{definition.name}: the expected ratio of transitions to transversions",
+        [presenter.fraction(ratio) if ratio.size() < 40 else above / below],
+        presenter.where,
+        (),
+        certificate=Follows(
+            statement,
+            (certified_law(analysis, law, presenter),),
+            [above / below],
+            dict(presenter.where),
+            definition.simplex,
+        ),
+        inputs=analysis.parameters,
+        plan=lambda: Recipe((analysis.stable.fraction(ratio),), (), analysis.parameters),
     )
 
 

@@ -11,11 +11,25 @@ import mpmath
 import sympy
 
 from ratesym.algebra.linear import flattened
+from ratesym.core.errors import RatesymError, shortened
 from ratesym.formulas.formula import Formula, evaluate_to_digits
 from ratesym.formulas.proof import Proof
-from ratesym.models import equilibrium, modifiers, reversibility, spectral, validation
+from ratesym.models import (
+    composite,
+    equilibrium,
+    histories,
+    lie_closure,
+    log_distances,
+    lumping,
+    modifiers,
+    nesting,
+    reversibility,
+    spectral,
+    validation,
+)
 from ratesym.models.analysis import Analysis
 from ratesym.models.definition import Definition, t
+from ratesym.models.distances import Estimator
 
 if TYPE_CHECKING:
     from ratesym.codegen.function import Function
@@ -78,7 +92,7 @@ class Model:
 
     @property
     def parameters(self) -> tuple[sympy.Symbol, ...]:
-        """Rate parameters by name, then frequencies, then any overall rate, gamma shape and invariant share."""
+        """Rate parameters by name, then frequencies, then any overall rate, `alpha` and `p_inv`."""
         return self.definition.symbols
 
     @cached_property
@@ -110,6 +124,17 @@ class Model:
         """A share of sites never change, and the others are faster, so that the mean rate is kept."""
         return Model.defined_by(modifiers.with_invariant(self.definition, share))
 
+    def covarion(self, switch_on: object = "s_on", switch_off: object = "s_off") -> Model:
+        """Tuffley and Steel's model: sites switch between following this model and being frozen.
+
+        States are A_on, …, A_off, …. If this model is scaled, substitutions still average one per unit time.
+        """
+        return Model.defined_by(modifiers.covarion(self.analysis, switch_on, switch_off))
+
+    def lumped(self, partition: lumping.Partition) -> Model:
+        """The process on groups of states, where the model is lumpable. Its time is this model's."""
+        return Model.defined_by(lumping.lumped(self.analysis, partition))
+
     def subs(self, values: Mapping[Any, object] | None = None, /, **named: object) -> Model:
         """The model with parameters replaced by numbers or expressions. `pi=` gives all the frequencies."""
         given = {str(name): value for name, value in (values or {}).items()} | named
@@ -119,9 +144,12 @@ class Model:
     def _transition(self) -> Formula:
         return spectral.transition(self.analysis)
 
-    def transition(self) -> Formula:
-        """P(t) in closed form. Raises TooLargeError where that would be too large."""
-        return self._transition
+    def transition(self, closed_form: bool = True) -> Formula:
+        """P(t) in closed form. Raises TooLargeError where that would be too large.
+
+        Without `closed_form` its entries are only named, which is enough to differentiate and export any model.
+        """
+        return self._transition if closed_form else spectral.unevaluated_transition(self.analysis)
 
     def lambdify(self, compiled: bool | None = None) -> Function:
         """P(t) as a NumPy function, whether or not it has a closed form. See `Formula.lambdify`."""
@@ -138,7 +166,7 @@ class Model:
         return equilibrium.rates(self.analysis)
 
     def stationary(self) -> Formula:
-        """The stationary distribution: a vector, or a matrix with a row for each of several closed classes."""
+        """The stationary distribution: a vector, or a row for each of several closed classes."""
         return equilibrium.stationary(self.analysis)
 
     def scale(self) -> Formula:
@@ -157,6 +185,64 @@ class Model:
         """The chance that a jump from each state goes to each other. An absorbing state stays put."""
         return equilibrium.jump_chain(self.analysis)
 
+    def ts_tv_ratio(self) -> Formula:
+        """R: the expected number of transitions for each transversion, at stationarity."""
+        return equilibrium.ts_tv_ratio(self.analysis)
+
+    def expected_identity(self) -> Formula:
+        """The share of sites that are the same at times 0 and t, at stationarity."""
+        return composite.expected_identity(self.analysis)
+
+    def time_to_identity(self) -> Formula:
+        """The inverse of `expected_identity`, in the argument `identity`."""
+        return composite.time_to_identity(self.analysis)
+
+    def pattern_probability(self, tree: str) -> Formula:
+        """The chance of one site's states at the tips of a tree, such as "((A:t1,G:t2):t3,C:t4)".
+
+        Tips are states, sets of states, or ? for any. The root is at stationarity.
+        """
+        return composite.pattern_probability(self.analysis, tree)
+
+    def expected_counts(self, changes: histories.Changes = None) -> Formula:
+        """The mean number of changes on a branch of length t, by the states at its start and end.
+
+        `changes` limits which are counted: ["AG", "GA"], or "on>off". By default all are.
+        """
+        return histories.expected_counts(self.analysis, changes)
+
+    def dwell_times(self, states: str | Iterable[str]) -> Formula:
+        """The mean time spent in these states on a branch of length t, by the states at its start and end."""
+        return histories.dwell_times(self.analysis, states)
+
+    @cached_property
+    def estimator(self) -> Estimator:
+        return log_distances.estimator(self.analysis)
+
+    def distance(self) -> Formula:
+        """Expected substitutions per site, from the observed proportions of each kind of difference."""
+        return self.estimator.distance
+
+    def distance_variance(self) -> Formula:
+        """The variance of `distance` over n sites, by the delta method."""
+        return self.estimator.variance()
+
     def reversibility(self) -> Proof:
         """Whether positive weights satisfy detailed balance: always, never, or under which conditions."""
         return reversibility.reversibility(self.analysis)
+
+    def lumpability(self, partition: lumping.Partition) -> Proof:
+        """Whether groups of states, such as "AG/CT" or {"R": "AG", "Y": "CT"}, form a Markov process."""
+        return lumping.lumpability(self.analysis, partition)
+
+    def special_case_of(self, general: Model) -> Proof:
+        """Whether a `substitution` for the other's parameters gives this rate matrix, up to its scale."""
+        if not isinstance(general, Model):
+            raise RatesymError(
+                f"Expected a model, such as ratesym.model('GTR'), not {shortened(repr(general))}."
+            )
+        return nesting.special_case(self.analysis, general.analysis)
+
+    def lie_closure(self) -> Proof:
+        """Whether the multiples of the rate matrices are a linear space closed under XY - YX."""
+        return lie_closure.lie_closure(self.analysis)

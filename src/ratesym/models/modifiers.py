@@ -94,6 +94,20 @@ def with_free_frequencies(analysis: Analysis) -> Definition:
     )
 
 
+def covarion(analysis: Analysis, switch_on: object, switch_off: object) -> Definition:
+    definition, size = analysis.definition, len(analysis.definition.states)
+    if 2 * size > validation.MAX_STATES:
+        raise RatesymError(f"A covarion model doubles the states, and the limit is {validation.MAX_STATES}.")
+    on, off = _new(definition, switch_on, "the switch"), _new(definition, switch_off, "the switch")
+    # Sites are on only part of the time, and a scaled model makes up for that.
+    factor = analysis.stable_scale * ((on + off) / on if definition.scaled else 1)
+    rates = sympy.diag(factor * sympy.Matrix(analysis.stable_rates), sympy.zeros(size))
+    rates[:size, size:], rates[size:, :size] = off * sympy.eye(size), on * sympy.eye(size)
+    states = tuple(f"{state}_{mode}" for mode in ("on", "off") for state in definition.states)
+    changed = {"states": states, "rates": validation.with_diagonal(rates.tolist()), "speed": sympy.S.One}
+    return _checked(replace(definition, name=f"{definition.name} covarion", scaled=False, **changed))
+
+
 def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
     definition = analysis.definition
     values = {}

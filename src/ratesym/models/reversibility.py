@@ -1,6 +1,5 @@
 """Whether a model is reversible: always, never, or exactly under Kolmogorov's conditions."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sympy
@@ -15,6 +14,7 @@ from ratesym.formulas.printers import joined
 from ratesym.formulas.proof import Proof, Step
 from ratesym.models.analysis import Analysis
 from ratesym.models.definition import Definition
+from ratesym.models.equalities import Equalities, counterexample
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class _Weights:
     weights: tuple[sympy.Expr, ...]
     exceptions: frozenset[tuple[int, int]]
 
-    def supports(self, holds: bool | None, conditions: list[sympy.Eq]) -> bool:
+    def supports(self, proof: Proof) -> bool:
         rates, weights, size = self.definition.rates, self.weights, len(self.weights)
         pairs = [(i, j) for j in range(size) for i in range(j) if rates[i][j] != 0 or rates[j][i] != 0]
         flows = {(i, j): (weights[i] * rates[i][j], weights[j] * rates[j][i]) for i, j in pairs}
@@ -33,24 +33,12 @@ class _Weights:
         there, back = ([flows[pair][side] for pair in balanced] for side in (0, 1))
         if 0 in weights or not are_equal([there], [back], self.definition.simplex.elimination()):
             return False
-        if not self.exceptions:
-            return holds is True and not conditions
         # No other weights could do better, if the balanced pairs alone fix them.
         if len(connected_components((range(size), balanced))) != len(
             connected_components((range(size), pairs))
         ):
             return False
-        analysis = Analysis(self.definition)
-
-        def vanishing(sides: Sequence[Sequence[sympy.Expr]]) -> list[Polynomial]:
-            differences = [analysis.generator.fraction(left - right).numerator for left, right in sides]
-            return distinct_conditions(analysis.signs, differences)
-
-        required = vanishing([flows[pair] for pair in sorted(self.exceptions)])
-        if are_contradictory(analysis.signs, required, analysis.distinct_rates):
-            return holds is False and not conditions
-        stated = vanishing([condition.args for condition in conditions])
-        return holds is None and bool(required) and set(map(str, required)) == set(map(str, stated))
+        return Equalities(self.definition, [flows[pair] for pair in sorted(self.exceptions)]).supports(proof)
 
 
 @dataclass(frozen=True)
@@ -59,11 +47,11 @@ class _OneWay:
     source: int
     target: int
 
-    def supports(self, holds: bool | None, conditions: list[sympy.Eq]) -> bool:
+    def supports(self, proof: Proof) -> bool:
         rates, known = self.definition.rates, self.definition.simplex.elimination()
         there, back = rates[self.source][self.target], rates[self.target][self.source]
         is_zero = [are_equal([[rate]], [[sympy.S.Zero]], known) for rate in (there, back)]
-        return holds is False and not conditions and is_zero == [False, True]
+        return proof.holds is False and not proof.conditions and is_zero == [False, True]
 
 
 class _Writer:
@@ -219,6 +207,8 @@ def _cycle_proof(
             f"Equating each pair of products{more}, and cancelling what cannot be zero, gives the conditions."
         )
     )
-    return Proof(
-        f"With positive rates, {name} is reversible exactly when:", None, conditions, tuple(steps), evidence
+    verdict, example = (
+        f"With positive rates, {name} is reversible exactly when:",
+        counterexample(analysis.definition, conditions),
     )
+    return Proof(verdict, None, conditions, tuple(steps), evidence, example)

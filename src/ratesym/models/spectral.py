@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 
-from ratesym.algebra.certificates import AreEigenvalues, SolvesEquation
+import sympy
+
+from ratesym.algebra.certificates import AreEigenvalues, Certificate, Follows, SolvesEquation
 from ratesym.algebra.closed_form import ClosedForm
 from ratesym.algebra.kernels import Exponential, GammaMixture, Kernel
-from ratesym.algebra.presentation import resolved
+from ratesym.algebra.presentation import Presenter, Where, resolved
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import TooLargeError
 from ratesym.formulas.formula import Formula
-from ratesym.formulas.printers import as_text
+from ratesym.formulas.printers import as_text, joined
 from ratesym.models.analysis import Analysis
-from ratesym.models.definition import t
+from ratesym.models.definition import Definition, t
 
 
 def transition_recipe(analysis: Analysis) -> Recipe:
@@ -19,11 +21,18 @@ def transition_recipe(analysis: Analysis) -> Recipe:
     return Recipe(function.symbols, (size, size), analysis.parameters.preceded_by(t), (function,))
 
 
-def transition(analysis: Analysis) -> Formula:
+def _title(definition: Definition) -> str:
+    return f"{definition.name}: P(t)" + (
+        ", averaged over rates across sites" if definition.is_mixture else " = exp(tQ)"
+    )
+
+
+def transition(analysis: Analysis, presenter: Presenter | None = None) -> Formula:
+    """P(t) in closed form, with its abbreviations left in the presenter, if one is given."""
     definition, resting = analysis.definition, analysis.definition.invariant
     kernel: Kernel = Exponential(t) if definition.shape is None else GammaMixture(t, definition.shape)
     try:
-        presenter = analysis.presenter()
+        presenter = presenter or analysis.presenter()
         spectrum, setting = analysis.spectrum, analysis.setting(presenter)
         analysis.name_stationary(presenter)
         setting = replace(setting, scale=setting.scale / (1 - resting))
@@ -34,25 +43,40 @@ def transition(analysis: Analysis) -> Formula:
             f"P(t) of {definition.name} has no closed form of a useful size. {error} "
             "Its values are still available, from model.lambdify() or `ratesym eval`."
         ) from None
-    subject = "P"
+    subject, rate, where = "P", "Q", ""
     if resting != 0:
-        size, subject = len(definition.states), "X"
+        size, subject, rate = len(definition.states), "X", f"Q/({as_text(1 - resting)})"
+        where = f", where P = {as_text(resting)}·I + ({as_text(1 - resting)})·X"
         entries = [
             resting * int(k % (size + 1) == 0) + (1 - resting) * entry for k, entry in enumerate(entries)
         ]
-    rate = "Q" if resting == 0 else f"Q/({as_text(1 - resting)})"
     moved = subject if definition.shape is None else f"({subject} + t·{subject}′/{as_text(definition.shape)})"
-    statement = f"{subject}(0) = I and {subject}′ = {rate}·{moved}"
-    if resting != 0:
-        statement += f", where P = {as_text(resting)}·I + ({as_text(1 - resting)})·X"
-    is_mixture = resting != 0 or definition.shape is not None
+    statement = f"{subject}(0) = I and {subject}′ = {rate}·{moved}{where}"
+    certificate = SolvesEquation(statement, setting, kernel, tuple(form.lemmas), resting)
+    return _transition_formula(analysis, entries, presenter.where, certificate)
+
+
+def unevaluated(letter: str, states: tuple[str, ...]) -> list[sympy.Expr]:
+    """A matrix of functions of time that are named but not spelt out."""
+    return [sympy.Function(f"{letter}_{joined((a, b))}")(t) for a in states for b in states]
+
+
+def unevaluated_transition(analysis: Analysis) -> Formula:
+    """P(t) by name alone. It evaluates, differentiates and exports like the closed form."""
+    entries = unevaluated("P", analysis.definition.states)
+    return _transition_formula(analysis, entries, {}, Follows("P(t) stands for itself", (), entries, {}))
+
+
+def _transition_formula(
+    analysis: Analysis, entries: list[sympy.Expr], where: Where, certificate: Certificate
+) -> Formula:
     return Formula.of(
         "P",
-        f"{definition.name}: P(t)" + (", averaged over rates across sites" if is_mixture else " = exp(tQ)"),
+        _title(analysis.definition),
         entries,
-        presenter.where,
-        (definition.states, definition.states),
-        certificate=SolvesEquation(statement, setting, kernel, tuple(form.lemmas), resting),
+        where,
+        (analysis.definition.states,) * 2,
+        certificate=certificate,
         inputs=analysis.parameters.preceded_by(t),
         plan=lambda: transition_recipe(analysis),
     )

@@ -1,0 +1,113 @@
+"""Alignments in FASTA, PHYLIP, NEXUS, Clustal and Stockholm, told apart by their content."""
+
+import io
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ratesym.core.alignment import Alignment
+from ratesym.core.errors import RatesymError, located, notify, shortened
+from ratesym.io.phylip import HEADER, Records, parse_phylip
+from ratesym.io.text import Source, read_text, source_name
+
+MAX_FILE_BYTES = 2 * 10**9
+_TITLE_LINES = 20
+_CLUSTAL = re.compile(r"\s*(CLUSTAL|MUSCLE|PROBCONS|MSAPROBS|Kalign|Biopython)\b", re.IGNORECASE)
+
+
+def read_alignment(path: Source) -> Alignment:
+    """Sequences come back in upper case, with dots that stand for the first sequence's letter filled in."""
+    text = read_text(path, MAX_FILE_BYTES)
+    with located(source_name(path)):
+        records = _records(text.splitlines())
+        return Alignment(
+            tuple(name for name, _ in records), _without_match_marks([s.upper() for _, s in records])
+        )
+
+
+def as_alignment(given: Any) -> Alignment:
+    """From an Alignment, a path, a mapping of names to sequences, or Biopython's records."""
+    if isinstance(given, Alignment):
+        return given
+    if isinstance(given, str) or hasattr(given, "__fspath__"):
+        return read_alignment(given)
+    if isinstance(given, Mapping):
+        return Alignment(tuple(given), tuple(getattr(value, "seq", value) for value in given.values()))
+    try:
+        records = list(getattr(given, "sequences", given))
+        rows = list(given) if hasattr(given, "sequences") else [record.seq for record in records]
+        return Alignment(tuple(record.id for record in records), tuple(rows))
+    except (TypeError, AttributeError):
+        raise RatesymError(
+            f"Expected an alignment, a path or a dict of sequences, not {shortened(repr(given))}."
+        ) from None
+
+
+def _records(lines: list[str]) -> Records:
+    starts = [k for k, line in enumerate(lines) if line.strip()][:_TITLE_LINES]
+    for start in starts:
+        line, rest = lines[start].strip(), lines[start:]
+        if line.startswith(">"):
+            return _fasta(rest)
+        if HEADER.fullmatch(line):
+            return parse_phylip([line for line in rest if line.strip()])
+        if line.upper().startswith("#NEXUS"):
+            return _through_biopython("NEXUS", rest)
+        if line.upper().startswith("# STOCKHOLM"):
+            return _through_biopython("Stockholm", ["# STOCKHOLM 1.0", *rest[1:]])
+        if _CLUSTAL.match(line):
+            return _through_biopython("Clustal", ["CLUSTAL W", *rest[1:]])
+    raise RatesymError("It is not FASTA, PHYLIP, NEXUS, Clustal or Stockholm." if starts else "It is empty.")
+
+
+def _fasta(lines: list[str]) -> Records:
+    """Names are the first word of each header or, where those repeat, the whole header."""
+    headers, pieces = [], list[list[str]]()
+    for line in map(str.strip, lines):
+        if line.startswith(">"):
+            headers.append(line[1:].strip())
+            pieces.append([])
+        elif not line.startswith((";", "#")):
+            pieces[-1] += line.split()
+    if "" in headers:
+        raise RatesymError(f"Sequence number {headers.index('') + 1} has no name.")
+    words = [header.split()[0] for header in headers]
+    return list(zip(words if len(set(words)) == len(words) else headers, map("".join, pieces), strict=True))
+
+
+def _through_biopython(kind: str, lines: list[str]) -> Records:
+    from Bio import AlignIO
+    from Bio.Nexus.Nexus import Nexus
+
+    text = "\n".join(lines) + "\n"
+    try:
+        if kind == "NEXUS":
+            nexus = Nexus(io.StringIO(text))
+            missing = str.maketrans({nexus.gap: "-", nexus.missing: "?"})
+            # Biopython renames a repeated name, where we refuse it.
+            names = nexus.unaltered_taxlabels or nexus.taxlabels
+            return [
+                (name, str(nexus.matrix[key]).translate(missing))
+                for name, key in zip(names, nexus.taxlabels, strict=True)
+            ]
+        first, *others = AlignIO.parse(io.StringIO(text), kind.lower())
+    except Exception as error:  # Its parsers raise many kinds of error on malformed text.
+        raise RatesymError(
+            f"It is not valid {kind}: {shortened(error, 200) or 'no alignment was found'}."
+        ) from None
+    if others:
+        notify("The file holds more than one alignment. Only the first was read.")
+    return [(record.id, str(record.seq)) for record in first]
+
+
+def _without_match_marks(sequences: list[str]) -> tuple[str, ...]:
+    """A dot is a gap in some files. It marks a match if the first sequence has none, and dots are common."""
+    first, others = sequences[0] if sequences else "", sequences[1:]
+    dots = sum(sequence.count(".") for sequence in others)
+    if not dots or "." in first or any(len(sequence) != len(first) for sequence in others):
+        return tuple(sequences)
+    if dots < sum(
+        a == b and a.isalnum() for sequence in others for a, b in zip(first, sequence, strict=True)
+    ):
+        return tuple(sequences)
+    return (first, *("".join(a if b == "." else b for a, b in zip(first, s, strict=True)) for s in others))

@@ -1,0 +1,110 @@
+"""The same quantity as different programs and papers write it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sympy
+
+from ratesym.algebra.certificates import Definitions, Follows
+from ratesym.algebra.field import Rows
+from ratesym.algebra.identities import are_equal
+from ratesym.algebra.simplex import Simplex
+from ratesym.codegen.parameters import Parameters, Requirement
+from ratesym.codegen.recipe import Recipe
+from ratesym.core.errors import RatesymError, listed, shortened
+from ratesym.formulas.formula import Formula
+from ratesym.models.catalogue import model
+
+_PAIRS = ("AC", "AG", "AT", "CG", "CT", "GT")
+
+# What each program calls the rates that it lists, in its order. A pair that is left out has rate 1.
+_GTR_ORDERS: dict[str, dict[str, str]] = {
+    "ratesym": dict(zip("abcdef", _PAIRS, strict=True)),
+    "PAML": dict(zip("abcde", ("CT", "AT", "GT", "AC", "CG"), strict=True)),
+    "IQ-TREE": {pair: pair for pair in _PAIRS[:5]},
+    "RAxML": {pair: pair for pair in _PAIRS},
+}
+_RATIOS = {"kappa": "HKY85", "R": None, "F84": "F84"}
+
+
+def _choice(given: str, known: Mapping[str, object]) -> str:
+    for name in known:
+        if str(given).lower().replace("-", "") == name.lower().replace("-", ""):
+            return name
+    raise RatesymError(f"Expected one of {listed(known)}, not {shortened(given)}.")
+
+
+def gtr_conversion(source: str, target: str) -> Formula:
+    """GTR's rates in the order and scale of `target`, from those of `source`.
+
+    Each is "ratesym", "PAML", "IQ-TREE" or "RAxML". Frequencies are not converted: PAML lists them as TCAG.
+
+    >>> gtr_conversion("PAML", "IQ-TREE").expr
+    Matrix([[d/c, 1/c, b/c, e/c, a/c]])
+    """
+    source, target = _choice(source, _GTR_ORDERS), _choice(target, _GTR_ORDERS)
+    given = {pair: sympy.Symbol(name) for name, pair in _GTR_ORDERS[source].items()}
+    rates = dict.fromkeys(_PAIRS, sympy.S.One) | given
+    reference = "AG" if target == "PAML" else "GT"
+    entries = [rates[pair] / rates[reference] for pair in _GTR_ORDERS[target].values()]
+    inputs = Parameters(()).preceded_by(*given.values())
+    inputs = inputs.requiring(
+        Requirement(rates[reference], f"{target} divides by the rate of {reference}", strict=True)
+    )
+    return Formula.of(
+        "rate",
+        f"GTR's rates for {target}, from those of {source}",
+        entries,
+        {},
+        (tuple(_GTR_ORDERS[target]),),
+        certificate=Follows(f"each is the rate of its pair over that of {reference}", (), entries, {}),
+        inputs=inputs,
+        plan=lambda: Recipe(tuple(entries), (len(entries),), inputs),
+    )
+
+
+def kappa_conversion(source: str, target: str) -> Formula:
+    """Between HKY85's "kappa", the expected ratio "R" of transitions to transversions, and "F84"'s parameter.
+
+    The argument is called kappa, R or K. Models correspond when their R is the same.
+
+    >>> float(kappa_conversion("R", "kappa").evalf(R=2, pi=[0.25] * 4))
+    4.0
+    """
+    source, target = _choice(source, _RATIOS), _choice(target, _RATIOS)
+    old, new = (sympy.Symbol("K" if name == "F84" else name) for name in (source, target))
+    analysis, kappa = model("HKY85", scaled=False).analysis, sympy.Symbol("kappa")
+    generator, presenter = analysis.generator, analysis.presenter()
+    ratios = [
+        model(name).ts_tv_ratio().explicit() if (name := _RATIOS[side]) else kappa
+        for side in (source, target)
+    ]
+    # R is linear in each parameter.
+    start, end = (generator.fraction(ratios[1].subs(kappa, value)) for value in (0, 1))
+    solution = generator.reduced((generator.fraction(ratios[0]) - start) / (end - start))
+    simplex = analysis.definition.simplex
+    inputs = Parameters((old, *simplex.symbols), simplex)
+    if source != "F84":
+        inputs = inputs.requiring(Requirement(old, f"{old} must not be negative"))
+    return Formula.of(
+        new.name,
+        f"{new} from {old}, for the same expected ratio of transitions to transversions",
+        [presenter.collected(presenter.fraction(solution), {kappa}).subs(kappa, old)],
+        presenter.where,
+        (),
+        certificate=_SameRatio("both sides give the same R", ratios[0].subs(kappa, old), ratios[1], simplex),
+        inputs=inputs,
+        plan=lambda: Recipe((analysis.stable.fraction(solution).subs(kappa, old),), (), inputs),
+    )
+
+
+@dataclass(frozen=True)
+class _SameRatio:
+    statement: str
+    given: sympy.Expr
+    wanted: sympy.Expr
+    simplex: Simplex
+
+    def verify(self, rows: Rows, where: Definitions) -> bool:
+        converted = self.wanted.xreplace({sympy.Symbol("kappa"): rows[0][0]})
+        return are_equal([[converted]], [[self.given]], {**self.simplex.elimination(), **where})

@@ -1,0 +1,1 @@
+"""Work on aligned sequences: distances and simulation."""
