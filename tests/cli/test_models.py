@@ -23,6 +23,41 @@ def test_derive(cli, model, what):
     assert (status, " = " in out, "checked exactly" in err) == (0, True, True)
 
 
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        ("JC69 --what distance", "d = -3·log(1 - 4·p/3)/4"),
+        ("JC69+G --what variance", "Var = "),
+        ("LogDet", "d = -log("),
+        ("JC69 --diff t --diff t", "-4·exp(-4·t/3)/9"),
+        ("K80 --what ts-tv", "R = κ/2"),
+        ("JC69 --what time-to-identity", "log("),
+        ("K80 --what counts --of AG,GA", "A→G, G→A"),
+        ("K80 --what dwell-times --of AG", "spent in A, G"),
+        ("JC69 --what pattern --of (A,C)", "1/16"),
+        ("JC69 --covarion --what stationary", "π[A_on]"),
+        ("MG94 --code 2 --what stationary", "TGA"),
+        ("LG --format c", "void lg_transition(double t, double *out)"),
+        ("012345 --format julia --name p", "function p("),
+    ],
+)
+def test_derive_more(cli, arguments, shown):
+    status, out, _ = cli("derive", *arguments.split(), "--check")
+    assert (status, shown in out) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "key"),
+    [
+        ("HKY --lumpable AG/CT", "lumpable"),
+        ("K80 --special-case-of GTR", "special_case"),
+        ("F81 --lie-closed", "lie_closed"),
+    ],
+)
+def test_other_proofs(cli, arguments, key):
+    assert json.loads(cli("prove", *arguments.split(), "--json")[1])[key] is True
+
+
 def test_derive_options(cli):
     assert "exp(-4·t)" in cli("derive", "K80", "--unscaled")[1]
     assert "exp(-4·μ·t/3)" in cli("derive", "K80", "--set", "kappa=1", "--rate", "mu")[1]

@@ -124,7 +124,8 @@ def test_small_jobs_load_nothing_heavy():
     )
     assert (
         run(
-            "import sys, ratesym; ratesym.model('K80').lambdify()(t=[1] * 50, kappa=2); print('numba' in sys.modules)"
+            "import sys, ratesym; ratesym.model('K80').lambdify()(t=[1] * 50, kappa=2); print('numba' in "
+            "sys.modules)"
         )
         == "False"
     )

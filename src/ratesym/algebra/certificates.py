@@ -146,7 +146,7 @@ class SolvesEquation:
         return is_product([[a] for a in a_sides], matrix.tolist(), [[b] for b in b_sides], definitions)
 
     def _sums_hold(self, matrix: sympy.Matrix, sums: list[sympy.RootSum]) -> bool:
-        """The equation holds at each root. At the start, Σ h(x)/f'(x) is h's coefficient of x^(d-1) (Euler)."""
+        """Each root obeys the equation. At the start, Σ h(x)/f'(x) is h's coefficient of x^(d-1) (Euler)."""
         x = sympy.Dummy("x")
         polynomial, *others = (total.poly.as_expr(x) for total in sums)
         constant = polynomial.subs(x, 0)
@@ -251,7 +251,7 @@ class Certified:
 class Follows:
     """The premises hold, and the formula equals `entries`, which is made from them without simplifying.
 
-    Abbreviations in `where` must be defined alike. Those that depend on `varying` are not expanded.
+    Abbreviations in `where` must be defined alike. Those that are or involve `varying` are not expanded.
     """
 
     statement: str
@@ -264,7 +264,7 @@ class Follows:
     def verify(self, rows: Rows, where: Definitions) -> bool:
         shared = [symbol for symbol in where if symbol in self.where]
         merged = {**self.simplex.elimination(), **self.where, **where}
-        varying = depending_on(merged, self.varying)
+        varying = {*self.varying, *depending_on(merged, self.varying)}
         constant = {symbol: definition for symbol, definition in merged.items() if symbol not in varying}
         return (
             len(flattened(rows)) == len(self.entries)
@@ -273,3 +273,10 @@ class Follows:
             and are_equal([flattened(rows)], [self.entries], constant)
             and all(premise.holds() for premise in self.premises)
         )
+
+
+def as_written(
+    statement: str, premises: tuple[Certified, ...], entries: Sequence[sympy.Expr], where: Definitions
+) -> Follows:
+    """The premises hold, and the formula is what a mechanical step makes of them."""
+    return Follows(statement, premises, entries, dict(where), varying=frozenset(where))

@@ -63,7 +63,8 @@ def parser() -> argparse.ArgumentParser:
     derive.add_argument(
         "--of",
         metavar="WHICH",
-        help="for counts, the changes (AG,GA); for dwell-times, the states (AG); for pattern, a tree with states for tips ('(A:t1,A:t2,C:t3)')",
+        help="for counts, the changes (AG,GA); for dwell-times, the states (AG); for pattern, a tree "
+        "with states for tips ('(A:t1,A:t2,C:t3)')",
     )
     derive.add_argument(
         "--diff",

@@ -132,7 +132,8 @@ def {export.name}({arguments}):
 
 def _c(export: _Export) -> str:
     listing = ", ".join([*(f"double {argument}" for argument in export.arguments), "double *out"])
-    return f"""{export.comment("//", f"Writes {export.width} values to out, row by row: all NaN if the input is not valid.")}
+    usage = f"Writes {export.width} values to out, row by row: all NaN if the input is not valid."
+    return f"""{export.comment("//", usage)}
 #include <math.h>
 #include <string.h>
 

@@ -219,7 +219,7 @@ class Function:
 
     @cached_property
     def _rates(self) -> tuple["Function", NDArray[numpy.intp]]:
-        """The scale per unit of time, which is the first argument, then each distinct rate; and their places."""
+        """The scale per unit of time (the first argument), then each distinct rate; and their places."""
         (function,), time = self._recipe.functions, self._parameters.symbols[0]
         places = {rate: k for k, rate in enumerate(dict.fromkeys(function.rates), start=1)}
         recipe = Recipe((function.time / time, *places), (len(places) + 1,), self._parameters, signed=True)

@@ -75,7 +75,7 @@ def generate(recipe: Recipe) -> Program:
         return _bisection(generate(recipe.residual()))
     general = _GeneralWriter(recipe)
     methods = [_closed_method(function) for function in recipe.functions]
-    closed_form, method = (), GENERAL_METHOD if methods else "closed form"
+    closed_form, method = tuple[str, ...](), GENERAL_METHOD if methods else "closed form"
     if methods and all(methods):
         closed_form, method = (
             _ClosedFormWriter(recipe).body(),

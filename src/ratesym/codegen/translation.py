@@ -22,6 +22,7 @@ class Translator:
     words: ClassVar[dict[str, str]] = {}
     first_index = 1
     terminator = ""
+    otherwise = "} else {"
 
     def __init__(self, functions: Sequence[ast.FunctionDef], prefix: str) -> None:
         self.functions, self.prefix = {function.name: function for function in functions}, prefix
@@ -91,6 +92,9 @@ class Translator:
                 return [self.leave(self.expression(value) if value else "")]
             case ast.If(test, body, []):
                 return self.compound("if", self.expression(test), self.block(body))
+            case ast.If(test, body, others):
+                branches = [*self.block(body), self.otherwise, *self.block(others)]
+                return self.compound("if", self.expression(test), branches)
             case ast.While(test, body):
                 return self.compound("while", self.expression(test), self.block(body))
             case ast.For(ast.Name(name), ast.Call(_, [count]), body):
@@ -259,6 +263,7 @@ class R(Translator):
 
 
 class Julia(Translator):
+    otherwise = "else"
     # Julia throws where the other languages give NaN, which the program's checks expect.
     guarded: ClassVar = {
         "sqrt": "(x) = x >= 0 ? sqrt(x) : NaN",

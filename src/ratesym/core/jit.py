@@ -39,12 +39,13 @@ class Kernel:
         exec(compile(self._interpreted_source, "<ratesym>", "exec"), module.__dict__)
         return module
 
-    def for_work(self, seconds: float) -> Callable[..., Any]:
-        """The function to use for work that would take this long if interpreted."""
+    def repays(self, seconds: float) -> bool:
+        """Count work that would take this long uncompiled, and say whether compiling has become worth it."""
         self._patience -= seconds
-        if self.machine_code is None and self._patience >= 0:
-            return getattr(self.interpreted, self._entry)
-        return self.compiled()
+        return self.machine_code is not None or self._patience < 0
+
+    def for_work(self, seconds: float) -> Callable[..., Any]:
+        return self.compiled() if self.repays(seconds) else getattr(self.interpreted, self._entry)
 
     def compiled(self) -> Callable[..., Any]:
         with _lock:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import mpmath
 import sympy
 
-from ratesym.algebra.certificates import Certificate, Certified, Follows
+from ratesym.algebra.certificates import Certificate, Certified, as_written
 from ratesym.algebra.field import Rows
 from ratesym.algebra.linear import flattened, in_rows
 from ratesym.algebra.presentation import Where, needed, written_out
@@ -115,7 +115,7 @@ class Formula:
             [entries[k] for k in indices],
             self.where,
             axes,
-            certificate=Follows(statement, (self.certified(),), [entries[k] for k in indices], self.where),
+            certificate=as_written(statement, (self.certified(),), [entries[k] for k in indices], self.where),
             inputs=self.inputs,
             plan=lambda: self.recipe.selected(indices, tuple(map(len, axes))),
             index=self._full_index(fixed),
@@ -146,7 +146,7 @@ class Formula:
             title=f"{self.title}, differentiated in {text_name(symbol.name)}",
             expr=sympy.ImmutableMatrix(rows) if self.axes else rows[0][0],
             where=where,
-            certificate=Follows(statement, (self.certified(),), flattened(rows), where),
+            certificate=as_written(statement, (self.certified(),), flattened(rows), where),
             plan=lambda: self.recipe.differentiated(direction),
         )
 

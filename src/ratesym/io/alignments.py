@@ -32,7 +32,7 @@ def as_alignment(given: Any) -> Alignment:
     if isinstance(given, str) or hasattr(given, "__fspath__"):
         return read_alignment(given)
     if isinstance(given, Mapping):
-        return Alignment(tuple(given), tuple(getattr(value, "seq", value) for value in given.values()))
+        return Alignment(tuple(given), tuple(str(getattr(value, "seq", value)) for value in given.values()))
     try:
         records = list(getattr(given, "sequences", given))
         rows = list(given) if hasattr(given, "sequences") else [record.seq for record in records]
@@ -52,11 +52,9 @@ def _records(lines: list[str]) -> Records:
         if HEADER.fullmatch(line):
             return parse_phylip([line for line in rest if line.strip()])
         if line.upper().startswith("#NEXUS"):
-            return _through_biopython("NEXUS", rest)
-        if line.upper().startswith("# STOCKHOLM"):
-            return _through_biopython("Stockholm", ["# STOCKHOLM 1.0", *rest[1:]])
-        if _CLUSTAL.match(line):
-            return _through_biopython("Clustal", ["CLUSTAL W", *rest[1:]])
+            return _nexus(rest)
+        if line.upper().startswith("# STOCKHOLM") or _CLUSTAL.match(line):
+            return _blocks(rest[1:], start + 2)
     raise RatesymError("It is not FASTA, PHYLIP, NEXUS, Clustal or Stockholm." if starts else "It is empty.")
 
 
@@ -75,29 +73,48 @@ def _fasta(lines: list[str]) -> Records:
     return list(zip(words if len(set(words)) == len(words) else headers, map("".join, pieces), strict=True))
 
 
-def _through_biopython(kind: str, lines: list[str]) -> Records:
-    from Bio import AlignIO
+def _blocks(lines: list[str], first_number: int) -> Records:
+    """Clustal and Stockholm: blocks of a name and letters. Biopython hangs on a cut-off Clustal file."""
+    pieces: dict[str, list[str]] = {}
+    in_block: set[str] = set()
+    for number, line in enumerate(lines, start=first_number):
+        words = line.split()
+        if words == ["//"]:
+            if "".join(lines[number - first_number + 1 :]).strip():
+                notify("The file holds more than one alignment. Only the first was read.")
+            break
+        if not line.strip(" \t*:."):  # A blank line, or Clustal's marks of conservation.
+            in_block.clear()
+        elif not line.startswith("#"):
+            if len(words) < 2 or words[0] in in_block:
+                raise RatesymError(
+                    f"Line {number} should hold a name that is new in its block, and then letters."
+                )
+            in_block.add(words[0])
+            pieces.setdefault(words[0], []).extend(
+                words[1 : -1 if len(words) > 2 and words[-1].isdigit() else None]
+            )
+    return [(name, "".join(parts)) for name, parts in pieces.items()]
+
+
+def _nexus(lines: list[str]) -> Records:
     from Bio.Nexus.Nexus import Nexus
 
-    text = "\n".join(lines) + "\n"
+    def uncertain(found: re.Match[str]) -> str:
+        """Biopython knows a set of bases only in round brackets, and no other set."""
+        letters = re.sub(r"[, ]", "", found[1].upper())
+        return f"({letters})" if len(letters) > 1 and set(letters) <= set("ACGT") else "?"
+
     try:
-        if kind == "NEXUS":
-            nexus = Nexus(io.StringIO(text))
-            missing = str.maketrans({nexus.gap: "-", nexus.missing: "?"})
-            # Biopython renames a repeated name, where we refuse it.
-            names = nexus.unaltered_taxlabels or nexus.taxlabels
-            return [
-                (name, str(nexus.matrix[key]).translate(missing))
-                for name, key in zip(names, nexus.taxlabels, strict=True)
-            ]
-        first, *others = AlignIO.parse(io.StringIO(text), kind.lower())
-    except Exception as error:  # Its parsers raise many kinds of error on malformed text.
+        nexus = Nexus(io.StringIO(re.sub(r"\{([A-Za-z0-9, ]+)\}", uncertain, "\n".join(lines)) + "\n"))
+        missing = str.maketrans({nexus.gap: "-", nexus.missing: "?"})
+        # Biopython renames a repeated name, where we refuse it.
+        names = zip(nexus.unaltered_taxlabels or nexus.taxlabels, nexus.taxlabels, strict=True)
+        return [(name, str(nexus.matrix[key]).translate(missing)) for name, key in names]
+    except Exception as error:  # Its parser raises many kinds of error on malformed text.
         raise RatesymError(
-            f"It is not valid {kind}: {shortened(error, 200) or 'no alignment was found'}."
+            f"It is not valid NEXUS: {shortened(error, 200) or 'no matrix was found'}."
         ) from None
-    if others:
-        notify("The file holds more than one alignment. Only the first was read.")
-    return [(record.id, str(record.seq)) for record in first]
 
 
 def _without_match_marks(sequences: list[str]) -> tuple[str, ...]:

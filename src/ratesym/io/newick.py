@@ -17,7 +17,8 @@ def parse_newick(text: str, length: Callable[[str], Length]) -> list[Tree[Length
 
     def fail(position: int, reason: str) -> RatesymError:
         return RatesymError(
-            f"Line {text.count(chr(10), 0, position) + 1}, at '{shortened(text[position : position + 25], 20)}': {reason}."
+            f"Line {text.count(chr(10), 0, position) + 1}, at "
+            f"'{shortened(text[position : position + 25], 20)}': {reason}."
         )
 
     tokens = [(m[0].strip(), m.start()) for m in _TOKEN.finditer(text) if m[0][0] != "[" or len(m[0]) == 1]

@@ -90,14 +90,15 @@ def parse_phylip(lines: list[str]) -> Records:
         raise RatesymError(
             f"The header promises {count} sequences of {length} sites, but what follows does not fit that."
         )
-    records, used, split = ranked[0]
+    records, used, best = ranked[0]
     if len(ranked) > 1 and (_mixes_digits(ranked[1][0]), ranked[1][1]) == (_mixes_digits(records), used):
         raise RatesymError(
-            "It can be read as PHYLIP in two ways. Put I (interleaved) or S (sequential) after the header's numbers."
+            "It can be read as PHYLIP in two ways. Put I (interleaved) or S (sequential) after the "
+            "header's numbers."
         )
     if body[used:] and HEADER.fullmatch(body[used]):
         notify("The file holds more than one alignment. Only the first was read.")
-    elif (extra := _sequential(body[used:], 1, length, split)) and _LETTERS.fullmatch(extra[0][0][1]):
+    elif (extra := _sequential(body[used:], 1, length, best)) and _LETTERS.fullmatch(extra[0][0][1]):
         raise RatesymError(
             f"The header promises {count} sequences, but there is at least one more: {extra[0][0][0]}."
         )

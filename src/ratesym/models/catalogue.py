@@ -138,8 +138,8 @@ def _entries() -> list[Entry]:
         entries.append(Entry(name, "codon", summary, codon_model, (name[:2],)))
     for pairing in PAIRINGS:
         for number, matrices in BASES.items():
-            build, aliases = partial(lie_markov, number, pairing), (number,) * (pairing == "RY")
-            entries.append(Entry(pairing + number, "Lie-Markov", " + ".join(matrices), build, aliases))
+            build, short = partial(lie_markov, number, pairing), (number,) * (pairing == "RY")
+            entries.append(Entry(pairing + number, "Lie-Markov", " + ".join(matrices), build, short))
     return entries
 
 

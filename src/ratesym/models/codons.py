@@ -18,7 +18,8 @@ def genetic_code(code: int | str) -> dict[str, str]:
     tables = {str(key).casefold(): table for key, table in (by_number | by_name).items()}
     if (table := tables.get(str(code).strip().casefold().replace("_", " "))) is None:
         raise RatesymError(
-            f"There is no genetic code {code}.{suggestion(str(code), by_name)} NCBI's numbers are {listed(by_number, 40)}."
+            f"There is no genetic code {code}.{suggestion(str(code), by_name)} NCBI's numbers are "
+            f"{listed(by_number, 40)}."
         )
     return dict(sorted(table.forward_table.items()))
 

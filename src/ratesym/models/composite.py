@@ -108,10 +108,20 @@ def time_to_identity(analysis: Analysis) -> Formula:
     )
 
 
+def _gathered(total: sympy.Expr, moving: set[sympy.Symbol]) -> sympy.Expr:
+    weights: dict[sympy.Expr, sympy.Expr] = {}
+    for term in total.args:
+        weight, function = term.as_independent(*moving, as_Add=False)
+        weights[function] = weights.get(function, 0) + weight
+    return sympy.Add(*(weight * function for function, weight in weights.items()))
+
+
 def _solved(value: sympy.Expr, target: sympy.Expr, where: Mapping[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
     """t such that value = target, by undoing one operation at a time; or else an inverse by name."""
     moving, node, wanted = {t, *depending_on(where, {t})}, value, target
     while node != t:
+        if node.is_Add:  # Terms that share their function of time count as one.
+            node = _gathered(node, moving)
         inner = [argument for argument in node.args if argument.has(*moving)]
         rest = [argument for argument in node.args if not argument.has(*moving)]
         if len(inner) == 1 and (node.is_Add or node.is_Mul):

@@ -1,5 +1,6 @@
 """What happened along a branch, on average, given the states at both its ends."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -28,7 +29,7 @@ def expected_counts(analysis: Analysis, changes: Changes) -> Formula:
         counted = set()
         for change in changes.replace(",", " ").split() if isinstance(changes, str) else changes:
             pair = state_indices(
-                definition, change.replace("->", ">").split(">") if ">" in change else change
+                definition, re.split("-?>", change) if isinstance(change, str) and ">" in change else change
             )
             if len(pair) != 2 or pair[0] == pair[1]:
                 raise RatesymError(f'{change} is not a change. Name two states, as in "AG" or "on>off".')

@@ -147,7 +147,7 @@ class Model:
     def transition(self, closed_form: bool = True) -> Formula:
         """P(t) in closed form. Raises TooLargeError where that would be too large.
 
-        Without `closed_form` its entries are only named, which is enough to differentiate and export any model.
+        Without `closed_form` its entries are only named, which is enough to differentiate or export it.
         """
         return self._transition if closed_form else spectral.unevaluated_transition(self.analysis)
 

@@ -180,7 +180,7 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
 
 
 def _equal_laws(narrow: Analysis, wide: Analysis, unknowns: Solution) -> Sides:
-    """Equal models have equal stationary laws. Where the general one is simple, that fixes its frequencies."""
+    """Equal models have equal stationary laws. A simple general one has its frequencies fixed by that."""
     try:
         if len(wide.stationary) > 1 or any(p.numerator.total_degree() > 1 for p in wide.stationary[0]):
             return []

@@ -29,7 +29,8 @@ def _letters(alignment: Alignment, states: tuple[str, ...], vague: str, kind: st
         if row.min() == _FOREIGN:
             site = int(row.argmin())
             raise RatesymError(
-                f"{name} has {sequence[site]!r} at site {site + 1}, which is not {kind}. Is this the right model for the data?"
+                f"{name} has {sequence[site]!r} at site {site + 1}, which is not {kind}. Is this the "
+                "right model for the data?"
             )
     return codes
 
@@ -52,7 +53,8 @@ def encode(alignment: Alignment, states: tuple[str, ...]) -> Codes:
         return _codons(alignment, states)
     if not all(len(state) == 1 and state.isascii() for state in states):
         raise RatesymError(
-            f"To be used on sequences, a model's states must be single letters or codons, not {listed(states, 4)}."
+            "To be used on sequences, a model's states must be single letters or codons, not "
+            f"{listed(states, 4)}."
         )
     return _letters(alignment, states, "", f"one of {listed(states)}")
 
@@ -70,7 +72,8 @@ def _codons(alignment: Alignment, states: tuple[str, ...]) -> Codes:
     codes = numpy.where(is_read, table[triples[..., 0], triples[..., 1], triples[..., 2]], UNKNOWN)
     if stops := int((is_read & (codes == UNKNOWN))[:, :-1].sum()):
         notify(
-            f"{stops} stop codons inside the sequences were left out. Check the genetic code and the reading frame."
+            f"{stops} stop codons inside the sequences were left out. Check the genetic code and the "
+            "reading frame."
         )
     return codes
 

@@ -29,7 +29,7 @@ def _shares(counts: Vector) -> Vector:
 
 
 def observed_frequencies(model: Model, alignment: Alignment, codes: Codes) -> Values:
-    """The model's frequencies, or the parameters that its stationary law is linear in, such as a GC content."""
+    """The model's frequencies, or parameters that its stationary law is linear in, like a GC content."""
     simplex, counts = model.definition.simplex, state_counts(codes, len(model.states)).astype(float)
     if simplex.symbols:
         states = model.states
@@ -96,7 +96,7 @@ def _sample_tables(codes: Codes, size: int) -> Vector:
 
 
 def shared_parameters(model: Model, codes: Codes, known: Values) -> Values:
-    """The other parameters, by maximising the summed likelihood of pairs that each have their own distance."""
+    """The other parameters, by maximising the summed likelihood of pairs, each at its own distance."""
     from scipy.optimize import minimize
 
     free = [symbol for symbol in model.parameters if symbol.name not in known]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy
 from numpy.polynomial import chebyshev
@@ -25,7 +26,7 @@ class PairLikelihood:
     def __init__(self, joint: Callable[[Vector], Vector], sites: int) -> None:
         self._joint = joint
         self._grid = numpy.arange(numpy.floor(numpy.log2(0.01 / sites)), numpy.log2(_LONGEST) + 1)
-        self._stretches: dict[int, Vector] = {}
+        self._stretches: dict[int, Any] = {}
 
     def _logs(self, exponents: Vector) -> Vector:
         joint = self._joint(2.0**exponents).reshape(len(exponents), -1)
@@ -85,4 +86,4 @@ def _maximise(series: Vector) -> tuple[Vector, Vector, Vector]:
         at[active] = numpy.where(is_inside, newton, (lower[active] + upper[active]) / 2)
         if not len(active := active[abs(at[active] - x) > 1e-9]):
             break
-    return at, curvatures, chebyshev.chebval(at, series, tensor=False)
+    return at, curvatures, numpy.asarray(chebyshev.chebval(at, series, tensor=False), float)

@@ -13,8 +13,8 @@ Indices = NDArray[numpy.intp]
 
 _CELLS_AT_ONCE = 2**20
 _MOST_STATES_IN_BITS = 6
-# Up to this many products BLAS finishes before the compiled kernel has loaded.
-_MOST_PRODUCTS = 3e10
+_SECONDS_PER_PRODUCT = 4e-11
+_SIGNATURE = "void(uint64[:, :, ::1], intp[::1], intp[::1], float64[:, :, ::1])"
 
 
 def _by_products(left: Codes, right: Codes, size: int) -> Vector:
@@ -41,7 +41,10 @@ def _bit_planes(codes: Codes, size: int) -> NDArray[numpy.uint64]:
 def pair_tables(codes: Codes, size: int) -> Iterator[tuple[Indices, Indices, Vector]]:
     """Batches of pairs i < j, each with its table: rows are i's states, and columns j's."""
     count, length = codes.shape
-    in_bits = size <= _MOST_STATES_IN_BITS and (count * size) ** 2 * length / 2 > _MOST_PRODUCTS
+    kernel = module_kernel("ratesym.phylo.bit_counts", "count_pairs", _SIGNATURE, patience=0.5)
+    in_bits = size <= _MOST_STATES_IN_BITS and kernel.repays(
+        (count * size) ** 2 * length / 2 * _SECONDS_PER_PRODUCT
+    )
     planes = _bit_planes(codes, size) if in_bits else None
     side = max(int(_CELLS_AT_ONCE**0.5) // size, 1)
     for top in range(0, count, side):
@@ -58,8 +61,5 @@ def pair_tables(codes: Codes, size: int) -> Iterator[tuple[Indices, Indices, Vec
                 yield first, second, _by_products(codes[rows], codes[columns], size)[at]
                 continue
             tables = numpy.empty((len(first), size, size))
-            signature = "void(uint64[:, :, ::1], intp[::1], intp[::1], float64[:, :, ::1])"
-            module_kernel("ratesym.phylo.bit_counts", "count_pairs", signature).compiled()(
-                planes, first, second, tables
-            )
+            kernel.compiled()(planes, first, second, tables)
             yield first, second, tables
