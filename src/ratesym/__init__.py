@@ -6,10 +6,16 @@ from typing import TYPE_CHECKING
 from ratesym.core.errors import RatesymError, RatesymNotice, TooLargeError
 
 if TYPE_CHECKING:
+    from ratesym.chains.exact import Chain, n
+    from ratesym.chains.floating import FloatChain
+    from ratesym.chains.reading import chain, read_chain
+    from ratesym.chains.sequences import SequenceModel, background, fit_sequence_model
     from ratesym.core.alignment import Alignment
+    from ratesym.core.tree import Tree
     from ratesym.formulas.formula import Formula
     from ratesym.formulas.proof import Proof
     from ratesym.io.alignments import read_alignment
+    from ratesym.io.newick import read_tree
     from ratesym.models.catalogue import model
     from ratesym.models.conversions import gtr_conversion, kappa_conversion
     from ratesym.models.definition import t
@@ -17,10 +23,25 @@ if TYPE_CHECKING:
     from ratesym.models.log_distances import logdet_distance, logdet_variance
     from ratesym.models.model import Model
     from ratesym.phylo.distances import Distances, distances
+    from ratesym.phylo.simulation import simulate_alignment, simulate_history
+    from ratesym.plots.diagram import plot_chain
     from ratesym.plots.transition import plot_transition
 
 # Loaded on first use, so that importing ratesym does not import sympy.
 _HOMES = {
+    "Chain": "chains.exact",
+    "FloatChain": "chains.floating",
+    "chain": "chains.reading",
+    "read_chain": "chains.reading",
+    "n": "chains.exact",
+    "SequenceModel": "chains.sequences",
+    "fit_sequence_model": "chains.sequences",
+    "background": "chains.sequences",
+    "Tree": "core.tree",
+    "read_tree": "io.newick",
+    "simulate_alignment": "phylo.simulation",
+    "simulate_history": "phylo.simulation",
+    "plot_chain": "plots.diagram",
     "Formula": "formulas.formula",
     "Model": "models.model",
     "Proof": "formulas.proof",
@@ -40,22 +61,35 @@ _HOMES = {
 
 __all__ = [
     "Alignment",
+    "Chain",
     "Distances",
+    "FloatChain",
     "Formula",
     "Model",
     "Proof",
     "RatesymError",
     "RatesymNotice",
+    "SequenceModel",
     "TooLargeError",
+    "Tree",
+    "background",
+    "chain",
     "distances",
+    "fit_sequence_model",
     "gtr_conversion",
     "kappa_conversion",
     "logdet_distance",
     "logdet_variance",
     "model",
+    "n",
+    "plot_chain",
     "plot_transition",
     "read_alignment",
+    "read_chain",
     "read_model",
+    "read_tree",
+    "simulate_alignment",
+    "simulate_history",
     "t",
 ]
 

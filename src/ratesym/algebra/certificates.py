@@ -248,6 +248,35 @@ class Certified:
 
 
 @dataclass(frozen=True)
+class Solves:
+    """X = gain + (I + Q)·X in every row but the `fixed` ones, which the chain is sure to reach.
+
+    The formula has a row of X for each state; if X has one column, the formula is that column.
+    """
+
+    statement: str
+    setting: Setting
+    gain: int
+    fixed: Mapping[int, Sequence[sympy.Expr]]
+    premise: Certified | None = None
+
+    def verify(self, rows: Rows, where: Definitions) -> bool:
+        rates, definitions = self.setting.rates, {**self.setting.simplex.elimination(), **where}
+        rows = rows if len(rows) == len(rates) else [[entry] for entry in rows[0]]
+        free = [i for i in range(len(rates)) if i not in self.fixed]
+        finite = [
+            [sympy.S.Zero if entry == sympy.oo and i in self.fixed else entry for entry in row]
+            for i, row in enumerate(rows)
+        ]
+        expected = [[sympy.Integer(-self.gain)] * len(rows[0])] * len(free)
+        return (
+            are_equal([rows[i] for i in self.fixed], list(self.fixed.values()), definitions)
+            and (not free or is_product(expected, [rates[i] for i in free], finite, definitions))
+            and (self.premise is None or self.premise.holds())
+        )
+
+
+@dataclass(frozen=True)
 class Follows:
     """The premises hold, and the formula equals `entries`, which is made from them without simplifying.
 

@@ -55,8 +55,8 @@ class ClosedForm:
             return _Linear(self, mode)
         return _Quadratic(self, mode) if mode.factor.degree == 2 else _Higher(self, mode)
 
-    def eigenvalue(self, root: sympy.Expr) -> sympy.Expr:
-        value = self.shift + self.scale * root
+    def eigenvalue(self, root: sympy.Expr, shift: int | None = None) -> sympy.Expr:
+        value = (self.shift if shift is None else shift) + self.scale * root
         if value.is_Rational or value.as_coeff_Mul()[1].is_Symbol:
             return value
         return self.presenter.numbered(value, *_EIGENVALUES)
@@ -112,7 +112,9 @@ class ClosedForm:
 class _Linear:
     def __init__(self, form: ClosedForm, mode: Mode) -> None:
         self.form, self.mode = form, mode
-        self.eigenvalue = form.eigenvalue(form.presenter.fraction(-mode.factor.coefficients[0]))
+        # A shift, which comes only with a scale of 1, is simplified into the root.
+        shifted = mode.factor.field.constant(form.shift) - mode.factor.coefficients[0]
+        self.eigenvalue = form.eigenvalue(form.presenter.fraction(shifted), shift=0)
 
     def eigenvalues(self) -> list[sympy.Expr]:
         return [self.eigenvalue]

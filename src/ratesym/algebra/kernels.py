@@ -28,6 +28,15 @@ def _exp(argument: sympy.Expr) -> sympy.Expr:
     return sympy.exp(argument, evaluate=False) if argument != 0 else sympy.S.One
 
 
+def _rotated(
+    real: sympy.Expr, imaginary: sympy.Expr, a: sympy.Expr, b: sympy.Expr, times: int
+) -> tuple[sympy.Expr, sympy.Expr]:
+    """The parts of a complex number after multiplying it by a + bi, that many times."""
+    for _ in range(times):
+        real, imaginary = real * a - imaginary * b, imaginary * a + real * b
+    return real, imaginary
+
+
 @dataclass(frozen=True)
 class Exponential:
     """g(x) = exp(xt)."""
@@ -62,12 +71,49 @@ class GammaMixture:
     def pair(self, order: int, real: sympy.Expr, imaginary: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
         along, across = 1 - real * self.variable / self.shape, imaginary * self.variable / self.shape
         norm, angle = along**2 + across**2, self.shape * sympy.atan(across / along)
-        cosine, sine = sympy.cos(angle), sympy.sin(angle)
-        for _ in range(order):
-            cosine, sine = (cosine * along - sine * across) / norm, (sine * along + cosine * across) / norm
+        cosine, sine = _rotated(sympy.cos(angle), sympy.sin(angle), along / norm, across / norm, order)
         modulus = self._moment(order) * norm ** (-self.shape / 2)
         return modulus * cosine, modulus * sine
 
     def equation(self, value: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
         slope = value.diff(self.variable)
         return slope, value + self.variable * slope / self.shape
+
+
+@dataclass(frozen=True)
+class Power:
+    """g(x) = x^n, for a whole number n."""
+
+    variable: sympy.Expr
+
+    def _falling(self, order: int) -> sympy.Expr:
+        return sympy.Mul(*(self.variable - k for k in range(order)))
+
+    def real(self, order: int, point: sympy.Expr) -> sympy.Expr:
+        if point == 0:
+            return sympy.factorial(order) * sympy.KroneckerDelta(self.variable, order)
+        return self._falling(order) * point**self.variable / point**order
+
+    def pair(self, order: int, real: sympy.Expr, imaginary: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
+        norm, angle = real**2 + imaginary**2, self.variable * sympy.atan2(imaginary, real)
+        cosine, sine = _rotated(sympy.cos(angle), sympy.sin(angle), real / norm, -imaginary / norm, order)
+        modulus = self._falling(order) * norm ** (self.variable / 2)
+        return modulus * cosine, modulus * sine
+
+    def equation(self, value: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
+        """X(n + 1) and X(n), the first in terms of the functions of n that the second holds."""
+        n = self.variable
+        later = {n: n + 1}
+        for atom in value.atoms(sympy.Pow, sympy.cos, sympy.sin, sympy.KroneckerDelta):
+            if atom.is_Pow and atom.exp.has(n):
+                later[atom] = atom * atom.base ** atom.exp.diff(n)
+            elif isinstance(atom, sympy.KroneckerDelta):
+                step = sum(atom.args) - n
+                later[atom] = sympy.KroneckerDelta(n, step - 1) if step else sympy.S.Zero
+            elif not atom.is_Pow and atom.has(n):
+                angle = atom.args[0]
+                turned = _rotated(
+                    sympy.cos(angle), sympy.sin(angle), sympy.cos(angle / n), sympy.sin(angle / n), 1
+                )
+                later[atom] = turned[isinstance(atom, sympy.sin)]
+        return value.xreplace(later), value

@@ -77,11 +77,16 @@ def normalised(generator: Generator, weights: list[Polynomial]) -> list[Fraction
     return [generator.field.ratio(weight, total) for weight in weights]
 
 
-def absorption(generator: Generator) -> tuple[list[list[Fraction]], list[Fraction]]:
-    """From each state, the chance of ending in each closed class, and the mean time until one is entered."""
+def absorption(
+    generator: Generator, moving: list[int] | None = None
+) -> tuple[list[list[Fraction]], list[Fraction]]:
+    """From each state, the chance of ending in each closed class, and the mean time until one is entered.
+
+    With `moving`, the times are until the first state outside it.
+    """
     field, rates, closed = generator.field, generator.matrix, generator.closed_classes
     chances = [[field.constant(int(i in states)) for states in closed] for i in range(generator.size)]
-    transient = [i for i, row in enumerate(chances) if not any(row)]
+    transient = [i for i, row in enumerate(chances) if not any(row)] if moving is None else moving
     exits = [[*(sum(rates[i][j] for j in states) for states in closed), field.one] for i in transient]
     solution, denominator = solve(field, [[-rates[i][j] for j in transient] for i in transient], exits)
     times = [field.constant(0)] * generator.size

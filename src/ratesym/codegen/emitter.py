@@ -23,6 +23,7 @@ FUNCTIONS = (
     "cosh",
     "sinh",
     "tanh",
+    "floor",
     "abs",
 )
 _LONGEST_CHAIN = 16
@@ -183,7 +184,7 @@ class Emitter:
             ]
             return self.chain("+", shares)
         if not node.is_Pow:
-            slope = self.value(node.fdiff() if not isinstance(node, sympy.Abs) else sympy.S.One)
+            slope = self.value(sympy.S.One if isinstance(node, sympy.Abs | sympy.floor) else node.fdiff())
             return self.let(f"{value.size} + {slope.size} * {self.magnitude(node.args[0])}")
         base, exponent = self.value(node.base), self.value(node.exp)
         if node.exp.is_Integer and node.exp > 0:

@@ -133,7 +133,16 @@ def _multiply(a: Any, i: int, b: Any, j: int, n: int, k: int, out: Any) -> None:
 @cache
 def _runtime(precision: int) -> dict[str, Callable[..., None]]:
     epsilon = mpmath.ldexp(1, -precision)
-    namespace: dict[str, Any] = {"zeros": _zeros, "exp": mpmath.exp, "ONE": mpmath.mpf(1), "EPSILON": epsilon}
-    exec(python_routines(["mixed_exponential", "inverse_exponential"], "whole_arrays"), namespace)
+    namespace: dict[str, Any] = {
+        "zeros": _zeros,
+        "exp": mpmath.exp,
+        "floor": mpmath.floor,
+        "ONE": mpmath.mpf(1),
+        "EPSILON": epsilon,
+    }
+    exec(
+        python_routines(["mixed_exponential", "inverse_exponential", "matrix_power"], "whole_arrays"),
+        namespace,
+    )
     namespace["multiply"] = _multiply
     return namespace

@@ -44,6 +44,7 @@ class MatrixFunction:
 
     With a `reward` W it is instead the integral over s of P(s)·W·P(time - s).
     If `inverse`, it is the matrix that has I + rates as its P(1): a logarithm, where rates are equal.
+    With `steps`, the rates are transition probabilities instead, and it is that power of them.
     `symbols` stand for its entries in a recipe.
     """
 
@@ -54,6 +55,7 @@ class MatrixFunction:
     invariant: sympy.Expr = sympy.S.Zero
     reward: Flat = ()
     inverse: bool = False
+    steps: sympy.Expr | None = None
     directions: tuple[Direction, ...] = ()
 
     @cached_property
@@ -70,11 +72,18 @@ class MatrixFunction:
 
     @property
     def is_plain(self) -> bool:
-        return not (self.is_mixture or self.reward or self.inverse or self.directions)
+        return not (self.is_mixture or self.reward or self.inverse or self.steps or self.directions)
 
     @cached_property
     def free_symbols(self) -> set[sympy.Symbol]:
-        parts = {*self.rates, *self.reward, self.time, self.invariant, self.shape or sympy.S.One}
+        parts = {
+            *self.rates,
+            *self.reward,
+            self.time,
+            self.invariant,
+            self.shape or sympy.S.One,
+            self.steps or sympy.S.One,
+        }
         return {symbol for part in parts for symbol in part.free_symbols}
 
     def jets(self, values: Flat, reward: Flat = ()) -> Flat:
@@ -93,6 +102,8 @@ class MatrixFunction:
         parts = len(exponent) // len(self.rates)
         limit = self.jets(self.shortcuts.limit) if self.directions and not self.reward else ()
         spread = 1 / self.shape if self.shape is not None else sympy.S.Zero
+        if self.steps is not None:
+            return "matrix_power", [exponent, (self.steps,)], [self.size, parts]
         if self.inverse:
             constants = (sympy.S.Zero, sympy.S.Half, sympy.S.One, -spread)
             return "inverse_exponential", [exponent, self._scalar_jets(constants)], [self.size, parts]
@@ -177,6 +188,10 @@ class Recipe:
     def differentiated(self, direction: Direction) -> "Recipe":
         if self.unknown is not None:
             raise RatesymError("A result that is found by solving an equation cannot be differentiated here.")
+        if any(function.steps in direction for function in self.functions):
+            raise RatesymError(
+                "The number of steps is a whole number, so nothing can be differentiated in it."
+            )
         speeds, functions = dict(direction), list(self.functions)
         for function in self.functions:
             if not function.free_symbols.isdisjoint(direction):

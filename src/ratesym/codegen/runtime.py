@@ -7,7 +7,7 @@ A jet is an n×n matrix followed by its derivatives: part p is differentiated al
 bits are set in p. With one part it is just the matrix.
 """
 
-from numpy import exp, float64, sqrt, zeros
+from numpy import exp, float64, floor, sqrt, zeros
 from numpy.typing import NDArray
 
 Vector = NDArray[float64]
@@ -141,6 +141,29 @@ def exponential(
             normalise(n, conserved, out)
     if deflated:
         accumulate(ONE, limit, 0, size, 0, out)
+
+
+def matrix_power(p: Vector, steps: Vector, n: int, parts: int, out: Vector) -> None:
+    """A stochastic matrix to the power steps[0], by squaring."""
+    size = parts * n * n
+    square = zeros(size)
+    work = zeros(size)
+    assign(ONE, p, size, square)
+    for index in range(n * n):
+        if square[index] < 0.0:
+            square[index] = 0.0
+    clear(size, out)
+    add_to_diagonal(ONE, n, 0, out)
+    remaining = floor(steps[0])
+    while remaining > 0.0:
+        half = floor(remaining / 2)
+        if remaining > 2 * half:
+            product(out, square, n, parts, work)
+            assign(ONE, work, size, out)
+        product(square, square, n, parts, work)
+        assign(ONE, work, size, square)
+        normalise(n, parts, square)
+        remaining = half
 
 
 def short_series(y: Vector, scalars: Vector, a: int, b: int, n: int, parts: int, out: Vector) -> None:

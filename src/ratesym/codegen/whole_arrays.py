@@ -21,3 +21,10 @@ def clear(count: int, out: Vector) -> None:
 
 def is_negligible(term: Vector, total: Vector, count: int) -> bool:
     return not (abs(term[:count]) > abs(total[:count]) * EPSILON).any()
+
+
+def normalise(n: int, conserved: int, out: Vector) -> None:
+    value, *others = out[: conserved * n * n].reshape(conserved, n, n)
+    value /= value.sum(axis=1, keepdims=True)
+    for part in others:
+        part -= part.sum(axis=1, keepdims=True) * value

@@ -167,6 +167,9 @@ class _Text(StrPrinter):
     def _print_MatrixBase(self, matrix: sympy.MatrixBase) -> str:
         return "[" + "; ".join(self.stringify(row, ", ") for row in matrix.tolist()) + "]"
 
+    def _print_KroneckerDelta(self, delta: sympy.KroneckerDelta) -> str:
+        return f"[{self._print(delta.args[1])} = {self._print(delta.args[0])}]"
+
     def _print_Pi(self, _: sympy.Expr) -> str:
         return "π"
 

@@ -1,11 +1,16 @@
 """Newick, read without recursion. Names are kept byte for byte, underscores included."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Callable
 
-from ratesym.core.errors import RatesymError, located, shortened
+from ratesym.core.errors import RatesymError, located, notify, shortened
 from ratesym.core.tree import Length, Tree
+from ratesym.io.expressions import NUMBER
+from ratesym.io.text import Source, read_text, source_name
 
+MAX_FILE_BYTES = 200 * 10**6
 _TOKEN = re.compile(r"""\[[^\]]*\]|'(?:[^']|'')*'|"[^"]*"|[(),:;]|[^(),:;\[\]\s'"][^(),:;\[\]\n]*|\S""")
 
 
@@ -53,3 +58,27 @@ def parse_newick(text: str, length: Callable[[str], Length]) -> list[Tree[Length
     if not trees:
         raise RatesymError("There is no tree in it.")
     return trees
+
+
+def _number(text: str) -> float:
+    if not re.fullmatch(rf"[-+]?{NUMBER}", text) or not math.isfinite(float(text)):
+        raise RatesymError(f"'{shortened(text, 20)}' is not a length.")
+    return float(text)
+
+
+def read_tree(source: Source) -> Tree[float]:
+    """The first tree of a Newick file, or of Newick text that is given in place of a path."""
+    is_text = isinstance(source, str) and source.lstrip().startswith("(")
+    text = str(source) if is_text else read_text(source, MAX_FILE_BYTES)
+    with located("The tree" if is_text else source_name(source)):
+        if text.lstrip().upper().startswith("#NEXUS") or "(" not in text:
+            raise RatesymError("It is not a Newick tree.")
+        # A title may stand on the lines above the tree.
+        tree, *others = parse_newick(
+            re.sub(r"\A[^(\[]*\n", lambda title: "\n" * title[0].count("\n"), text), _number
+        )
+        if others:
+            notify(f"There are {len(others) + 1} trees. Only the first was read.")
+        if faulty := [name for name, count in Counter(tree.tip_names).items() if count > 1 or not name]:
+            raise RatesymError(f"Each tip needs a name of its own, but {faulty[0]!r} is blank or repeated.")
+        return tree

@@ -6,7 +6,10 @@ import shutil
 import sys
 import uuid
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from ratesym.core.errors import RatesymError
 
@@ -17,22 +20,33 @@ def source_name(source: Source) -> str:
     return "standard input" if source == "-" else os.fspath(source)
 
 
-def read_text(source: Source, limit: int) -> str:
-    """The text of a file, which may be gzipped; "-" is standard input. `limit` is in bytes."""
+@contextmanager
+def open_bytes(source: Source) -> Iterator[BinaryIO]:
+    """A file, which may be gzipped; "-" is standard input."""
     if not isinstance(source, str | os.PathLike):
         raise RatesymError(f"Expected the path of a file, not a {type(source).__name__}.")
-    name = source_name(source)
     try:
         with open(sys.stdin.fileno() if source == "-" else source, "rb", closefd=source != "-") as file:
-            stream = gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file  # noqa: SIM115
-            data = stream.read(limit + 1)
-        if len(data) > limit:
-            raise RatesymError(f"{name} is larger than the limit of {limit // 10**6} MB.")
+            yield (
+                cast(BinaryIO, gzip.GzipFile(fileobj=file)) if file.peek(2).startswith(b"\x1f\x8b") else file
+            )
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise RatesymError(f"Cannot read {source_name(source)}: {reason}.") from None
+
+
+def read_text(source: Source, limit: int) -> str:
+    """`limit` is in bytes."""
+    with open_bytes(source) as stream:
+        data = stream.read(limit + 1)
+    if len(data) > limit:
+        raise RatesymError(f"{source_name(source)} is larger than the limit of {limit // 10**6} MB.")
+    try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise RatesymError(f"{name} is not UTF-8 text. Save it as plain text or CSV in UTF-8.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise RatesymError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from None
+        raise RatesymError(
+            f"{source_name(source)} is not UTF-8 text. Save it as plain text or CSV in UTF-8."
+        ) from None
 
 
 def write_whole(path: Source, content: str | bytes) -> None:

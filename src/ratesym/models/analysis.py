@@ -191,7 +191,7 @@ class Analysis:
         shortcuts = Shortcuts()
         try:
             self.generator.field.begin_task(_SHORTCUT_BUDGET)
-            shortcuts = Shortcuts(self._compact(self._limit()))
+            shortcuts = Shortcuts(self._compact(self.limit()))
             if self.generator.size <= _SHORTCUT_STATES:
                 shortcuts = self._with_spectrum(shortcuts)
         except TooLargeError:
@@ -200,7 +200,8 @@ class Analysis:
             self.generator.field.begin_task()
         return shortcuts
 
-    def _limit(self) -> list[Fraction]:
+    def limit(self) -> list[Fraction]:
+        """P(∞), row by row."""
         if len(self.stationary) == 1:
             return self.stationary[0] * self.generator.size
         zero, laws = self.generator.field.constant(0), list(zip(*self.stationary, strict=True))

@@ -239,3 +239,9 @@ def model(
     if frequencies is not None:
         result = result.with_frequencies(frequencies)
     return result.scaled() if scaled else result
+
+
+def as_model(given: str | Model) -> Model:
+    if not isinstance(given, str | Model):
+        raise RatesymError(f"Expected a model or its name, not {shortened(repr(given))}.")
+    return model(given) if isinstance(given, str) else given

@@ -11,6 +11,7 @@ from ratesym.algebra.presentation import Presenter, depending_on
 from ratesym.codegen.parameters import Requirement
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, TooLargeError, listed
+from ratesym.core.states import state_indices
 from ratesym.core.tree import Tree
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.printers import joined
@@ -19,7 +20,6 @@ from ratesym.io.newick import parse_newick
 from ratesym.models import equilibrium, spectral
 from ratesym.models.analysis import Analysis
 from ratesym.models.definition import t
-from ratesym.models.lumping import state_indices
 
 MAX_BRANCHES = 30
 _MOST_EXPANDED_TERMS = 70

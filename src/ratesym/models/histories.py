@@ -11,12 +11,12 @@ from ratesym.algebra.convolution import Convolution, separated
 from ratesym.algebra.linear import flattened
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed
+from ratesym.core.states import state_indices
 from ratesym.formulas.formula import Formula
 from ratesym.models import spectral
 from ratesym.models.analysis import Analysis
 from ratesym.models.composite import transition_or_name
 from ratesym.models.definition import t
-from ratesym.models.lumping import state_indices
 
 Changes = str | Iterable[str | tuple[str, str]] | None
 _MOST_STATES_IN_CLOSED_FORM = 8

@@ -8,6 +8,7 @@ from dataclasses import replace
 import sympy
 
 from ratesym.core.errors import RatesymError, listed
+from ratesym.core.states import state_indices
 from ratesym.formulas.printers import joined
 from ratesym.formulas.proof import Proof, Step
 from ratesym.models.analysis import Analysis
@@ -16,23 +17,6 @@ from ratesym.models.equalities import Equalities, counterexample, decide
 from ratesym.models.validation import with_diagonal
 
 Partition = str | Iterable[str | Iterable[str]] | Mapping[str, str | Iterable[str]]
-
-
-def state_indices(definition: Definition, group: str | Iterable[str]) -> list[int]:
-    """The states in a list, or in text such as "AG" or "on,off"."""
-    states = definition.states
-    if isinstance(group, str):
-        is_letters = all(len(state) == 1 for state in states)
-        group = [group] if group in states else re.findall(r"[^,\s]" if is_letters else r"[^,\s]+", group)
-    by_name = {state.casefold(): k for k, state in enumerate(states)} | {
-        state: k for k, state in enumerate(states)
-    }
-    indices = []
-    for name in map(str, group if isinstance(group, Iterable) else [group]):
-        if (index := by_name.get(name, by_name.get(name.casefold()))) is None:
-            raise RatesymError(f"{definition.name} has no state {name}. Its states are {listed(states)}.")
-        indices.append(index)
-    return indices
 
 
 def _groups(definition: Definition, partition: Partition) -> dict[str, list[int]]:

@@ -82,10 +82,12 @@ def _transition_formula(
     )
 
 
-def eigenvalues(analysis: Analysis) -> Formula:
+def eigenvalues(analysis: Analysis, shift: int = 0) -> Formula:
+    """Those of Q or, with a shift of 1, of the chain I + Q."""
+    matrix = "P" if shift else "Q"
     definition, presenter = analysis.definition, analysis.presenter()
     setting = analysis.setting(presenter)
-    form = ClosedForm(analysis.spectrum, presenter, analysis.signs, setting.scale)
+    form = ClosedForm(analysis.spectrum, presenter, analysis.signs, setting.scale, shift)
     # The entries are the eigenvalues themselves, so those need no names here.
     named = {s: d for s, d in presenter.where.items() if s in form.eigenvalues()}
     entries = [named.get(entry, entry) for entry in form.eigenvalues()]
@@ -109,11 +111,11 @@ def eigenvalues(analysis: Analysis) -> Formula:
 
     return Formula.of(
         "lambda",
-        f"{definition.name}: the eigenvalues of Q",
+        f"{definition.name}: the eigenvalues of {matrix}",
         entries,
         presenter.where,
         (tuple(str(k) for k in range(len(entries))),),
-        certificate=AreEigenvalues("Π(x - λ) is the characteristic polynomial of Q", setting),
+        certificate=AreEigenvalues(f"Π(x - λ) is the characteristic polynomial of {matrix}", setting, shift),
         inputs=analysis.parameters,
         plan=plan,
     )

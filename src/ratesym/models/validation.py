@@ -24,14 +24,20 @@ _ROUNDING = 0.0100001
 Entries = list[list[sympy.Expr]]
 
 
-def square_cells(matrix: Any, states: Iterable[object] | None) -> tuple[list[list[Any]], tuple[str, ...]]:
-    """The cells and the state names of a sympy, NumPy or pandas matrix, or of nested lists."""
+def unlabelled(matrix: Any, states: Iterable[object] | None) -> tuple[Any, Iterable[object] | None]:
+    """A pandas table as an array, with its labels as the states unless those are given."""
     if hasattr(matrix, "columns") and hasattr(matrix, "loc"):
         if set(matrix.index) == set(matrix.columns):
             matrix = matrix.loc[:, list(matrix.index)]
         if states is None and all(isinstance(label, str) for label in matrix.columns):
             states = list(matrix.columns)
         matrix = matrix.to_numpy()
+    return matrix, states
+
+
+def square_cells(matrix: Any, states: Iterable[object] | None) -> tuple[list[list[Any]], tuple[str, ...]]:
+    """The cells and the state names of a sympy, NumPy or pandas matrix, or of nested lists."""
+    matrix, states = unlabelled(matrix, states)
     rows = matrix.tolist() if hasattr(matrix, "tolist") else matrix
     if not isinstance(rows, list | tuple) or not all(
         hasattr(r, "__len__") and not isinstance(r, str) for r in rows
@@ -94,7 +100,9 @@ def checked_value(given: object, reserved: str) -> sympy.Expr:
             f"{shortened(value)} has an undefined function or an indexed name. Use plain symbols."
         )
     if any(symbol.name == reserved for symbol in value.free_symbols):
-        raise RatesymError(f"the name {reserved} is kept for the time. Give the parameter another name.")
+        raise RatesymError(
+            f"the name {reserved} is kept for the {'time' if reserved == 't' else 'number of steps'}. Give the parameter another name."
+        )
     return value
 
 

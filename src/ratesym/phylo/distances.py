@@ -11,7 +11,7 @@ from ratesym.codegen.function import Function
 from ratesym.codegen.recipe import Recipe
 from ratesym.codegen.runtime import Vector
 from ratesym.core.alphabets import DNA
-from ratesym.core.errors import RatesymError, listed, notify, shortened
+from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.io.alignments import as_alignment
 from ratesym.models import catalogue
 from ratesym.models.distances import Estimator, NoClosedDistance
@@ -121,9 +121,7 @@ def distances(alignment: Any, model: str | Model = "JC69", /, **values: Any) -> 
 
 
 def _prepared(given: str | Model, values: dict[str, Any]) -> Model:
-    model = catalogue.model(given) if isinstance(given, str) else given
-    if not isinstance(model, Model):
-        raise RatesymError(f"Expected a model or its name, not {shortened(repr(given))}.")
+    model = catalogue.as_model(given)
     model = (model.subs(values) if values else model).scaled()
     mixture = sympy.Tuple(model.definition.shape or 1, model.definition.invariant).free_symbols
     if mixture:

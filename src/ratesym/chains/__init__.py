@@ -1,0 +1,1 @@
+"""Discrete-time Markov chains, and Markov models of sequences."""

@@ -1,0 +1,288 @@
+"""A chain with symbolic or rational entries. Its algebra is that of the rate matrix P - I."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy
+import sympy
+
+from ratesym.algebra.certificates import Certified, Definitions, Setting, Solves, SolvesEquation
+from ratesym.algebra.closed_form import ClosedForm
+from ratesym.algebra.field import Fraction
+from ratesym.algebra.identities import are_equal
+from ratesym.algebra.kernels import Power
+from ratesym.algebra.linear import flattened, identity, in_rows, product
+from ratesym.algebra.stationary import absorption
+from ratesym.chains.floating import FloatChain
+from ratesym.chains.probabilities import is_by_columns
+from ratesym.chains.structure import Structure
+from ratesym.codegen.function import Function
+from ratesym.codegen.parameters import Parameters, Requirement
+from ratesym.codegen.recipe import MatrixFunction, Recipe, Shortcuts
+from ratesym.core.arguments import whole_number
+from ratesym.core.errors import RatesymError, TooLargeError, notify, shortened
+from ratesym.formulas.formula import Axes, Formula
+from ratesym.formulas.proof import Proof
+from ratesym.models import equilibrium, reversibility, spectral, validation
+from ratesym.models.analysis import Analysis
+from ratesym.models.definition import Definition
+
+n = sympy.Symbol("n")
+_MOST_DIGITS_IN_A_POWER = 3 * 10**7
+
+
+def _probabilities(
+    entries: list[list[Any]], states: Sequence[str], known: Definitions
+) -> list[list[sympy.Expr]]:
+    """Rows that sum to exactly 1."""
+    filled = [
+        [1 - sympy.Add(*row[:i], *row[i + 1 :]) if x is None else x for x in row]
+        for i, row in enumerate(entries)
+    ]
+    columns = [list(column) for column in zip(*filled, strict=True)]
+    if all(entry.is_number for entry in flattened(filled)):
+        rows = columns if is_by_columns(numpy.array(filled, float), states) else filled
+        return [[entry / sympy.Add(*row) for entry in row] for row in rows]
+
+    def wrong(rows: list[list[sympy.Expr]]) -> list[int]:
+        return [i for i, row in enumerate(rows) if not are_equal([[sympy.Add(*row)]], [[sympy.S.One]], known)]
+
+    if (faulty := wrong(filled)) and wrong(columns):
+        total = shortened(sympy.Add(*filled[faulty[0]]))
+        raise RatesymError(
+            f"Row {states[faulty[0]]} sums to {total}, not 1. Write * on the diagonal to have it filled in."
+        )
+    if faulty:
+        notify("The columns sum to 1 and the rows do not, so the table was transposed: rows are 'from'.")
+    if negative := [entry for entry in flattened(filled) if entry.is_negative]:
+        raise RatesymError(f"{shortened(negative[0])} is not a probability.")
+    return columns if faulty else filled
+
+
+class Chain(Structure):
+    """Transition probabilities as exact numbers or expressions. "*" on the diagonal is filled in.
+
+    Results are Formulas. Entries that are not identically zero are taken to be positive.
+
+    >>> Chain([["*", "a"], ["b", "*"]], states="xy").transition()["x", "y"].explicit()
+    a*(1 - (-a - b + 1)**n)/(a + b)
+    """
+
+    def __init__(self, matrix: Any, states: Iterable[object] | None = None, name: str = "The chain") -> None:
+        cells, self.states = validation.square_cells(matrix, states)
+        entries = validation.exact_entries(cells, self.states, reserved=n.name)
+        symbols = {
+            symbol for entry in set(flattened(entries)) if entry is not None for symbol in entry.free_symbols
+        }
+        simplex = validation.frequencies_among(symbols, self.states)
+        rows = _probabilities(entries, self.states, simplex.elimination())
+        self.name, self.matrix = name, sympy.ImmutableMatrix(rows)
+        self._analysis = Analysis(Definition(name, self.states, validation.with_diagonal(rows), simplex))
+        self.parameters = self._analysis.definition.symbols
+
+    @cached_property
+    def _entries(self) -> list[Fraction]:
+        generator, span = self._analysis.generator, range(len(self.states))
+        one = generator.field.constant(1)
+        return [
+            generator.reduced(one + generator.rate(i, j)) if i == j else generator.rate(i, j)
+            for i in span
+            for j in span
+        ]
+
+    @cached_property
+    def possible(self) -> Any:  # type: ignore[override]
+        return numpy.array(in_rows(list(map(bool, self._entries)), len(self.states)))
+
+    @cached_property
+    def _stable(self) -> tuple[sympy.Expr, ...]:
+        return tuple(map(self._analysis.stable.fraction, self._entries))
+
+    @cached_property
+    def _inputs(self) -> Parameters:
+        staying = self._stable[:: len(self.states) + 1]
+        return self._analysis.parameters.requiring(
+            *(
+                Requirement(p, f"the chances of leaving {s} add up to more than 1")
+                for p, s in zip(staying, self.states, strict=True)
+                if p.free_symbols
+            )
+        )
+
+    def _checked(self, formula: Formula) -> Formula:
+        """A result about P - I, with the chain's own limits on the parameters."""
+        return replace(
+            formula, inputs=self._inputs, plan=lambda: replace(formula.recipe, parameters=self._inputs)
+        )
+
+    def numeric(self, /, **values: Any) -> FloatChain:
+        """The chain in floats, at these values of its parameters."""
+        recipe = Recipe(self._stable, (len(self.states),) * 2, self._inputs)
+        return FloatChain(
+            numpy.maximum(Function(recipe, "P", compiled=False)(**values), 0.0), self.states, self.name
+        )
+
+    def subs(self, /, **values: Any) -> "Chain":
+        """The chain with parameters replaced by exact numbers or expressions."""
+        given = {s: validation.checked_value(v, n.name) for s, v in self._inputs.assign(values).items()}
+        return Chain(self.matrix.xreplace(given), self.states, self.name)
+
+    def power(self, steps: int) -> sympy.ImmutableMatrix:
+        """The exact chances of being in each state after that many steps."""
+        remaining, size = whole_number(steps, "The number of steps", 0, 10**30), len(self.states)
+        presenter, field = self._analysis.presenter(), self._analysis.generator.field
+        numerators, denominator = field.common_denominator(self._entries)
+        digits = max(
+            len(str(coefficient.q))
+            for entry in numerators
+            for coefficient in [*entry.coeffs(), field.one.leading_coefficient()]
+        )
+        if remaining * digits > 4000 or remaining * digits * size**2 > _MOST_DIGITS_IN_A_POWER:
+            raise TooLargeError("The exact power would be too long. Use numeric().power(), or transition().")
+        below, result, square = (
+            field.power(denominator, remaining) if denominator != 1 else denominator,
+            identity(field, size),
+            in_rows(numerators, size),
+        )
+        while remaining:
+            if remaining & 1:
+                result = product(field, result, square)
+            if remaining := remaining >> 1:
+                square = product(field, square, square)
+        fractions = (presenter.generator.reduced(field.ratio(entry, below)) for entry in flattened(result))
+        return sympy.ImmutableMatrix(size, size, list(map(self._analysis.stable.fraction, fractions)))
+
+    def transition(self) -> Formula:
+        """Pⁿ in closed form, in the symbol `ratesym.n`."""
+        analysis, definition, size = self._analysis, self._analysis.definition, len(self.states)
+        presenter = analysis.presenter((n.name,))
+        try:
+            analysis.name_stationary(presenter)
+            form = ClosedForm(analysis.spectrum, presenter, analysis.signs, sympy.S.One, shift=1)
+            entries = form.entries(Power(n))
+        except TooLargeError as error:
+            raise TooLargeError(
+                f"Pⁿ has no closed form of a useful size. {error} power() still gives its values."
+            ) from None
+        inputs = self._inputs.preceded_by(n).requiring(
+            Requirement(sympy.floor(n) - n, "n must be a whole number")
+        )
+
+        def plan() -> Recipe:
+            function = MatrixFunction(self._stable, sympy.S.One, Shortcuts(), steps=n)
+            return Recipe(function.symbols, (size, size), inputs, (function,))
+
+        setting = Setting(definition.rates, definition.simplex)
+        certificate = SolvesEquation(
+            "it is I at n = 0, and one more step multiplies it by P",
+            setting,
+            Power(n),
+            tuple(form.lemmas),
+            shift=1,
+        )
+        title = f"{self.name}: the chances after n steps"
+        return Formula.of(
+            "P",
+            title,
+            entries,
+            presenter.where,
+            (self.states,) * 2,
+            certificate=certificate,
+            inputs=inputs,
+            plan=plan,
+        )
+
+    def eigenvalues(self) -> Formula:
+        """P's eigenvalues, with repeats, starting from 1."""
+        return self._checked(spectral.eigenvalues(self._analysis, shift=1))
+
+    def stationary(self) -> Formula:
+        """The stationary distribution: a vector, or a row for each of several closed classes."""
+        formula = equilibrium.stationary(self._analysis)
+        statement = "πP = π and Σπ = 1, once for each closed class"
+        return self._checked(replace(formula, certificate=replace(formula.certificate, statement=statement)))  # type: ignore[type-var]
+
+    def reversibility(self) -> Proof:
+        return reversibility.reversibility(self._analysis)
+
+    def _solution(
+        self, name: str, title: str, values: list[Fraction | None], axes: Axes, certificate: Solves
+    ) -> Formula:
+        """None stands for infinity."""
+        presenter, stable = self._analysis.presenter((n.name,)), self._analysis.stable
+
+        def plan() -> Recipe:
+            entries = tuple(sympy.oo if value is None else stable.fraction(value) for value in values)
+            return Recipe(entries, tuple(map(len, axes)), self._inputs)
+
+        shown = [sympy.oo if value is None else presenter.brief(value) for value in values]
+        return Formula.of(
+            name,
+            f"{self.name}: {title}",
+            shown,
+            presenter.where,
+            axes,
+            certificate=certificate,
+            inputs=self._inputs,
+            plan=plan,
+        )
+
+    def _first_step(self, statement: str, gain: int, fixed: dict[int, Sequence[sympy.Expr]]) -> Solves:
+        return Solves(
+            statement,
+            Setting(self._analysis.definition.rates, self._analysis.definition.simplex),
+            gain,
+            fixed,
+        )
+
+    def absorption(self) -> Formula:
+        """From each state, the chance of ending in each closed class."""
+        self._analysis.presenter()
+        closed, (chances, _) = self.closed_indices, absorption(self._analysis.generator)
+        fixed = {i: [sympy.Integer(int(i in other)) for other in closed] for group in closed for i in group}
+        certificate = self._first_step("X = PX, with X known on the closed classes", 0, dict(fixed))
+        axes = self.states, tuple("{" + ",".join(group) + "}" for group in self.closed_classes)
+        return self._solution(
+            "B", "the chance of ending in each closed class", list(flattened(chances)), axes, certificate
+        )
+
+    def absorption_steps(self) -> Formula:
+        """From each state, the mean number of steps until a closed class is entered."""
+        return self.hitting_times([state for group in self.closed_classes for state in group])
+
+    def hitting_times(self, targets: str | Iterable[str]) -> Formula:
+        """The mean number of steps to reach any target: 0 from a target, and ∞ if it may never happen."""
+        (indices, is_sure), generator = self.sure_to_hit(targets), self._analysis.generator
+        self._analysis.presenter()
+        _, times = absorption(generator, [i for i, sure in enumerate(is_sure) if sure and i not in indices])
+        fixed = {
+            i: [sympy.S.Zero if sure else sympy.oo]
+            for i, sure in enumerate(is_sure)
+            if i in indices or not sure
+        }
+        certificate = self._first_step("h = 1 + Ph, with h = 0 at the targets", 1, dict(fixed))
+        title = f"the mean number of steps to reach {' or '.join(self.states[i] for i in indices)}"
+        return self._solution(
+            "h",
+            title,
+            [time if sure else None for time, sure in zip(times, is_sure, strict=True)],
+            (self.states,),
+            certificate,
+        )
+
+    def limit(self) -> Formula | None:
+        """The limit of Pⁿ, or None if a closed class is periodic, so that there is none."""
+        if self.period > 1:
+            return None
+        self._analysis.presenter()
+        laws, premise = self._analysis.stable_stationary, self.stationary().certified()
+        fixed = {i: law for law, group in zip(laws, self.closed_indices, strict=True) for i in group}
+        certificate = replace(
+            self._first_step("X = PX, with the stationary laws on the closed classes", 0, dict(fixed)),
+            premise=Certified(laws, {}, premise.certificate),
+        )
+        return self._solution(
+            "P", "the limit of Pⁿ", list(self._analysis.limit()), (self.states,) * 2, certificate
+        )

@@ -1,0 +1,164 @@
+"""A chain in double precision, for any size. Nothing is subtracted, so small results keep their digits."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy
+
+from ratesym.chains.elimination import Elimination
+from ratesym.chains.embedding import embedded_rates
+from ratesym.chains.probabilities import is_by_columns
+from ratesym.chains.sampling import MAX_DRAWS, Sampler, States, generator
+from ratesym.chains.structure import Structure
+from ratesym.codegen.runtime import Vector
+from ratesym.core.arguments import whole_number
+from ratesym.core.errors import RatesymError
+from ratesym.core.states import state_index
+from ratesym.formulas.proof import Proof, Step
+from ratesym.models.model import Model
+from ratesym.models.validation import state_names, unlabelled
+
+MAX_STATES = 20_000
+_BALANCED = 1e-10
+
+
+def _stochastic(matrix: Vector) -> Vector:
+    return matrix / matrix.sum(axis=1, keepdims=True)
+
+
+class FloatChain(Structure):
+    """Transition probabilities as floats. Results are NumPy arrays in the order of `states`."""
+
+    def __init__(self, matrix: Any, states: Iterable[object] | None = None, name: str = "The chain") -> None:
+        matrix, states = unlabelled(matrix, states)
+        try:
+            table = numpy.asarray(matrix, float)
+        except (TypeError, ValueError):
+            raise RatesymError("A FloatChain needs a square matrix of numbers.") from None
+        if table.ndim != 2 or not 2 <= len(table) == table.shape[1] <= MAX_STATES:
+            raise RatesymError(
+                f"Expected a square matrix of 2 to {MAX_STATES} states, not the shape {table.shape}."
+            )
+        self.name, self.states = name, state_names(states, len(table))
+        self.matrix = _stochastic(table.T if is_by_columns(table, self.states) else table)
+        self.matrix.flags.writeable = False
+        self.possible = self.matrix > 0
+
+    def power(self, steps: int) -> Vector:
+        """The chances of being in each state after that many steps."""
+        remaining = whole_number(steps, "The number of steps", 0, 10**30)
+        result, square = numpy.eye(len(self.states)), self.matrix
+        while remaining:
+            if remaining & 1:
+                result = result @ square
+            if remaining := remaining >> 1:
+                square = _stochastic(square @ square)
+        return result
+
+    def _class_law(self, group: list[int]) -> Vector:
+        inside = self.matrix if len(group) == len(self.states) else self.matrix[numpy.ix_(group, group)]
+        return Elimination(inside[:-1, :-1], inside[:-1, -1]).stationary(inside[-1, :-1])
+
+    def stationary(self) -> Vector:
+        """One row for each closed class. Every stationary distribution is a mixture of them."""
+        laws = numpy.zeros((len(self.closed_indices), len(self.states)))
+        for law, group in zip(laws, self.closed_indices, strict=True):
+            law[group] = self._class_law(group)
+        return laws
+
+    def _totals(self, moving: Any, gains: Vector) -> Vector:
+        """Mean totals of the gains while the chain stays among the marked states; 0 for the others."""
+        totals, rows = numpy.zeros(gains.shape), self.matrix[moving]
+        totals[moving] = Elimination(rows[:, moving], rows[:, ~moving].sum(axis=1)).rewards(gains[moving])
+        return totals
+
+    def absorption(self) -> Vector:
+        """From each state, the chance of ending in each closed class."""
+        members = numpy.zeros((len(self.states), len(self.closed_indices)))
+        for column, group in enumerate(self.closed_indices):
+            members[group, column] = 1.0
+        return members + self._totals(~members.any(axis=1), self.matrix @ members)
+
+    def absorption_steps(self) -> Vector:
+        """From each state, the mean number of steps until a closed class is entered."""
+        return self.hitting_times([state for group in self.closed_classes for state in group])
+
+    def hitting_times(self, targets: str | Iterable[str]) -> Vector:
+        """The mean number of steps to reach any target: 0 from a target, and inf if it may never happen."""
+        indices, is_sure = self.sure_to_hit(targets)
+        moving = is_sure.copy()
+        moving[indices] = False
+        return numpy.where(is_sure, self._totals(moving, numpy.ones((len(moving), 1)))[:, 0], numpy.inf)
+
+    def limit(self) -> Vector | None:
+        """The limit of Pⁿ, or None if a closed class is periodic, so that there is none."""
+        return self.absorption() @ self.stationary() if self.period == 1 else None
+
+    def reversibility(self) -> Proof:
+        """Detailed balance to ten digits. An exact chain gives an exact proof."""
+        one_way = numpy.argwhere(self.possible & ~self.possible.T)
+        if len(one_way):
+            source, target = (self.states[k] for k in one_way[0])
+            holds, reason = False, f"{source} steps to {target}, but {target} never steps to {source}."
+        else:
+            flows = self.stationary().sum(axis=0)[:, None] * self.matrix
+            gaps = abs(flows - flows.T) / numpy.maximum(flows + flows.T, 1e-290)
+            i, j = numpy.unravel_index(gaps.argmax(), gaps.shape)
+            holds = bool(gaps[i, j] <= _BALANCED)
+            reason = (
+                "At stationarity the flows there and back agree, for every two states, to ten digits."
+                if holds
+                else f"At stationarity the flow from {self.states[i]} to {self.states[j]} is {flows[i, j]:.6g}, "
+                f"but the flow back is {flows[j, i]:.6g}."
+            )
+        verdict = f"{self.name} is {'' if holds else 'not '}reversible."
+        return Proof(verdict, holds, [], (Step(reason),), _Cycles(self.matrix))
+
+    def rate_matrix(self, t: float = 1.0) -> Model:
+        """A model whose P(t) is this matrix. Raises RatesymError, with the reason, if there is none."""
+        if not (isinstance(t, int | float) and 0 < t < math.inf):
+            raise RatesymError(f"The time must be a positive number, not {t!r}.")
+        rates = (embedded_rates(self.matrix, self.states) / t).astype(object)
+        numpy.fill_diagonal(rates, "*")
+        return Model(rates, self.states, self.name)
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self.matrix)
+
+    def sample(self, steps: int, start: str | None = None, seed: Any = None) -> States:
+        """A path of steps + 1 states, as positions in `states`. By default it starts at stationarity."""
+        steps, chooser = whole_number(steps, "The number of steps", 0, MAX_DRAWS), generator(seed)
+        if start is None and len(self.closed_indices) > 1:
+            raise RatesymError("The chain has several closed classes, so name a state to start in.")
+        first = (
+            chooser.choice(len(self.states), p=self.stationary()[0])
+            if start is None
+            else state_index(self, start)
+        )
+        return self._sampler.walk(int(first), steps, chooser)
+
+
+@dataclass(frozen=True)
+class _Cycles:
+    """Kolmogorov's criterion in logarithms, which does not use the stationary distribution."""
+
+    matrix: Vector
+
+    def supports(self, proof: Proof) -> bool:
+        possible = self.matrix > 0
+        if (possible != possible.T).any():
+            return proof.holds is False
+        logs = numpy.log(self.matrix, out=numpy.zeros(possible.shape), where=possible)
+        ratios, levels = logs - logs.T, numpy.full(len(logs), numpy.nan)
+        while numpy.isnan(levels).any():
+            levels[root := int(numpy.isnan(levels).argmax())] = 0.0
+            for state in (queue := [root]):
+                fresh = numpy.flatnonzero(possible[state] & numpy.isnan(levels))
+                levels[fresh] = levels[state] + ratios[state, fresh]
+                queue += fresh.tolist()
+        worst = abs(levels[:, None] + ratios - levels)[possible].max()
+        return bool(worst <= len(logs) * 4 * _BALANCED if proof.holds else worst > _BALANCED)

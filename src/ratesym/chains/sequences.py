@@ -1,0 +1,155 @@
+"""Markov models of one sequence: M0, in which letters are independent, to Mm, which remembers m letters."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy
+
+from ratesym.chains.sampling import MAX_DRAWS, Sampler, generator
+from ratesym.chains.word_counts import SKIP, Counts, count_words, letter_codes
+from ratesym.codegen.runtime import Vector
+from ratesym.core.alphabets import DNA, PROTEIN
+from ratesym.core.arguments import whole_number
+from ratesym.core.errors import RatesymError, listed, shortened
+
+# In the order ARNDCQEGHILKMFPSTWYV: percentages in release 39 of Swiss-Prot, and the counts of
+# Robinson & Robinson 1991.
+_BACKGROUNDS = {
+    "Swiss-Prot39": "7.62 5.19 4.40 5.27 1.64 3.94 6.40 6.87 2.24 5.84 9.47 5.96 2.38 4.10 4.91 7.09 5.64 1.23 "
+    "3.18 6.62",
+    "Robinson": "35155 23105 20212 24161 8669 19208 28354 33229 9906 23161 40625 25872 10101 17367 23435 32070 "
+    "26311 5990 14488 29012",
+    "uniform-protein": "1 " * len(PROTEIN),
+    "uniform-DNA": "1 " * len(DNA),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SequenceModel:
+    """`tables[k][context, letter]` is the chance of a letter after k others, which are read as one number.
+
+    The last table is the model. Those before it serve for the first letters of a sequence.
+    `bic` has the criterion of each order that the fit could compare; lower is better.
+    """
+
+    alphabet: tuple[str, ...]
+    tables: tuple[Vector, ...]
+    bic: dict[int, float] = field(default_factory=dict)
+
+    @property
+    def order(self) -> int:
+        return len(self.tables) - 1
+
+    def __repr__(self) -> str:
+        return f"<M{self.order} on {''.join(self.alphabet)}>"
+
+    def _encoded(self, sequence: object) -> Counts:
+        text = str(getattr(sequence, "seq", sequence))
+        codes = letter_codes(self.alphabet)[numpy.frombuffer(text.encode("ascii", "replace"), numpy.uint8)]
+        if (codes < SKIP).any():
+            site = int((codes < SKIP).argmax())
+            raise RatesymError(
+                f"{text[site]!r}, at site {site + 1}, is not in the alphabet {''.join(self.alphabet)}."
+            )
+        return codes[codes >= 0]
+
+    def probabilities(self, context: str = "") -> dict[str, float]:
+        """The chance of each next letter after this text."""
+        recent = self._encoded(context)[::-1][: self.order]
+        row = self.tables[len(recent)][int(recent @ len(self.alphabet) ** numpy.arange(len(recent)))]
+        return dict(zip(self.alphabet, row.tolist(), strict=True))
+
+    def log_probability(self, sequence: object) -> float:
+        """The natural logarithm of the sequence's probability, given its length. Gaps are skipped."""
+        codes, size = self._encoded(sequence), len(self.alphabet)
+        words = codes.copy()
+        for back in range(1, self.order + 1):
+            words[back:] += codes[:-back] * size**back
+        chances = [
+            table.ravel()[words[k : k + 1 if k < self.order else None]] for k, table in enumerate(self.tables)
+        ]
+        with numpy.errstate(divide="ignore"):
+            return float(numpy.log(numpy.concatenate(chances)).sum())
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        """A walk on contexts, each of which ends with the letter that led to it."""
+        table = self.tables[-1] if self.order else numpy.tile(self.tables[0], (len(self.alphabet), 1))
+        return Sampler(table, (numpy.arange(table.size, dtype=numpy.int32) % len(table)).reshape(table.shape))
+
+    def sample(self, length: int, seed: Any = None) -> str:
+        length, chooser, size = (
+            whole_number(length, "The length", 0, MAX_DRAWS),
+            generator(seed),
+            len(self.alphabet),
+        )
+        context, first = 0, []
+        for table in self.tables[: min(self.order, length)]:
+            first.append(chooser.choice(size, p=table[context]))
+            context = context * size + first[-1]
+        rest = self._sampler.walk(context, length - len(first), chooser)[1:] % size
+        letters = numpy.frombuffer("".join(self.alphabet).encode(), numpy.uint8)
+        return (letters[first].tobytes() + letters[rest].tobytes()).decode()
+
+
+def background(name: str = "Swiss-Prot39") -> SequenceModel:
+    """A named M0: "Swiss-Prot39", "Robinson", "uniform-protein" or "uniform-DNA"."""
+    by_letters = {"".join(filter(str.isalnum, known.lower())): text for known, text in _BACKGROUNDS.items()}
+    if (text := by_letters.get("".join(filter(str.isalnum, str(name).lower())))) is None:
+        raise RatesymError(f"There is no background {shortened(name)}. There are {listed(_BACKGROUNDS)}.")
+    weights = numpy.array([text.split()], float)
+    return SequenceModel(DNA if weights.size == len(DNA) else PROTEIN, (weights / weights.sum(),))
+
+
+def _alphabet(given: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    if given is None or (isinstance(given, str) and given.lower() in ("dna", "protein")):
+        return {"dna": DNA, "protein": PROTEIN}.get(str(given).lower())
+    letters = tuple(map(str, given))
+    if len(set(letters)) < max(len(letters), 2) or not all(
+        len(x) == 1 and x.isascii() and x.isalnum() for x in letters
+    ):
+        raise RatesymError('An alphabet is "dna", "protein", or at least two distinct letters or digits.')
+    return letters
+
+
+def _entropy(counts: Counts, totals: Counts) -> float:
+    """Minus the log-likelihood of the counts, under the frequencies in `totals`."""
+    rows, columns = numpy.nonzero(counts)
+    return float(counts[rows, columns] @ numpy.log(totals.sum(axis=1)[rows] / totals[rows, columns]))
+
+
+def fit_sequence_model(
+    source: Any,
+    order: int | None = None,
+    *,
+    max_order: int | None = None,
+    pseudocount: float = 1.0,
+    alphabet: str | Iterable[str] | None = None,
+) -> SequenceModel:
+    """Fit Mm to a FASTA file, which is streamed, or to a list of sequences.
+
+    Without an `order`, the one with the lowest BIC is taken, up to `max_order` (by default 3).
+    `pseudocount` is added to the count of every word. A letter outside the alphabet breaks the context.
+    """
+    if not (isinstance(pseudocount, int | float) and 0 <= pseudocount < math.inf):
+        raise RatesymError(f"The pseudocount must be a number that is not negative, not {pseudocount!r}.")
+    highest = whole_number(next(x for x in (order, max_order, 3) if x is not None), "The order", 0, 25)
+    letters, exact = count_words(source, highest, _alphabet(alphabet))
+    size, totals = len(letters), list(exact)
+    for k in reversed(range(highest)):  # Forgetting a word's first letter gives a word one shorter.
+        totals[k] = exact[k] + totals[k + 1].reshape(size, -1, size).sum(axis=0)
+    penalty, bic, opening = (size - 1) * math.log(totals[0].sum()), {}, 0.0
+    for k, table in enumerate(totals):
+        bic[k] = 2 * (opening + _entropy(table, table)) + penalty * size**k
+        opening += _entropy(exact[k], table)
+    tables: list[Vector] = []
+    for table in totals[: (min(bic, key=bic.__getitem__) if order is None else highest) + 1]:
+        weights = table + float(pseudocount)
+        if len(unseen := numpy.flatnonzero(~weights.any(axis=1))):  # Such a context forgets its first letter.
+            weights[unseen] = tables[-1][unseen % len(tables[-1])]
+        weights /= weights.sum(axis=1, keepdims=True)
+        tables.append(weights)
+    return SequenceModel(letters, tuple(tables), bic)

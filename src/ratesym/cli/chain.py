@@ -1,0 +1,152 @@
+"""The command `chain`."""
+
+import argparse
+import re
+from typing import Any
+
+import numpy
+
+from ratesym.chains.exact import Chain
+from ratesym.chains.floating import FloatChain
+from ratesym.chains.reading import read_chain
+from ratesym.cli.loading import settings
+from ratesym.cli.output import Result, columns, labelled
+from ratesym.core.errors import RatesymError
+from ratesym.formulas.formula import Formula
+from ratesym.formulas.printers import as_text
+from ratesym.formulas.proof import Proof
+
+
+def load_chain(path: str, texts: list[str], exact: bool) -> Chain | FloatChain:
+    """Numbers are worked in floats unless exact results are wanted."""
+    chain = read_chain(path, exact or bool(texts) or None)
+    if isinstance(chain, Chain) and texts:
+        chain = chain.subs(**settings(texts))
+    return chain.numeric() if isinstance(chain, Chain) and not (exact or chain.parameters) else chain
+
+
+def _plain(result: Any) -> Any:
+    """Floats as they are, and exact results as arrays of expressions."""
+    if isinstance(result, Formula):
+        return numpy.array(result.explicit().tolist(), object).reshape(result.shape)
+    return (
+        numpy.array(result.tolist(), object)
+        if hasattr(result, "free_symbols") and hasattr(result, "rows")
+        else result
+    )
+
+
+def _for_json(values: Any) -> Any:
+    """Numbers as numbers, and anything with a parameter as text."""
+    array = numpy.asarray(values)
+    if array.dtype != object:
+        return array
+    return numpy.frompyfunc(lambda x: str(x) if getattr(x, "free_symbols", None) else float(x), 1, 1)(array)
+
+
+def _shown(value: Any) -> str:
+    return f"{value:.12g}" if isinstance(value, float | int) else as_text(value)
+
+
+def _table(rows: Any, labels: Any, values: Any) -> str:
+    return labelled(rows, labels, [[_shown(entry) for entry in row] for row in values.tolist()])
+
+
+def chain(arguments: argparse.Namespace) -> Result:
+    chain = load_chain(arguments.file, arguments.settings, arguments.exact or arguments.closed_form)
+    states, classes = chain.states, ["{" + ",".join(group) + "}" for group in chain.closed_classes]
+    laws, limit, proof = (
+        _plain(chain.stationary()).reshape(-1, len(states)),
+        _plain(chain.limit()),
+        chain.reversibility(),
+    )
+    ends, waits = _plain(chain.absorption()), _plain(chain.absorption_steps())
+    transient = [states.index(state) for state in chain.transient_states]
+    data: dict[str, Any] = {
+        "states": states,
+        "classes": chain.classes,
+        "closed_classes": chain.closed_classes,
+        "period": chain.period,
+        "stationary": _for_json(laws),
+        "limit": None if limit is None else _for_json(limit),
+        "absorption": dict(zip(states, _for_json(ends), strict=True)),
+        "absorption_steps": dict(zip(states, _for_json(waits), strict=True)),
+        "reversible": proof.holds,
+        "conditions": proof.as_dict()["conditions"],
+        "power": None,
+        "notes": proof.as_dict("reversible")["notes"],
+    }
+    blocks = [
+        _summary(chain, classes, proof),
+        "Stationary distribution\n" + _table(classes if len(classes) > 1 else ["π"], states, laws),
+    ]
+    if limit is None:
+        data["notes"].append(f"Pⁿ has no limit, since the period is {chain.period}.")
+        blocks.append(data["notes"][-1])
+    elif len(classes) > 1:
+        blocks.append("Limit of Pⁿ\n" + _table(states, states, limit))
+    else:
+        blocks.append("Every row of Pⁿ tends to π.")
+    if transient:
+        both = numpy.column_stack([ends, waits])[transient]
+        blocks.append(
+            "Chance of ending in each closed class\n"
+            + _table(chain.transient_states, [*classes, "mean steps"], both)
+        )
+    blocks += _requested(chain, arguments, data)
+    if arguments.plot:
+        from ratesym.plots.diagram import plot_chain
+        from ratesym.plots.figures import save
+
+        save(plot_chain(chain), arguments.plot)
+    return data if arguments.json else "\n\n".join(blocks)
+
+
+def _summary(chain: Chain | FloatChain, closed: list[str], proof: Proof) -> str:
+    rows = [
+        ["Closed classes", " ".join(closed)],
+        ["Transient states", ", ".join(chain.transient_states) or "none"],
+    ]
+    answer = {True: "yes", False: "no", None: "only if " + ", ".join(map(as_text, proof.conditions))}[
+        proof.holds
+    ]
+    return columns([*rows, ["Period", str(chain.period)], ["Reversible", answer]])
+
+
+def _requested(chain: Chain | FloatChain, arguments: argparse.Namespace, data: dict[str, Any]) -> list[str]:
+    """What the options ask for, as text. It is also added to `data`."""
+    states, blocks = chain.states, []
+    if arguments.steps is not None:
+        power = _plain(chain.power(arguments.steps))
+        data["power"] = _for_json(power)
+        blocks.append(f"After {arguments.steps} steps\n" + _table(states, states, power))
+    if arguments.paths:
+        if arguments.steps is None:
+            raise RatesymError("--paths needs --steps.")
+        paths = chain.paths(*arguments.paths, steps=arguments.steps)  # type: ignore[misc]
+        data["paths"] = [{"states": path, "probability": _for_json(chance)} for path, chance in paths.items()]
+        listing = columns([[" → ".join(path), _shown(chance)] for path, chance in paths.items()])
+        blocks.append(f"{len(paths)} paths from {arguments.paths[0]} to {arguments.paths[1]}\n{listing}")
+    if arguments.path:
+        chance = chain.path_probability(re.sub("-?>|→", ",", arguments.path))
+        data["path_probability"] = _for_json(chance)
+        blocks.append(f"Probability of the path: {_shown(chance)}")
+    if arguments.hit:
+        times = _plain(chain.hitting_times(arguments.hit))
+        data["hitting_times"] = dict(zip(states, _for_json(times), strict=True))
+        data["notes"] += ["A hitting time is null where the target may never be reached."] * bool(
+            (times == numpy.inf).any()
+        )
+        blocks.append(f"Mean steps to reach {arguments.hit}\n" + _table([""], states, times[None]))
+    if arguments.closed_form and isinstance(chain, Chain):
+        formula = chain.transition()
+        data["closed_form"] = formula.as_dict()
+        blocks.append(str(formula))
+    if arguments.rates:
+        data["rates"] = (
+            (chain.numeric() if isinstance(chain, Chain) else chain).rate_matrix().rates().lambdify()()
+        )
+        blocks.append("Rates whose P(1) this is\n" + _table(states, states, data["rates"]))
+    if arguments.proof:
+        blocks.append(str(chain.reversibility()))
+    return blocks

@@ -1,0 +1,88 @@
+"""The command `simulate`."""
+
+import argparse
+import re
+import secrets
+
+from ratesym.chains.exact import Chain
+from ratesym.chains.sampling import MAX_DRAWS, generator
+from ratesym.chains.sequences import background, fit_sequence_model
+from ratesym.cli.chain import load_chain
+from ratesym.cli.loading import load, numbers
+from ratesym.cli.output import Result
+from ratesym.core.alignment import Alignment
+from ratesym.core.arguments import whole_number
+from ratesym.core.errors import RatesymError, notify
+from ratesym.phylo.simulation import simulate_alignment, simulate_history
+
+
+def simulate(arguments: argparse.Namespace) -> Result:
+    if arguments.seed is None:
+        arguments.seed = secrets.randbelow(10**9)
+        notify(f"To repeat this, give --seed {arguments.seed}.")
+    if (arguments.model is None) != bool(arguments.like or arguments.background):
+        raise RatesymError(
+            "--tree, -t and --steps need a MODEL or file before them; --like and --background take none."
+        )
+    if (arguments.sites is None) != (arguments.time is not None or arguments.steps is not None):
+        raise RatesymError("--sites is needed with --tree, --like and --background, and only with those.")
+    result: Result
+    if arguments.steps is not None:
+        result = _path(arguments)
+    else:
+        result = _history(arguments) if arguments.time is not None else _sequences(arguments)
+    return {"seed": arguments.seed} | result if isinstance(result, dict) else result
+
+
+def _path(arguments: argparse.Namespace) -> Result:
+    chain = load_chain(arguments.model, arguments.settings, exact=False)
+    chain = chain.numeric() if isinstance(chain, Chain) else chain
+    path = list(
+        map(chain.states.__getitem__, chain.sample(arguments.steps, arguments.start, arguments.seed).tolist())
+    )
+    return {"path": path} if arguments.json else "\n".join(path)
+
+
+def _history(arguments: argparse.Namespace) -> Result:
+    time, *others = numbers("-t", arguments.time)
+    if others:
+        raise RatesymError("-t takes one time here.")
+    history = simulate_history(load(arguments), float(time), arguments.start, arguments.seed)
+    if arguments.json:
+        return {"times": history.times, "states": history.states, "duration": history.duration}
+    return "\n".join(
+        [
+            "time\tstate",
+            *(f"{t:.12g}\t{state}" for t, state in zip(history.times.tolist(), history.states, strict=True)),
+        ]
+    )
+
+
+def _sequences(arguments: argparse.Namespace) -> Result:
+    details = {}
+    if arguments.tree:
+        categories = re.search(r"\+G(\d+)(?=(\+\w+)*$)", arguments.model, re.IGNORECASE)
+        if categories:
+            arguments.model = arguments.model[: categories.start(1)] + arguments.model[categories.end(1) :]
+        count = int(categories[1]) if categories else None
+        alignment = simulate_alignment(
+            load(arguments), arguments.tree, arguments.sites, arguments.seed, count, arguments.start
+        )
+    else:
+        if arguments.like:
+            model = fit_sequence_model(arguments.like, arguments.order, pseudocount=arguments.pseudocount)
+            if arguments.order is None:
+                notify(f"BIC chose order {model.order}, out of 0 to {max(model.bic)}.")
+        else:
+            model = background(arguments.background)
+        sites, chooser = whole_number(arguments.sites, "--sites", 1, MAX_DRAWS), generator(arguments.seed)
+        numbering = range(1, whole_number(arguments.count, "--count", 1, min(MAX_DRAWS // sites, 10**6)) + 1)
+        alignment = Alignment(
+            tuple(f"sample_{k}" for k in numbering), tuple(model.sample(sites, chooser) for _ in numbering)
+        )
+        details = {"order": model.order, "bic": model.bic}
+    return (
+        {"names": alignment.names, "sequences": alignment.sequences} | details
+        if arguments.json
+        else alignment.fasta()
+    )

@@ -1,0 +1,195 @@
+"""Seeded simulation in continuous time: one site's history, and an alignment along a tree."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+
+from ratesym.chains.sampling import Sampler, States, generator
+from ratesym.codegen.runtime import Vector
+from ratesym.core.alignment import Alignment
+from ratesym.core.arguments import whole_number
+from ratesym.core.errors import RatesymError, listed, notify
+from ratesym.core.states import state_index
+from ratesym.core.tree import Tree
+from ratesym.io.newick import read_tree
+from ratesym.models.catalogue import as_model
+from ratesym.models.model import Model
+
+MAX_JUMPS = 10**8
+MAX_LETTERS = 2 * 10**9
+_MOST_EXPECTED_JUMPS = 1e18
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """The process enters `states[k]` at `times[k]`, the first of which is 0, and is watched until `duration`."""
+
+    times: Vector
+    states: tuple[str, ...]
+    duration: float
+
+
+def _numbers(given: str | Model, values: dict[str, Any]) -> tuple[Model, Vector]:
+    """The model at these values, and its rates."""
+    model = as_model(given).subs(values) if values else as_model(given)
+    if model.parameters:
+        raise RatesymError(f"No value was given for {listed(model.parameters)}.")
+    return model, model.rates().lambdify()()
+
+
+def _first_states(model: Model, start: str | None, count: int, chooser: numpy.random.Generator) -> States:
+    if start is not None:
+        return numpy.full(count, state_index(model, start), numpy.int32)
+    model.analysis.unique_stationary("start at stationarity, so name a state to start in")
+    return Sampler(model.stationary().lambdify()()[None]).step(numpy.zeros(count, numpy.int32), chooser)
+
+
+def _site_rates(model: Model, sites: int, categories: int | None, chooser: numpy.random.Generator) -> Vector:
+    definition, rates = model.definition, numpy.ones(sites)
+    if categories is not None and definition.shape is None:
+        raise RatesymError("Rate categories need a model with +G.")
+    if definition.shape is not None:
+        shape = float(definition.shape)
+        if categories is None:
+            rates = chooser.gamma(shape, 1 / shape, sites)
+        else:
+            rates = chooser.choice(
+                gamma_categories(shape, whole_number(categories, "The number of categories", 1, 1000)), sites
+            )
+    if share := float(definition.invariant):
+        rates *= (chooser.random(sites) >= share) / (1 - share)
+    return rates
+
+
+def gamma_categories(shape: float, count: int) -> Vector:
+    """The mean rate in each of that many equally likely parts of the gamma law (Yang 1994)."""
+    from scipy.special import gammainc, gammaincinv
+
+    return count * numpy.diff(gammainc(shape + 1, gammaincinv(shape, numpy.linspace(0, 1, count + 1))))
+
+
+def simulate_history(
+    model: str | Model, t: float, /, start: str | None = None, seed: Any = None, **values: Any
+) -> History:
+    """One site until time t: exponential waits, each ended by a step of the jump chain.
+
+    It starts at stationarity unless `start` is given. With +G or +I, the site's rate is drawn first.
+    """
+    (model, rates), chooser = _numbers(model, values), generator(seed)
+    if not (isinstance(t, int | float) and 0 <= t < math.inf):
+        raise RatesymError(f"The time must be a finite number that is not negative, not {t!r}.")
+    leaving = abs(rates.diagonal()) * _site_rates(model, 1, None, chooser)[0]
+    if leaving.all() and t * leaving.min() > MAX_JUMPS:
+        raise RatesymError(f"The history would have more than {MAX_JUMPS:,} jumps.")
+    jumps = Sampler(model.jump_chain().lambdify()())
+    paths, times, batch = [_first_states(model, start, 1, chooser)], [numpy.zeros(1)], 16
+    while times[-1][-1] <= t:
+        if (batch := 2 * batch) > 2 * MAX_JUMPS:
+            raise RatesymError(f"The history has more than {MAX_JUMPS:,} jumps.")
+        path = jumps.walk(paths[-1][-1], batch, chooser)
+        with numpy.errstate(divide="ignore"):
+            waits = chooser.standard_exponential(batch) / leaving[path[:-1]]
+        paths.append(path[1:])
+        times.append(times[-1][-1] + waits.cumsum())
+    kept = int(numpy.searchsorted(entered := numpy.concatenate(times), t, side="right"))
+    return History(
+        entered[:kept], tuple(numpy.array(model.states, object)[numpy.concatenate(paths)[:kept]]), t
+    )
+
+
+class _Evolver:
+    """Uniformisation: every site gets a Poisson number of steps of one chain, some of which change nothing.
+
+    So short branches touch few sites, and any law of rates across sites costs the same.
+    """
+
+    def __init__(self, rates: Vector, site_rates: Vector, chooser: numpy.random.Generator) -> None:
+        fastest = -rates.diagonal().min() or 1.0
+        self._speeds, self._chooser = site_rates * fastest, chooser
+        self._edges = self._speeds.cumsum()
+        self._power = numpy.maximum(numpy.eye(len(rates)) + rates / fastest, 0.0)
+        self._samplers: list[Sampler] = []
+
+    def _sampler(self, bit: int) -> Sampler:
+        """For 2^bit steps at once."""
+        while len(self._samplers) <= bit:
+            self._samplers.append(Sampler(self._power))
+            self._power = self._power @ self._power
+            self._power /= self._power.sum(axis=1, keepdims=True)
+        return self._samplers[bit]
+
+    def evolved(self, states: States, length: float) -> States:
+        chooser, expected = self._chooser, self._edges[-1] * length
+        if expected < len(states) / 2:
+            points = numpy.sort(chooser.random(chooser.poisson(expected))) * self._edges[-1]
+            sites, steps = numpy.unique(
+                numpy.searchsorted(self._edges[:-1], points, side="right"), return_counts=True
+            )
+        else:
+            sites, steps = (
+                numpy.arange(len(states)),
+                chooser.poisson(numpy.minimum(self._speeds * length, _MOST_EXPECTED_JUMPS)),
+            )
+        result = states.copy()
+        for bit in range(int(steps.max(initial=0)).bit_length()):
+            moved = sites[steps >> bit & 1 == 1]
+            result[moved] = self._sampler(bit).step(result[moved], chooser)
+        return result
+
+
+def _spellings(states: tuple[str, ...]) -> Any:
+    """Each state's letters. A covarion model's hidden half is not written."""
+    is_covarion = all(state.endswith(("_on", "_off")) for state in states)
+    words = [state.rpartition("_")[0] if is_covarion else state for state in states]
+    if len(set(map(len, words))) > 1 or not all(word.isascii() and " " not in word for word in words):
+        raise RatesymError(
+            f"To be written as sequences, states need ASCII names of one length, not {listed(states, 4)}."
+        )
+    return numpy.array(words, "S")
+
+
+def simulate_alignment(
+    model: str | Model,
+    tree: Any,
+    sites: int,
+    /,
+    seed: Any = None,
+    categories: int | None = None,
+    start: str | None = None,
+    **values: Any,
+) -> Alignment:
+    """Evolve that many sites, or codons, from the root of a tree to its tips.
+
+    `tree` is a Tree, a Newick file or Newick text. Its lengths are expected substitutions per site, so the
+    model is scaled, unless a `start` state is given for the root. Gamma rates are continuous, or in
+    `categories`.
+    """
+    model, rates = _numbers(as_model(model).scaled() if start is None else model, values)
+    tree, chooser, spellings = (
+        tree if isinstance(tree, Tree) else read_tree(tree),
+        generator(seed),
+        _spellings(model.states),
+    )
+    sites = whole_number(sites, "The number of sites", 1, MAX_LETTERS // (len(tree.tips) + 20))
+    if None in tree.lengths[1:]:
+        raise RatesymError(
+            f"The branch above {tree.labels[tree.lengths.index(None, 1)] or 'an inner node'} has no length."
+        )
+    if negative := sum(length < 0 for length in tree.lengths[1:]):
+        notify(f"{negative} negative branch lengths were taken as 0.")
+    evolver = _Evolver(rates, _site_rates(model, sites, categories, chooser), chooser)
+    waiting, sequences = Counter(tree.parents), []
+    inner = {0: _first_states(model, start, sites, chooser).astype(numpy.uint8)}
+    for node, parent in enumerate(tree.parents[1:], start=1):
+        states = evolver.evolved(inner[parent], max(tree.lengths[node], 0.0))
+        waiting[parent] -= 1
+        if not waiting[parent]:
+            del inner[parent]
+        if waiting[node]:
+            inner[node] = states
+        else:
+            sequences.append(spellings.take(states).tobytes().decode())
+    return Alignment(tree.tip_names, tuple(sequences))
