@@ -75,6 +75,15 @@ def at(expression, values):
     )
 
 
+def displayed(formula, values):
+    """The value of the formula that a reader sees, which lambdify does not use."""
+    known = {}
+    for symbol, definition in formula.where.items():
+        known[symbol] = at(definition.xreplace(known), values).evalf(50)
+    value = at(formula.expr.xreplace(known), values).evalf(30)
+    return np.array(value.tolist() if formula.axes else value, complex).real
+
+
 def rate_matrix(model, values):
     """Q in mpmath at the working precision. Frequencies are rescaled to sum to exactly 1."""
     names = [symbol.name for symbol in model.definition.simplex.symbols]

@@ -7,7 +7,7 @@ import scipy.linalg
 import sympy
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import CASES, ROOT, assert_entrywise, at, example
+from oracles import CASES, ROOT, assert_entrywise, at, displayed, example
 
 import ratesym as rs
 
@@ -46,7 +46,7 @@ def test_closed_form_of_the_power(kind):
     for steps in (0, 1, 2, 7):
         expected = at(chain.matrix, values) ** steps
         assert at(chain.power(steps), values) == expected
-        shown = np.array(at(formula.explicit(), values | {"n": steps}).evalf(30, chop=True).tolist(), complex)
+        shown = displayed(formula, values | {"n": steps})
         np.testing.assert_allclose(shown, numbers(expected), atol=1e-15)
         assert_entrywise(formula.lambdify()(n=steps, **values), numbers(expected))
     later = {rs.n: 2 * rs.n}
@@ -98,17 +98,16 @@ def test_floating_and_exact_chains_agree_with_brute_force(weights):
     assert (exact.limit() is None) == (floating.limit() is None) == (exact.period > 1)
     if exact.period == 1:
         np.testing.assert_allclose(floating.limit(), far, atol=1e-9)
-    for ask in (
-        lambda c: c.stationary(),
-        lambda c: c.absorption(),
-        lambda c: c.absorption_steps(),
-        lambda c: c.hitting_times([c.states[0]]),
-        lambda c: (
-            c.limit() or c.stationary() if c is exact else c.stationary() if c.period > 1 else c.limit()
-        ),
-    ):
-        assert_entrywise(ask(floating), numbers(ask(exact)))
-        assert ask(exact).check()
+    questions = [
+        ("stationary",),
+        ("absorption",),
+        ("absorption_steps",),
+        ("hitting_times", [exact.states[0]]),
+    ]
+    for method, *arguments in questions + [("limit",)] * (exact.period == 1):
+        formula = getattr(exact, method)(*arguments)
+        assert_entrywise(getattr(floating, method)(*arguments), numbers(formula))
+        assert formula.check()
     assert exact.reversibility().holds == floating.reversibility().holds
     assert floating.reversibility().check()
     assert sum(exact.paths(exact.states[0], exact.states[-1], 3).values()) == exact.power(3)[0, size - 1]
@@ -155,12 +154,10 @@ def test_back_to_rates():
         rs.chain(scipy.linalg.expm(0.5 * rates)).rate_matrix(0.5).rates().lambdify()(), rates, 1e-11
     )
     # This cycle turns by more than π, so its logarithm is not the principal one.
-    cycle = np.array([[-4, 4, 0], [0, -4.2, 4.2], [4.1, 0, -4.1]]) + np.array(
-        [[-0.01, 0, 0.01], [0.01, -0.01, 0], [0, 0.01, -0.01]]
-    )
+    cycle = np.array([[-6, 6, 0, 0], [6, -11, 5, 0], [0, 0, -5, 5], [5, 1, 0, -6]])
     with pytest.warns(rs.RatesymNotice, match="other one"):
         found = rs.chain(scipy.linalg.expm(cycle * 1.0)).rate_matrix().rates().lambdify()()
-    assert_entrywise(found, cycle, 1e-8)
+    np.testing.assert_allclose(found, cycle, atol=1e-8)
 
 
 @pytest.mark.parametrize(

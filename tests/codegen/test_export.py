@@ -52,6 +52,7 @@ def jobs():
         (example("GTR").distance_variance(), [[0.01, 0.02, 0.03, 0.04, 0.05, 0.06, 500, *PI]]),
         (example("HKY85").expected_counts(), [[0.4, 2, *PI]]),
         (example("HKY85").time_to_identity(), [[0.6, 2, *PI], [1, 2, *PI]]),
+        (rs.Chain([["*", "a"], ["b", "*"]]).transition(), [[13, 0.1, 0.2]]),
         (hostile.transition(closed_form=False), [[0.1, *range(1, 13)]]),
     ]
 

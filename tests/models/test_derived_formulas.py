@@ -5,21 +5,22 @@ import mpmath
 import numpy as np
 import pytest
 import sympy
-from oracles import TEXTBOOK, as_array, assert_entrywise, at, example, expm, ordinary_values, rate_matrix
+from oracles import (
+    TEXTBOOK,
+    as_array,
+    assert_entrywise,
+    at,
+    displayed,
+    example,
+    expm,
+    ordinary_values,
+    rate_matrix,
+)
 
 import ratesym as rs
 
 R = sympy.Rational
 EQUAL = dict.fromkeys("abcdef", 1) | {f"pi_{base}": R(1, 4) for base in "ACGT"}
-
-
-def displayed(formula, values):
-    """The value of the formula that a reader sees, which lambdify does not use."""
-    known = {}
-    for symbol, definition in formula.where.items():
-        known[symbol] = at(definition.xreplace(known), values).evalf(50)
-    value = at(formula.expr.xreplace(known), values).evalf(30)
-    return np.array(value.tolist() if formula.axes else value, complex).real
 
 
 def assert_near_largest(found, expected):

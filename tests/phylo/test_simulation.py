@@ -90,7 +90,8 @@ def test_a_history_waits_and_jumps_as_the_model_says():
     ("arguments", "key", "length"),
     [
         (
-            f"K80+G4+I --set kappa=2 --set alpha=0.5 --set p_inv=0.1 --tree {EXAMPLES}/primates.nwk --sites 9",
+            f"K80+G4+I --set kappa=2 --set alpha=0.5 --set p_inv=0.1 --tree {EXAMPLES}/primates.nwk "
+            "--sites 9",
             "sequences",
             5,
         ),

@@ -1,12 +1,13 @@
 """Deciding exactly that expressions with radicals, exponentials and abbreviations are zero."""
 
+import math
 from collections.abc import Iterable, Mapping
 
 import sympy
 
 from ratesym.algebra.field import Field, Polynomial, Rows
 from ratesym.algebra.linear import Matrix, flattened, in_rows, product
-from ratesym.algebra.presentation import needed
+from ratesym.algebra.presentation import Where, needed
 
 
 class Identities:
@@ -20,12 +21,18 @@ class Identities:
         self, expressions: Iterable[sympy.Expr], definitions: Mapping[sympy.Symbol, sympy.Expr]
     ) -> None:
         distinct = list(dict.fromkeys(expressions))
+        definitions = needed(distinct, definitions)
+        surds, roots = _coprime_roots([*distinct, *definitions.values()])
+        definitions = roots | {
+            symbol: definition.xreplace(surds) for symbol, definition in definitions.items()
+        }
         self._inlined: dict[sympy.Symbol, sympy.Expr] = {}
-        for symbol, definition in needed(distinct, definitions).items():
+        for symbol, definition in definitions.items():
             if (inlined := definition.xreplace(self._inlined)).has(sympy.acos):
                 self._inlined[symbol] = inlined
         self._forms = {
-            expression: _without_sines(expression.xreplace(self._inlined)) for expression in distinct
+            expression: _without_sines(expression.xreplace(surds).xreplace(self._inlined))
+            for expression in distinct
         }
         cosines = [angle.args[0] for form in self._forms.values() for angle in form.atoms(sympy.acos)]
         self.field = Field([*cosines, *self._forms.values()], definitions)
@@ -82,6 +89,26 @@ class Identities:
             and not self._is_zero(left[1])
             and not self._is_zero(right[1])
         )
+
+
+def _coprime_roots(expressions: Iterable[sympy.Expr]) -> tuple[Where, Where]:
+    """Square roots of integers as products of those of coprime ones, so that √6 is seen to be √2·√3."""
+    powers = {power for expression in expressions for power in expression.atoms(sympy.Pow)}
+    surds = [power for power in powers if power.base.is_Integer and power.exp == sympy.S.Half]
+    coprime, pending = list[int](), [int(surd.base) for surd in surds]
+    while pending:
+        if (number := pending.pop()) == 1:
+            continue
+        if other := next((known for known in coprime if math.gcd(known, number) > 1), 0):
+            coprime.remove(other)
+            pending += [shared := math.gcd(other, number), other // shared, number // shared]
+        else:
+            coprime.append(number)
+    if set(coprime) == {surd.base for surd in surds}:
+        return {}, {}
+    names = {number: sympy.Dummy() for number in coprime}
+    products = {s: sympy.Mul(*(x ** sympy.multiplicity(k, s.base) for k, x in names.items())) for s in surds}
+    return products, {name: sympy.sqrt(number) for number, name in names.items()}
 
 
 def _without_sines(expression: sympy.Expr) -> sympy.Expr:

@@ -53,7 +53,8 @@ def embedded_rates(transitions: Vector, states: tuple[str, ...]) -> Vector:
     gaps = abs(values[:, None] - values) + numpy.eye(len(values))
     if turns and (gaps.min() < _DISTINCT or (2 * turns + 1) ** len(pairs) > _MOST_BRANCHES):
         raise RatesymError(
-            "The principal logarithm is not a rate matrix, and there are too many other logarithms to rule them out."
+            "The principal logarithm is not a rate matrix, and there are too many other logarithms to "
+            "rule them out."
         )
     duals = numpy.linalg.inv(vectors) if turns else vectors
     for windings in itertools.product(range(-turns, turns + 1), repeat=len(pairs) if turns else 0):

@@ -111,7 +111,7 @@ class FloatChain(Structure):
             reason = (
                 "At stationarity the flows there and back agree, for every two states, to ten digits."
                 if holds
-                else f"At stationarity the flow from {self.states[i]} to {self.states[j]} is {flows[i, j]:.6g}, "
+                else f"The stationary flow from {self.states[i]} to {self.states[j]} is {flows[i, j]:.6g}, "
                 f"but the flow back is {flows[j, i]:.6g}."
             )
         verdict = f"{self.name} is {'' if holds else 'not '}reversible."

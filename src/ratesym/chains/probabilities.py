@@ -1,4 +1,4 @@
-"""Recognising how a table of numbers gives transition probabilities: by rows or columns, scaled or rounded."""
+"""How a table of numbers gives transition probabilities: by rows or columns, scaled or rounded."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ def _half_units(table: Vector) -> Vector:
     places = numpy.full(table.shape, _MOST_PLACES)
     for digits in reversed(range(_MOST_PLACES)):
         places[table.round(digits) == table] = digits
-    usual = numpy.ceil(numpy.median(places[table > 0])) if table.any() else 0
+    usual = numpy.ceil(numpy.quantile(places[table > 0], 0.25)) if table.any() else 0
     return 0.5 * 10.0 ** -numpy.maximum(places, usual)
 
 

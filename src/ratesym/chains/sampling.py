@@ -28,7 +28,7 @@ class Sampler:
         rows, width = numpy.arange(len(table)), table.shape[1]
         low = table * (width / table.sum(axis=1, keepdims=True))
         high = numpy.where(table > 0, low, -numpy.inf)
-        self._cuts = numpy.ones(table.shape)
+        self._cuts: Vector = numpy.ones(table.shape)
         self._targets = numpy.empty((*table.shape, 2), numpy.int32)
         self._targets[:] = numpy.arange(width)[:, None]
         for _ in range(width - 1):  # The poorest column is filled from the richest.
@@ -46,7 +46,7 @@ class Sampler:
     def step(self, rows: States, chooser: numpy.random.Generator) -> States:
         """One draw from each of these rows."""
         remainders, columns = numpy.modf(chooser.random(len(rows)) * self._cuts.shape[1])
-        cells = rows * numpy.intp(self._cuts.shape[1]) + columns.astype(numpy.intp)
+        cells = rows.astype(numpy.intp) * self._cuts.shape[1] + columns.astype(numpy.intp)
         return self._targets.ravel()[2 * cells + (remainders >= self._cuts.ravel()[cells])]
 
     def walk(self, start: int, steps: int, chooser: numpy.random.Generator) -> States:

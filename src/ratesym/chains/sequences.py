@@ -18,9 +18,11 @@ from ratesym.core.errors import RatesymError, listed, shortened
 # In the order ARNDCQEGHILKMFPSTWYV: percentages in release 39 of Swiss-Prot, and the counts of
 # Robinson & Robinson 1991.
 _BACKGROUNDS = {
-    "Swiss-Prot39": "7.62 5.19 4.40 5.27 1.64 3.94 6.40 6.87 2.24 5.84 9.47 5.96 2.38 4.10 4.91 7.09 5.64 1.23 "
+    "Swiss-Prot39": "7.62 5.19 4.40 5.27 1.64 3.94 6.40 6.87 2.24 5.84 9.47 5.96 2.38 4.10 4.91 7.09 "
+    "5.64 1.23 "
     "3.18 6.62",
-    "Robinson": "35155 23105 20212 24161 8669 19208 28354 33229 9906 23161 40625 25872 10101 17367 23435 32070 "
+    "Robinson": "35155 23105 20212 24161 8669 19208 28354 33229 9906 23161 40625 25872 10101 17367 23435 "
+    "32070 "
     "26311 5990 14488 29012",
     "uniform-protein": "1 " * len(PROTEIN),
     "uniform-DNA": "1 " * len(DNA),
@@ -147,7 +149,7 @@ def fit_sequence_model(
         opening += _entropy(exact[k], table)
     tables: list[Vector] = []
     for table in totals[: (min(bic, key=bic.__getitem__) if order is None else highest) + 1]:
-        weights = table + float(pseudocount)
+        weights: Vector = table.astype(numpy.float64) + pseudocount
         if len(unseen := numpy.flatnonzero(~weights.any(axis=1))):  # Such a context forgets its first letter.
             weights[unseen] = tables[-1][unseen % len(tables[-1])]
         weights /= weights.sum(axis=1, keepdims=True)

@@ -118,7 +118,9 @@ class Structure:
             raise RatesymError(
                 f"There are too many paths to list. Their total probability is in power({steps})."
             )
-        found = [((first,), self.matrix[0, 0] ** 0)] if ways[steps][first] else []
+        found: list[tuple[tuple[int, ...], Any]] = (
+            [((first,), self.matrix[0, 0] ** 0)] if ways[steps][first] else []
+        )
         for left in reversed(range(steps)):
             onward = {
                 i: numpy.flatnonzero(self.possible[i] & ways[left]).tolist()

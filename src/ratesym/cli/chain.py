@@ -18,11 +18,8 @@ from ratesym.formulas.proof import Proof
 
 
 def load_chain(path: str, texts: list[str], exact: bool) -> Chain | FloatChain:
-    """Numbers are worked in floats unless exact results are wanted."""
     chain = read_chain(path, exact or bool(texts) or None)
-    if isinstance(chain, Chain) and texts:
-        chain = chain.subs(**settings(texts))
-    return chain.numeric() if isinstance(chain, Chain) and not (exact or chain.parameters) else chain
+    return chain.subs(**settings(texts)) if isinstance(chain, Chain) and texts else chain
 
 
 def _plain(result: Any) -> Any:
@@ -53,12 +50,14 @@ def _table(rows: Any, labels: Any, values: Any) -> str:
 
 
 def chain(arguments: argparse.Namespace) -> Result:
-    chain = load_chain(arguments.file, arguments.settings, arguments.exact or arguments.closed_form)
+    given = chain = load_chain(arguments.file, arguments.settings, arguments.exact or arguments.closed_form)
+    if isinstance(given, Chain) and not (arguments.exact or given.parameters):
+        chain = given.numeric()
     states, classes = chain.states, ["{" + ",".join(group) + "}" for group in chain.closed_classes]
     laws, limit, proof = (
         _plain(chain.stationary()).reshape(-1, len(states)),
         _plain(chain.limit()),
-        chain.reversibility(),
+        given.reversibility(),
     )
     ends, waits = _plain(chain.absorption()), _plain(chain.absorption_steps())
     transient = [states.index(state) for state in chain.transient_states]
@@ -94,6 +93,12 @@ def chain(arguments: argparse.Namespace) -> Result:
             + _table(chain.transient_states, [*classes, "mean steps"], both)
         )
     blocks += _requested(chain, arguments, data)
+    if arguments.closed_form and isinstance(given, Chain):
+        formula = given.transition()
+        data["closed_form"] = formula.as_dict()
+        blocks.append(str(formula))
+    if arguments.proof:
+        blocks.append(str(proof))
     if arguments.plot:
         from ratesym.plots.diagram import plot_chain
         from ratesym.plots.figures import save
@@ -138,15 +143,9 @@ def _requested(chain: Chain | FloatChain, arguments: argparse.Namespace, data: d
             (times == numpy.inf).any()
         )
         blocks.append(f"Mean steps to reach {arguments.hit}\n" + _table([""], states, times[None]))
-    if arguments.closed_form and isinstance(chain, Chain):
-        formula = chain.transition()
-        data["closed_form"] = formula.as_dict()
-        blocks.append(str(formula))
     if arguments.rates:
         data["rates"] = (
             (chain.numeric() if isinstance(chain, Chain) else chain).rate_matrix().rates().lambdify()()
         )
         blocks.append("Rates whose P(1) this is\n" + _table(states, states, data["rates"]))
-    if arguments.proof:
-        blocks.append(str(chain.reversibility()))
     return blocks

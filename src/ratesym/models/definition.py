@@ -18,6 +18,7 @@ class Definition:
     """Q = speed · β · rates, where β makes the mean rate 1 if `scaled`, and is 1 otherwise.
 
     Across sites, rates follow a gamma law of this `shape`, if any, and a share `invariant` never change.
+    Where some changes of state are hidden, `substitution_rate` is the mean of those `rates` that are not.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Definition:
     speed: sympy.Expr = sympy.S.One
     shape: sympy.Expr | None = None
     invariant: sympy.Expr = sympy.S.Zero
+    substitution_rate: sympy.Expr | None = None
 
     @property
     def is_mixture(self) -> bool:

@@ -95,5 +95,6 @@ def lumped(analysis: Analysis, partition: Partition) -> Definition:
         states=tuple(groups),
         rates=with_diagonal(rates),
         scaled=False,
+        substitution_rate=None,
         speed=analysis.stable_scale,
     )

@@ -103,6 +103,8 @@ class Model:
 
     def scaled(self) -> Model:
         """The model multiplied by β, so that one substitution is expected per unit time at stationarity."""
+        if visible := self.definition.substitution_rate:
+            return Model.defined_by(replace(self.definition, speed=1 / visible))
         model = Model.defined_by(replace(self.definition, scaled=True, speed=sympy.S.One))
         _ = model.analysis.mean_rate  # Refuse here, rather than at first use, if there is none.
         return model

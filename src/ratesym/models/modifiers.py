@@ -103,9 +103,15 @@ def covarion(analysis: Analysis, switch_on: object, switch_off: object) -> Defin
     factor = analysis.stable_scale * ((on + off) / on if definition.scaled else 1)
     rates = sympy.diag(factor * sympy.Matrix(analysis.stable_rates), sympy.zeros(size))
     rates[:size, size:], rates[size:, :size] = off * sympy.eye(size), on * sympy.eye(size)
+    has_mean = len(closed := analysis.generator.closed_classes) == 1 and len(closed[0]) > 1
+    visible = factor * analysis.stable.fraction(analysis.mean_rate) * on / (on + off) if has_mean else None
     states = tuple(f"{state}_{mode}" for mode in ("on", "off") for state in definition.states)
     changed = {"states": states, "rates": validation.with_diagonal(rates.tolist()), "speed": sympy.S.One}
-    return _checked(replace(definition, name=f"{definition.name} covarion", scaled=False, **changed))
+    return _checked(
+        replace(
+            definition, name=f"{definition.name} covarion", scaled=False, substitution_rate=visible, **changed
+        )
+    )
 
 
 def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
@@ -126,6 +132,7 @@ def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
             speed=definition.speed.xreplace(values),
             shape=definition.shape and definition.shape.xreplace(values),
             invariant=definition.invariant.xreplace(values),
+            substitution_rate=definition.substitution_rate and definition.substitution_rate.xreplace(values),
         )
     )
     if not definition.scaled:

@@ -101,7 +101,8 @@ def checked_value(given: object, reserved: str) -> sympy.Expr:
         )
     if any(symbol.name == reserved for symbol in value.free_symbols):
         raise RatesymError(
-            f"the name {reserved} is kept for the {'time' if reserved == 't' else 'number of steps'}. Give the parameter another name."
+            f"the name {reserved} is kept for the {'time' if reserved == 't' else 'number of steps'}. "
+            "Give the parameter another name."
         )
     return value
 

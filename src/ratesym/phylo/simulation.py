@@ -25,7 +25,7 @@ _MOST_EXPECTED_JUMPS = 1e18
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The process enters `states[k]` at `times[k]`, the first of which is 0, and is watched until `duration`."""
+    """The process enters `states[k]` at `times[k]`, starting at 0, and is watched until `duration`."""
 
     times: Vector
     states: tuple[str, ...]
@@ -173,7 +173,7 @@ def simulate_alignment(
         generator(seed),
         _spellings(model.states),
     )
-    sites = whole_number(sites, "The number of sites", 1, MAX_LETTERS // (len(tree.tips) + 20))
+    sites = whole_number(sites, "The number of sites", 1, MAX_LETTERS // (len(tree.tips) + 50))
     if None in tree.lengths[1:]:
         raise RatesymError(
             f"The branch above {tree.labels[tree.lengths.index(None, 1)] or 'an inner node'} has no length."
@@ -182,7 +182,7 @@ def simulate_alignment(
         notify(f"{negative} negative branch lengths were taken as 0.")
     evolver = _Evolver(rates, _site_rates(model, sites, categories, chooser), chooser)
     waiting, sequences = Counter(tree.parents), []
-    inner = {0: _first_states(model, start, sites, chooser).astype(numpy.uint8)}
+    inner = {0: _first_states(model, start, sites, chooser)}
     for node, parent in enumerate(tree.parents[1:], start=1):
         states = evolver.evolved(inner[parent], max(tree.lengths[node], 0.0))
         waiting[parent] -= 1

@@ -35,7 +35,7 @@ def plot_chain(chain: Structure) -> "Figure":
     ]
     for disc, state in zip(discs, chain.states, strict=True):
         axes.add_patch(disc)
-        axes.text(*disc.center, literal(state), ha="center", va="center")
+        axes.text(disc.center[0], disc.center[1], literal(state), ha="center", va="center")
     for i, j in numpy.argwhere(chain.possible):
         entry = chain.matrix[i, j]
         is_number = not isinstance(entry, sympy.Expr) or entry.is_number
@@ -58,7 +58,7 @@ def plot_chain(chain: Structure) -> "Figure":
                 color="0.35",
                 **trimmed,
             )
-        )  # type: ignore[arg-type]
+        )
         if chain.possible.sum() <= _MOST_LABELS:
             text = f"{float(entry):.3g}" if is_number else literal(as_text(entry))
             box = {"facecolor": "white", "edgecolor": "none", "pad": 1.0}
