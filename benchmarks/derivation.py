@@ -10,8 +10,10 @@ import sys
 from timing import header, report
 
 import ratesym as rs
+from ratesym.models.catalogue import ENTRIES
 
 PATIENCE = 60
+CATALOGUE = [entry.name for entry in ENTRIES if entry.family not in ("protein", "codon")]
 
 PYTHON = """
 import time, sympy, ratesym as rs
@@ -54,3 +56,8 @@ for name in ("K81", "HKY85", "TN93"):
     report(f"Derive {name}", ours, "`Matrix.exp`", theirs or PATIENCE, finished=bool(theirs))
 ours = python_seconds("assert rs.model('GTR').transition().check()")
 report("Derive and certify scaled GTR", ours, "Maxima, unscaled TN93", maxima["TN93"])
+seconds = {n: python_seconds(f"rs.model({n!r}).transition()", runs=1) for n in CATALOGUE}
+slowest = max(seconds, key=seconds.get)
+report(
+    f"Slowest DNA or Lie-Markov model ({slowest})", seconds[slowest], "Maxima, unscaled TN93", maxima["TN93"]
+)

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -73,6 +74,7 @@ def test_the_lectures_chains():
     assert numbers(chain.power(5))[0].round(4).tolist() == [0.1974, 0.3827, 0.1280, 0.1280, 0.1638]
     assert chain.numeric().power(25).round(4).tolist() == [[0.1899, 0.3797, 0.1266, 0.1266, 0.1772]] * 5
     assert chain.transition().check()
+    assert pickle.loads(pickle.dumps(chain)).matrix == chain.matrix
     assert list(chain_of("0.8 0.1 0.1; 0.6 0.4 0; 0.6 0 0.4").stationary().expr) == [
         R(3, 4),
         R(1, 8),

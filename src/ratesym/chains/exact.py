@@ -82,6 +82,9 @@ class Chain(Structure):
         self._analysis = Analysis(Definition(name, self.states, validation.with_diagonal(rows), simplex))
         self.parameters = self._analysis.definition.symbols
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Chain, (self.matrix, self.states, self.name)
+
     @cached_property
     def _entries(self) -> list[Fraction]:
         generator, span = self._analysis.generator, range(len(self.states))

@@ -7,6 +7,7 @@ from ratesym.codegen.routines import python_module
 from ratesym.core.jit import Kernel, shared_kernel
 
 _LANES = 64
+_MOST_PATIENCE = 30.0
 _SIGNATURE = "intp(Array(float64, 1, 'C', readonly=True), intp, intp, intp, float64[::1])"
 
 # Argument k of a row is values[k * stride + row]. The result is the first row that did not succeed.
@@ -58,8 +59,11 @@ def batch_kernel(program: Program, width: int) -> Kernel:
             closed_form=body, lanes=_LANES, inputs=inputs, work=(width + 1 + inputs) * _LANES, **fields
         )
         compiled = program.definition("general", program.general) + "\n\n" + loop
-    # Long programs take long to compile.
-    patience = 0.05 * max(1.0, compiled.count("\n") / 600) ** 2
+    # The general method gains less from the compiler, and long programs take long to compile.
+    patience = (0.05 if program.closed_form else 0.3) * max(1.0, compiled.count("\n") / 400) ** (
+        2 if program.closed_form else 4
+    )
+    patience = min(patience, _MOST_PATIENCE)
     return shared_kernel(
         python_module(compiled, "vector_units"),
         "batch",

@@ -82,8 +82,9 @@ class Parameters:
             if spelling in self._by_name:
                 return self._by_name[spelling]
         known = [*self.keywords.values(), *self.vector_names[:1]]
+        hint = " To give a model other frequencies, add +F to its name." * (spelled(text) == "pi")
         choices = f"The parameters are {listed(known)}." if known else "There are none."
-        raise RatesymError(f"There is no parameter called {text}.{suggestion(text, known)} {choices}")
+        raise RatesymError(f"There is no parameter called {text}.{suggestion(text, known)} {choices}{hint}")
 
     def repeated(self, variables: Sequence[str | sympy.Symbol | int], most: int) -> list[sympy.Symbol]:
         """The symbols in a call like sympy's diff(t, 2, x)."""

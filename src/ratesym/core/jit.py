@@ -73,13 +73,14 @@ class Kernel:
         tree = ast.parse(self._source)
         exec(compile(tree, str(path), "exec"), module.__dict__)
         options = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
-        for helper in (node.name for node in tree.body if isinstance(node, ast.FunctionDef)):
-            if helper != self._entry:
-                setattr(
-                    module,
-                    helper,
-                    numba.njit(no_cpython_wrapper=True, forceinline=True, **options)(getattr(module, helper)),
-                )
+        for helper in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
+            if helper.name != self._entry:
+                # Inlining makes sizes constants and lets loops be vectorised, but copies of a large helper
+                # take long to compile.
+                is_small = "zeros(" not in ast.unparse(helper)
+                inline = is_small or self._source.count(f" {helper.name}(") <= 2
+                compiler = numba.njit(no_cpython_wrapper=True, forceinline=inline, **options)
+                setattr(module, helper.name, compiler(getattr(module, helper.name)))
         return numba.njit(self._signature, cache=cache, nogil=True, **options)(getattr(module, self._entry))
 
 

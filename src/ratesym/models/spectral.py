@@ -87,7 +87,10 @@ def eigenvalues(analysis: Analysis, shift: int = 0) -> Formula:
     matrix = "P" if shift else "Q"
     definition, presenter = analysis.definition, analysis.presenter()
     setting = analysis.setting(presenter)
-    form = ClosedForm(analysis.spectrum, presenter, analysis.signs, setting.scale, shift)
+    try:
+        form = ClosedForm(analysis.spectrum, presenter, analysis.signs, setting.scale, shift)
+    except TooLargeError as error:
+        raise TooLargeError(f"{error} For their values, pass the matrix's to numpy.linalg.eigvals.") from None
     # The entries are the eigenvalues themselves, so those need no names here.
     named = {s: d for s, d in presenter.where.items() if s in form.eigenvalues()}
     entries = [named.get(entry, entry) for entry in form.eigenvalues()]
