@@ -19,16 +19,42 @@ if TYPE_CHECKING:
     from ratesym.models.catalogue import model
     from ratesym.models.conversions import gtr_conversion, kappa_conversion
     from ratesym.models.definition import t
-    from ratesym.models.files import read_model
+    from ratesym.models.files import paml_text, read_model
     from ratesym.models.log_distances import logdet_distance, logdet_variance
     from ratesym.models.model import Model
     from ratesym.phylo.distances import Distances, distances
+    from ratesym.phylo.parsimony import parsimony
     from ratesym.phylo.simulation import simulate_alignment, simulate_history
     from ratesym.plots.diagram import plot_chain
+    from ratesym.plots.heat_map import plot_scores
     from ratesym.plots.transition import plot_transition
+    from ratesym.scoring.blosum import blosum, blosum_counts
+    from ratesym.scoring.chemistry import PROPERTY_CLASSES, base_changes, score_trends
+    from ratesym.scoring.log_odds import gonnet_gap_score, log_odds, model_scores
+    from ratesym.scoring.matrix import ScoreMatrix
+    from ratesym.scoring.pam import Pam, chain_scores, dayhoff, pam, pam_from_counts
+    from ratesym.scoring.tables import score_matrix
 
 # Loaded on first use, so that importing ratesym does not import sympy.
 _HOMES = {
+    "ScoreMatrix": "scoring.matrix",
+    "score_matrix": "scoring.tables",
+    "log_odds": "scoring.log_odds",
+    "model_scores": "scoring.log_odds",
+    "gonnet_gap_score": "scoring.log_odds",
+    "blosum": "scoring.blosum",
+    "blosum_counts": "scoring.blosum",
+    "pam": "scoring.pam",
+    "Pam": "scoring.pam",
+    "dayhoff": "scoring.pam",
+    "pam_from_counts": "scoring.pam",
+    "chain_scores": "scoring.pam",
+    "parsimony": "phylo.parsimony",
+    "base_changes": "scoring.chemistry",
+    "score_trends": "scoring.chemistry",
+    "PROPERTY_CLASSES": "scoring.chemistry",
+    "plot_scores": "plots.heat_map",
+    "paml_text": "models.files",
     "Chain": "chains.exact",
     "FloatChain": "chains.floating",
     "chain": "chains.reading",
@@ -60,34 +86,52 @@ _HOMES = {
 }
 
 __all__ = [
+    "PROPERTY_CLASSES",
     "Alignment",
     "Chain",
     "Distances",
     "FloatChain",
     "Formula",
     "Model",
+    "Pam",
     "Proof",
     "RatesymError",
     "RatesymNotice",
+    "ScoreMatrix",
     "SequenceModel",
     "TooLargeError",
     "Tree",
     "background",
+    "base_changes",
+    "blosum",
+    "blosum_counts",
     "chain",
+    "chain_scores",
+    "dayhoff",
     "distances",
     "fit_sequence_model",
+    "gonnet_gap_score",
     "gtr_conversion",
     "kappa_conversion",
+    "log_odds",
     "logdet_distance",
     "logdet_variance",
     "model",
+    "model_scores",
     "n",
+    "pam",
+    "pam_from_counts",
+    "paml_text",
+    "parsimony",
     "plot_chain",
+    "plot_scores",
     "plot_transition",
     "read_alignment",
     "read_chain",
     "read_model",
     "read_tree",
+    "score_matrix",
+    "score_trends",
     "simulate_alignment",
     "simulate_history",
     "t",

@@ -19,10 +19,14 @@ def read_alignment(path: Source) -> Alignment:
     """Sequences come back in upper case, with dots that stand for the first sequence's letter filled in."""
     text = read_text(path, MAX_FILE_BYTES)
     with located(source_name(path)):
-        records = _records(text.splitlines())
-        return Alignment(
-            tuple(name for name, _ in records), _without_match_marks([s.upper() for _, s in records])
-        )
+        return parse_alignment(text)
+
+
+def parse_alignment(text: str) -> Alignment:
+    records = _records(text.splitlines())
+    return Alignment(
+        tuple(name for name, _ in records), _without_match_marks([s.upper() for _, s in records])
+    )
 
 
 def as_alignment(given: Any) -> Alignment:

@@ -82,3 +82,8 @@ def read_tree(source: Source) -> Tree[float]:
         if faulty := [name for name, count in Counter(tree.tip_names).items() if count > 1 or not name]:
             raise RatesymError(f"Each tip needs a name of its own, but {faulty[0]!r} is blank or repeated.")
         return tree
+
+
+def quoted(name: str) -> str:
+    """A name as Newick needs it."""
+    return name if re.fullmatch(r"[\w.|/-]+", name) else "'" + name.replace("'", "''") + "'"

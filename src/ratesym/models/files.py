@@ -53,3 +53,17 @@ def reversible_model(
         for i, row in enumerate(exchangeabilities)
     ]
     return Model(rows, states, name)
+
+
+def paml_text(model: Model) -> str:
+    """A reversible protein model without parameters, as a PAML .dat file."""
+    if model.states != PROTEIN or model.parameters or not model.reversibility().holds:
+        raise RatesymError(
+            "A PAML file holds a reversible model of the twenty amino acids, with no parameters."
+        )
+    law = model.stationary().lambdify()()
+    if not law.all():
+        raise RatesymError("A PAML file needs every frequency to be positive.")
+    exchangeabilities = model.rates().lambdify()() / law
+    rows = [*(row[:i] for i, row in enumerate(exchangeabilities) if i), [], law]
+    return "".join(" ".join(f"{x:.15g}" for x in row) + "\n" for row in rows) + f"\n{' '.join(PROTEIN)}\n"

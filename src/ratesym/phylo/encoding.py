@@ -1,5 +1,8 @@
 """Sequences as the numbers of a model's states."""
 
+import re
+from functools import cache
+
 import numpy
 from numpy.typing import NDArray
 
@@ -13,7 +16,8 @@ _FOREIGN = -2
 _GAPS = "-?.~"
 
 
-def _letters(alignment: Alignment, states: tuple[str, ...], vague: str, kind: str) -> Codes:
+@cache
+def _code_table(states: tuple[str, ...], vague: str) -> Codes:
     table = numpy.full(256, _FOREIGN, numpy.int16)
     synonyms = {"U": "T", "T": "U"} if states in (DNA, RNA) else {}
     meanings = dict.fromkeys(_GAPS + vague, UNKNOWN) | {state: k for k, state in enumerate(states)}
@@ -21,18 +25,53 @@ def _letters(alignment: Alignment, states: tuple[str, ...], vague: str, kind: st
     for spell in (str.lower, str.upper, str):
         for letter, code in meanings.items():
             table[ord(spell(letter))] = code
-    codes = numpy.empty((len(alignment.names), len(alignment.sequences[0])), numpy.int16)
-    for row, name, sequence in zip(codes, alignment.names, alignment.sequences, strict=True):
-        # The replacement for a letter outside ASCII must not be "?", which is a gap.
-        plain = sequence if sequence.isascii() else "".join(c if c.isascii() else "\0" for c in sequence)
-        row[:] = table[numpy.frombuffer(plain.encode("ascii"), numpy.uint8)]
-        if row.min() == _FOREIGN:
-            site = int(row.argmin())
-            raise RatesymError(
-                f"{name} has {sequence[site]!r} at site {site + 1}, which is not {kind}. Is this the "
-                "right model for the data?"
-            )
+    return table
+
+
+def _letters(alignment: Alignment, states: tuple[str, ...], vague: str, kind: str) -> Codes:
+    # The stand-in for a letter outside ASCII must not be "?", which is a gap.
+    text = "".join(s if s.isascii() else re.sub(r"[^ -~]", "\0", s) for s in alignment.sequences).encode()
+    codes = _code_table(states, vague)[numpy.frombuffer(text, numpy.uint8)].reshape(len(alignment.names), -1)
+    if codes.min() == _FOREIGN:
+        row, site = divmod(int(codes.argmin()), codes.shape[1])
+        raise RatesymError(
+            f"{alignment.names[row]} has {alignment.sequences[row][site]!r} at site {site + 1}, which is not "
+            f"{kind}. Is this the right model for the data?"
+        )
     return codes
+
+
+def _looks_like_dna(codes: Codes) -> bool:
+    counts = state_counts(codes, len(PROTEIN))
+    return bool(
+        counts.sum() > 20 and sum(counts[PROTEIN.index(base)] for base in "ACGTN") > 0.95 * counts.sum()
+    )
+
+
+def residues(alignment: Alignment, may_look_like_dna: bool = False) -> Codes:
+    codes = _letters(alignment, PROTEIN, "BJOUXZ*", "an amino acid")
+    if not may_look_like_dna and _looks_like_dna(codes):
+        raise RatesymError("The sequences look like DNA, but the model is for proteins.")
+    return codes
+
+
+def state_sets(alignment: Alignment) -> NDArray[numpy.uint32]:
+    """A mask of the states that each letter allows, for DNA or protein as the letters suggest."""
+    from Bio.Data.IUPACData import ambiguous_dna_values
+
+    is_dna = set("".join(alignment.sequences).upper()) <= {*ambiguous_dna_values, "U", *_GAPS}
+    _ = (
+        bases(alignment) if is_dna else residues(alignment, may_look_like_dna=True)
+    )  # Refuses foreign letters.
+    states, vague = (
+        (DNA, ambiguous_dna_values | {"U": "T"}) if is_dna else (PROTEIN, {"B": "ND", "Z": "QE", "J": "IL"})
+    )
+    masks = numpy.full(256, 2 ** len(states) - 1, numpy.uint32)
+    for letter, members in ({state: state for state in states} | vague).items():
+        masks[[ord(letter), ord(letter.lower())]] = sum(1 << states.index(member) for member in members)
+    return masks[numpy.frombuffer("".join(alignment.sequences).encode(), numpy.uint8)].reshape(
+        len(alignment.names), -1
+    )
 
 
 def bases(alignment: Alignment, states: tuple[str, ...] = DNA) -> Codes:
@@ -44,11 +83,7 @@ def encode(alignment: Alignment, states: tuple[str, ...]) -> Codes:
     if states in (DNA, RNA):
         return bases(alignment, states)
     if states == PROTEIN:
-        codes = _letters(alignment, states, "BJOUXZ*", "an amino acid")
-        counts = numpy.bincount(codes[codes >= 0], minlength=len(states))
-        if counts.sum() > 20 and sum(counts[states.index(base)] for base in "ACGTN") > 0.95 * counts.sum():
-            raise RatesymError("The sequences look like DNA, but the model is for proteins.")
-        return codes
+        return residues(alignment)
     if all(len(state) == 3 and set(state) <= set(DNA) for state in states):
         return _codons(alignment, states)
     if not all(len(state) == 1 and state.isascii() for state in states):

@@ -1,0 +1,1 @@
+"""Score matrices: log-odds from a model, and PAM and BLOSUM from data."""

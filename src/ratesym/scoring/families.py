@@ -1,0 +1,76 @@
+"""Families of close sequences, and the substitutions that parsimony finds in them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
+
+from ratesym.codegen.runtime import Vector
+from ratesym.core.alignment import Alignment
+from ratesym.core.alphabets import PROTEIN
+from ratesym.core.errors import RatesymError
+from ratesym.phylo.encoding import Codes, residues
+from ratesym.phylo.pair_tables import pair_tables
+from ratesym.phylo.parsimony import MAX_SEQUENCES, Parsimony, best_trees, mean_substitutions
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Its distinct sequences on their ungapped columns, their best trees, and the mean pairs on those."""
+
+    alignment: Alignment
+    trees: Parsimony
+    counts: Vector
+
+
+def _differences(codes: Codes) -> Vector:
+    """The share of differing sites for each pair; 1 if they share under half of the longer one's residues."""
+    lengths, shares = (codes >= 0).sum(axis=1), numpy.zeros((len(codes),) * 2)
+    for first, second, tables in pair_tables(codes, len(PROTEIN)):
+        shared = tables.sum(axis=(1, 2))
+        overlap = (2 * shared >= numpy.maximum(lengths[first], lengths[second])) & (shared > 0)
+        shares[first, second] = numpy.where(
+            overlap, 1 - numpy.einsum("kii->k", tables) / numpy.maximum(shared, 1), 1
+        )
+    return shares + shares.T
+
+
+def _members(codes: Codes, rows: Any, limit: float) -> tuple[Any, Codes]:
+    """Dropping gapped columns changes the differences, so the farthest sequence goes until all are close."""
+    while True:
+        ungapped = codes[rows][:, (codes[rows] >= 0).all(axis=0)]
+        distinct = (
+            numpy.sort(numpy.unique(ungapped, axis=0, return_index=True)[1])
+            if ungapped.size
+            else numpy.arange(len(rows))
+        )
+        if len(rows) < 2 or (ungapped.size and (differences := _differences(ungapped)).max() <= limit):
+            return rows[distinct], ungapped[distinct]
+        worst = differences.sum(axis=1).argmax() if ungapped.size else (codes[rows] >= 0).sum(axis=1).argmin()
+        rows = numpy.delete(rows, worst)
+
+
+def families_in(alignment: Alignment, max_difference: float, seed: Any) -> list[Family]:
+    """Complete linkage, so that every two sequences of a family are close."""
+    codes, limit, families = residues(alignment), max_difference + 1e-12, list[Family]()
+    if len(codes) > MAX_SEQUENCES:
+        raise RatesymError(f"There are {len(codes)} sequences, and the limit is {MAX_SEQUENCES}.")
+    if len(codes) < 2:
+        return families
+    labels = fcluster(linkage(squareform(_differences(codes)), "complete"), limit, "distance")
+    for label in dict.fromkeys(labels):
+        rows, ungapped = _members(codes, numpy.flatnonzero(labels == label), limit)
+        if len(rows) > 1:
+            names = tuple(alignment.names[row] for row in rows)
+            sequences = tuple(row.tobytes().decode() for row in numpy.array(PROTEIN, "S")[ungapped])
+            trees = best_trees(names, numpy.uint32(1) << ungapped.astype(numpy.uint32), seed)
+            families.append(
+                Family(
+                    Alignment(names, sequences),
+                    trees,
+                    mean_substitutions(ungapped, trees.joins, len(PROTEIN)),
+                )
+            )
+    return families

@@ -1,0 +1,173 @@
+"""A table of scores, with its alphabet, units and background."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy
+
+from ratesym.codegen.runtime import Vector
+from ratesym.core.alphabets import PROTEIN
+from ratesym.core.errors import RatesymError, listed, notify
+from ratesym.scoring.units import Units, parse_units
+
+_MERGED = {"B": "ND", "Z": "QE"}
+
+
+class PairOdds(NamedTuple):
+    """Natural logarithms of an aligned pair's probability under each model, and their difference."""
+
+    log_match: float
+    log_random: float
+    log_odds: float
+    score: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ScoreMatrix:
+    """`table` is over `letters`: the `alphabet`, then any such as B, Z, X and *. Rows are the first sequence."""
+
+    name: str
+    letters: tuple[str, ...]
+    table: Vector
+    background: Vector
+    units: Units | None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def alphabet(self) -> tuple[str, ...]:
+        return self.letters[: len(self.background)]
+
+    @property
+    def scores(self) -> Vector:
+        return self.table[: len(self.background), : len(self.background)]
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: scores for {len(self.alphabet)} letters{f' in {self.units.name}' if self.units else ''}>"
+
+    def _position(self, letter: str, among: tuple[str, ...]) -> int:
+        for spelling in (letter, str(letter).upper()):
+            if spelling in among:
+                return among.index(spelling)
+        raise RatesymError(f"{letter!r} is not among {listed(among, 24)}.")
+
+    def __getitem__(self, pair: tuple[str, str]) -> float:
+        first, second = (self._position(letter, self.letters) for letter in pair)
+        return float(self.table[first, second])
+
+    def rounded(self) -> "ScoreMatrix":
+        """To whole numbers, with halves going away from zero."""
+        return replace(self, table=numpy.trunc(self.table + numpy.copysign(0.5, self.table)) + 0.0)
+
+    @property
+    def expected_score(self) -> float:
+        """The mean score of two letters drawn from the background."""
+        return float(self.background @ self.scores @ self.background)
+
+    @cached_property
+    def lambda_(self) -> float:
+        """The positive root of Σ p_a·p_b·exp(λ·s_ab) = 1: the nats per unit that the scores imply."""
+        chances = numpy.outer(self.background, self.background)
+        scores, chances = self.scores[chances > 0], chances[chances > 0]
+        if not self.expected_score < 0 < scores.max():
+            raise RatesymError(
+                f"There is no λ: that needs a positive score and a negative expected score, which here is {self.expected_score:.3g}."
+            )
+        # The sum is convex, so Newton's steps fall steadily to the root from a point above it.
+        root = float((-numpy.log(chances[scores > 0]) / scores[scores > 0]).min())
+        for _ in range(200):
+            step = float(
+                chances @ numpy.expm1(root * scores) / (chances @ (scores * numpy.exp(root * scores)))
+            )
+            root -= step
+            if step <= 1e-15 * root:
+                break
+        return root
+
+    @property
+    def target_frequencies(self) -> Vector:
+        """The law of aligned pairs for which these are log-odds scores."""
+        return numpy.outer(self.background, self.background) * numpy.exp(self.lambda_ * self.scores)
+
+    @property
+    def relative_entropy(self) -> float:
+        """In bits for each aligned pair."""
+        return float((self.target_frequencies * self.scores).sum()) * self.lambda_ / math.log(2)
+
+    def pair_odds(self, first: str, second: str) -> PairOdds:
+        """The match and random models for two aligned sequences. Columns with a gap are skipped."""
+        if len(first) != len(second):
+            raise RatesymError(
+                f"The sequences are not aligned: they have {len(first)} and {len(second)} sites."
+            )
+        columns = [pair for pair in zip(first, second, strict=True) if not {*pair} & {"-", "."}]
+        rows, others = ([self._position(pair[k], self.alphabet) for pair in columns] for k in (0, 1))
+        score, random = (
+            float(self.scores[rows, others].sum()),
+            float(numpy.log(self.background[rows + others]).sum()),
+        )
+        return PairOdds(random + self.lambda_ * score, random, self.lambda_ * score, score)
+
+    def ncbi(self) -> str:
+        """The text that BLAST-style tools, EMBOSS and Biopython read. Its comments keep units and background."""
+        comments = [self.name, *self.notes]
+        if self.units:
+            comments.append(f"Units: {self.units.name} (scale = {self.units.nats:.6f} nats)")
+        comments.append(f"Expected score = {self.expected_score:.4g}")
+        if self.expected_score < 0 < self.scores.max():
+            comments[-1] += f", Entropy = {self.relative_entropy:.4g} bits, lambda = {self.lambda_:.6g}"
+        shares = [
+            f"{letter}={share:.10g}" for letter, share in zip(self.alphabet, self.background, strict=True)
+        ]
+        comments += ["Background: " + " ".join(shares[k : k + 4]) for k in range(0, len(shares), 4)]
+        style = ".0f" if (self.table == self.table.round()).all() else ".6f"
+        cells = [[format(score, style) for score in row] for row in self.table]
+        margin = max(map(len, self.letters))
+        width = max(margin, *(len(cell) for row in cells for cell in row)) + 1
+        lines = [
+            f"{label:{margin}}" + "".join(cell.rjust(width) for cell in row)
+            for label, row in zip(("", *self.letters), [self.letters, *cells], strict=True)
+        ]
+        return "".join(f"# {' '.join(comment.split())}\n" for comment in comments) + "\n".join(lines) + "\n"
+
+    __str__ = ncbi
+
+
+def from_odds(
+    name: str,
+    alphabet: tuple[str, ...],
+    odds: Vector,
+    background: Vector,
+    units: str,
+    floor: float | None = None,
+) -> ScoreMatrix:
+    """Real scores from q_ab/(p_a·p_b). Where that is 0 they get `floor`: by default a bit below the lowest."""
+    scale, notes = parse_units(units), []
+    if any(letter.split() != [letter] for letter in alphabet):
+        raise RatesymError("A score matrix's letters cannot hold spaces.")
+    scores = numpy.log(odds, out=numpy.full(odds.shape, -numpy.inf), where=odds > 0) / scale.nats
+    if len(unseen := numpy.argwhere(odds <= 0)):
+        lowest = scores[odds > 0].min() - math.log(2) / scale.nats if floor is None else floor
+        if not math.isfinite(lowest):
+            raise RatesymError(f"The floor must be a finite number, not {floor}.")
+        scores[odds <= 0] = lowest
+        pairs = listed(f"{alphabet[i]}-{alphabet[j]}" for i, j in unseen if i < j or odds[j, i] > 0 or i == j)
+        notes.append(f"Pairs of probability 0 have the floor score {lowest:.4g}: {pairs}.")
+    if not numpy.allclose(scores, scores.T, rtol=1e-9, atol=1e-9):
+        notes.append(
+            "The process is not reversible, so the scores are not symmetric. Rows are the original letter."
+        )
+    for note in notes:
+        notify(note)
+    if alphabet != PROTEIN:
+        return ScoreMatrix(name, alphabet, scores, background, scale, tuple(notes))
+    # B and Z pool the odds of their two letters. X has the mean score, and * the lowest.
+    members = [*PROTEIN, *_MERGED.values(), "".join(PROTEIN)]
+    shares = numpy.array([[letter in group for letter in PROTEIN] for group in members]) * background
+    shares /= shares.sum(axis=1, keepdims=True)
+    table = numpy.full((len(members) + 1,) * 2, scores.min())
+    table[:-1, :-1] = shares @ scores @ shares.T
+    table[:-2, :-2] = numpy.log(shares[:-1] @ numpy.exp(scores * scale.nats) @ shares[:-1].T) / scale.nats
+    table[: len(PROTEIN), : len(PROTEIN)], table[-1, -1] = scores, 1.0
+    return ScoreMatrix(name, (*PROTEIN, *_MERGED, "X", "*"), table, background, scale, tuple(notes))

@@ -1,0 +1,103 @@
+"""Score matrices by name, or from a file in NCBI's format."""
+
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy
+
+from ratesym.chains.sequences import background as named_background
+from ratesym.core.alphabets import DNA, PROTEIN
+from ratesym.core.errors import RatesymError, listed, located, suggestion
+from ratesym.io.text import Source, read_text, source_name
+from ratesym.scoring.matrix import ScoreMatrix
+from ratesym.scoring.units import Units, parse_units
+
+MAX_FILE_BYTES = 5 * 10**6
+
+
+def score_matrix(source: Source, background: Any = None) -> ScoreMatrix:
+    """A standard table such as "BLOSUM62" or "PAM250", as Biopython ships it, or a file.
+
+    `background` is a name, a mapping or a list. By default it is the file's own, if ratesym wrote the file;
+    otherwise Robinson & Robinson's for proteins, and uniform for other alphabets.
+    """
+    from Bio.Align import substitution_matrices
+
+    known = substitution_matrices.load()
+    if isinstance(source, str) and source.upper() in known:
+        name, text = source.upper(), str(substitution_matrices.load(source.upper()))
+    elif isinstance(source, str) and source.isalnum() and not Path(source).exists():
+        raise RatesymError(f"There is no score matrix or file called {source}.{suggestion(source, known)}")
+    else:
+        text, name = read_text(source, MAX_FILE_BYTES), Path(source_name(source)).name
+    with located(name):
+        letters, table = _table(text)
+        alphabet = next(
+            (a for a in (PROTEIN, DNA) if {*a} <= {*letters} and (a == PROTEIN or "E" not in letters)), None
+        )
+        alphabet = alphabet or tuple(letter for letter in letters if letter != "*")
+        order = [letters.index(x) for x in (*alphabet, *(x for x in letters if x not in alphabet))]
+        if background is None:
+            stated = " ".join(re.findall(r"^# Background: (.*)", text, re.MULTILINE)).split()
+            background = dict(pair.rpartition("=")[::2] for pair in stated) or (
+                "Robinson" if alphabet == PROTEIN else [1] * len(alphabet)
+            )
+        return ScoreMatrix(
+            name,
+            tuple(letters[k] for k in order),
+            table[numpy.ix_(order, order)],
+            _shares(background, alphabet),
+            _units(text),
+        )
+
+
+def _table(text: str) -> tuple[list[str], Any]:
+    lines = [line.replace("−", "-") for line in text.splitlines() if not line.lstrip().startswith("#")]
+    rows = [
+        words for line in lines if (words := re.findall(r'[^\s;"]+' if ";" in line else r'[^\s,"]+', line))
+    ]
+    size = len(rows[-1]) - 1 if rows else 0
+    if (
+        size < 2
+        or len(rows) <= size
+        or len(rows[-size - 1]) < size
+        or any(len(row) != size + 1 for row in rows[-size:])
+    ):
+        raise RatesymError(
+            "Expected a line of letters, then for each a line with that letter and its scores."
+        )
+    header, labels = rows[-size - 1][-size:], [row[0] for row in rows[-size:]]
+    if len({label.upper() for label in labels}) == size:
+        header, labels = (
+            [label.upper() if len(label) == 1 else label for label in side] for side in (header, labels)
+        )
+    if sorted(header) != sorted(labels) or len(set(labels)) < size:
+        raise RatesymError(
+            f"The rows ({listed(labels)}) and the columns ({listed(header)}) must be the same distinct letters."
+        )
+    with suppress(ValueError):
+        table = numpy.array([[cell.replace(",", ".") for cell in row[1:]] for row in rows[-size:]], float)
+        if numpy.isfinite(table).all():
+            return labels, table[:, [header.index(label) for label in labels]]
+    raise RatesymError("Every score must be a finite number.")
+
+
+def _units(text: str) -> Units | None:
+    if found := re.search(r"^# Units: (\S+)", text, re.MULTILINE):
+        return parse_units(found[1])
+    found = re.search(r"(?:ln\(2\)|in 1)/(\d+(?:\.\d+)?)", text)
+    return parse_units(f"bits/{found[1]}") if found else None
+
+
+def _shares(given: Any, alphabet: tuple[str, ...]) -> Any:
+    if isinstance(given, str):
+        given = named_background(given).probabilities()
+    with suppress(KeyError, TypeError, ValueError):
+        shares = numpy.array([given[x] for x in alphabet] if isinstance(given, Mapping) else given, float)
+        if shares.shape == (len(alphabet),) and shares.min() >= 0 and 0 < shares.sum() < math.inf:
+            return shares / shares.sum()
+    raise RatesymError(f"The background needs a frequency, 0 or more, for each of {listed(alphabet, 20)}.")

@@ -1,0 +1,35 @@
+"""The units of scores."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from ratesym.core.errors import RatesymError, shortened
+
+
+@dataclass(frozen=True)
+class Units:
+    """A score is `per` times the logarithm to the `base`; a base of None is e."""
+
+    name: str
+    per: float
+    base: int | None
+
+    @property
+    def nats(self) -> float:
+        return (math.log(self.base) if self.base else 1.0) / self.per
+
+
+def parse_units(given: str) -> Units:
+    text = (
+        re.sub(r"[\s*·_-]", "", str(given).lower()).replace("halfbit", "bit/2").replace("thirdbit", "bit/3")
+    )
+    if (found := re.fullmatch(r"bits?(?:/(\d{1,6}(?:\.\d+)?)s?)?", text)) and (per := float(found[1] or 1)):
+        return Units("bits" if per == 1 else f"bits/{per:g}", per, 2)
+    if text in ("10log10", "deciban", "decibans"):
+        return Units("10log10", 10, 10)
+    if text in ("nat", "nats"):
+        return Units("nats", 1, None)
+    raise RatesymError(
+        f"There are no units {shortened(given)}. Use bits, bits/2, bits/3, …, 10log10 or nats."
+    )
