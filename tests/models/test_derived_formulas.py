@@ -197,7 +197,7 @@ def test_a_pattern_is_the_sum_over_inner_states(name):
     assert not dataclasses.replace(formula, expr=2 * formula.expr).check()
 
 
-@pytest.mark.parametrize("name", ["JC69", "F81+G+I", "HKY85", "GTR", "LG"])
+@pytest.mark.parametrize("name", ["JC69", "JC69+G", "F81", "F81+G+I", "HKY85", "GTR", "LG"])
 def test_expected_identity_and_its_inverse(name):
     model = example(name)
     values, identity, inverse = ordinary_values(model), model.expected_identity(), model.time_to_identity()
@@ -211,6 +211,7 @@ def test_expected_identity_and_its_inverse(name):
         assert displayed(inverse, values | {"identity": expected}) == pytest.approx(0.75, rel=1e-12)
     assert identity.check()
     assert inverse.check()
+    assert not dataclasses.replace(inverse, expr=2 * inverse.expr).check()
     with pytest.raises(rs.RatesymError, match="unrelated"):
         inverse.lambdify()(identity=0.01, **values)
 

@@ -88,6 +88,18 @@ def test_blosum_weights(tmp_path):
     ] == [3, 6, 6, 12]
 
 
+def test_an_impossible_pair_never_scores_above_zero():
+    with pytest.warns(rs.RatesymNotice, match="floor"):
+        assert rs.model_scores("JC69", t=0, units="bits").scores[0].tolist() == [2, -1, -1, -1]
+
+
+@pytest.mark.parametrize("letters", ["ACGTW", "xyz"])
+def test_other_alphabets_read_back(letters, tmp_path):
+    matrix = rs.model_scores(rs.model("Mk", states=letters), t=1)
+    (path := tmp_path / "m").write_text(matrix.ncbi())
+    assert rs.score_matrix(path).alphabet == tuple(letters)
+
+
 def test_gonnet():
     found = rs.model_scores(rs.model("Gonnet", scaled=False), t=2.5, units="10·log10")
     assert (found.scores.max().round(3), found.scores.min().round(3)) == (14.152, -5.161)

@@ -241,7 +241,7 @@ def _score_options(command: argparse.ArgumentParser, units: str) -> None:
         "--floor",
         type=float,
         metavar="SCORE",
-        help="for pairs of probability 0 (default: a bit below the lowest)",
+        help="for pairs of probability 0 (default: 1 bit below the lowest)",
     )
     command.add_argument("--plot", metavar="FILE", help="draw a heat map, as .png, .svg or .pdf")
 

@@ -34,6 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except RatesymError as error:
         print(f"ratesym: {error}", file=sys.stderr)
         return BAD_INPUT
+    except MemoryError:
+        print("ratesym: There is not enough memory for this. Try a smaller job.", file=sys.stderr)
+        return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

@@ -1,4 +1,4 @@
-"""The commands `scores`, `pam` and `blosum`. Each imports only what it needs, since `blosum` needs no sympy."""
+"""The commands `scores`, `pam` and `blosum`. Each has its own imports, since `blosum` needs no sympy."""
 
 import argparse
 from typing import Any

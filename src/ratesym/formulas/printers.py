@@ -117,18 +117,22 @@ def _as_decimal(number: sympy.Rational) -> str | None:
     return f"{'-' * (number.p < 0)}{whole}.{fraction:0{places}d}".rstrip("0")
 
 
-class _Text(StrPrinter):
+class _Textbook:
+    """What both printers do alike."""
+
     def _as_ordered_terms(self, total: sympy.Expr, order: object = None) -> list[sympy.Expr]:
         return ordered_terms(total)
 
+    def _print_Rational(self, number: sympy.Rational) -> str:
+        return _as_decimal(number) or super()._print_Rational(number)  # type: ignore[misc]
+
+
+class _Text(_Textbook, StrPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         name = text_name(symbol.name)
         return f"({name})" if symbol.name.startswith("∂") else name
 
     _print_Dummy = _print_Symbol
-
-    def _print_Rational(self, number: sympy.Rational) -> str:
-        return _as_decimal(number) or super()._print_Rational(number)
 
     def _print_Mul(self, product: sympy.Mul) -> str:
         coefficient, rest = product.as_coeff_Mul()
@@ -180,18 +184,12 @@ class _Text(StrPrinter):
         return "∞"
 
 
-class _Latex(LatexPrinter):
-    def _as_ordered_terms(self, total: sympy.Expr, order: object = None) -> list[sympy.Expr]:
-        return ordered_terms(total)
-
+class _Latex(_Textbook, LatexPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         name = latex_name(symbol.name)
         return f"({name})" if symbol.name.startswith("∂") else f"{{{name}}}" if name.endswith("'") else name
 
     _print_Dummy = _print_Symbol
-
-    def _print_Rational(self, number: sympy.Rational) -> str:
-        return _as_decimal(number) or super()._print_Rational(number)
 
     def _print_Mul(self, product: sympy.Mul) -> str:
         """Exponentials and waves stand after a fraction, not inside it."""

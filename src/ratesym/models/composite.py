@@ -1,11 +1,13 @@
 """Formulas that are built from P(t): expected identity and its inverse, and site patterns."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import sympy
 
-from ratesym.algebra.certificates import Follows
+from ratesym.algebra.certificates import Certified, Definitions, Follows
+from ratesym.algebra.field import Rows
+from ratesym.algebra.identities import are_equal
 from ratesym.algebra.linear import in_rows
 from ratesym.algebra.presentation import Presenter, depending_on
 from ratesym.codegen.parameters import Requirement
@@ -100,12 +102,33 @@ def time_to_identity(analysis: Analysis) -> Formula:
         [solution],
         forward.where,
         (),
-        certificate=Follows(
-            "it inverts a certified expected identity", (forward.certified(),), [solution], forward.where
+        certificate=_Inverts(
+            "the certified expected identity, at this time, is the target", forward.certified(), target
         ),
         inputs=inputs,
         plan=plan,
     )
+
+
+@dataclass(frozen=True)
+class _Inverts:
+    statement: str
+    forward: Certified
+    target: sympy.Symbol
+
+    def verify(self, rows: Rows, where: Definitions) -> bool:
+        ((time,),), ((identity,),) = rows, self.forward.rows
+        if any(self.forward.where.get(symbol) != definition for symbol, definition in where.items()):
+            return False
+        if time == _inverse_by_name(identity, self.target):
+            return self.forward.holds()
+        # The bases are positive wherever the time is finite.
+        reached = sympy.powdenest(identity.xreplace({t: time}), force=True)
+        return are_equal([[reached]], [[self.target]], {}) and self.forward.holds()
+
+
+def _inverse_by_name(value: sympy.Expr, target: sympy.Expr) -> sympy.Expr:
+    return sympy.Function("inverse")(sympy.Lambda(t, value), target)
 
 
 def _gathered(total: sympy.Expr, moving: set[sympy.Symbol]) -> sympy.Expr:
@@ -131,7 +154,7 @@ def _solved(value: sympy.Expr, target: sympy.Expr, where: Mapping[sympy.Symbol, 
         elif node.is_Pow and inner == [node.base]:
             wanted = wanted ** (1 / node.exp)
         else:
-            return sympy.Function("inverse")(sympy.Lambda(t, value), target)
+            return _inverse_by_name(value, target)
         node = inner[0]
     return wanted
 

@@ -1,6 +1,6 @@
 """Models from files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import sympy
@@ -65,5 +65,5 @@ def paml_text(model: Model) -> str:
     if not law.all():
         raise RatesymError("A PAML file needs every frequency to be positive.")
     exchangeabilities = model.rates().lambdify()() / law
-    rows = [*(row[:i] for i, row in enumerate(exchangeabilities) if i), [], law]
+    rows: list[Iterable[float]] = [*(row[:i] for i, row in enumerate(exchangeabilities) if i), [], law]
     return "".join(" ".join(f"{x:.15g}" for x in row) + "\n" for row in rows) + f"\n{' '.join(PROTEIN)}\n"

@@ -17,7 +17,7 @@ from ratesym.phylo.encoding import Codes, state_sets
 
 EXACT_UP_TO = 8
 MAX_SEQUENCES = 2000
-_FRUITLESS_ROUNDS = 40
+_FRUITLESS_ROUNDS = 200
 _CELLS_AT_ONCE = 2**21
 _IMPROVE = "int64(int64[::1], int64[:, ::1], uint32[:, ::1], int32[::1], int64[::1])"
 
@@ -92,7 +92,11 @@ def _as_joins(children: Any, tips: int) -> tuple[frozenset[int], list[list[int]]
     pairs = children.tolist()
     for node in (order := [pairs[0][0]]):
         order += [child for child in pairs[node] if child >= tips]
-    numbers, below, joins = list(range(len(pairs))), [1 << node for node in range(len(pairs))], []
+    numbers, below, joins = (
+        list(range(len(pairs))),
+        [1 << node for node in range(len(pairs))],
+        list[list[int]](),
+    )
     for node in reversed(order):
         numbers[node], below[node] = tips + len(joins), below[pairs[node][0]] | below[pairs[node][1]]
         joins.append([numbers[child] for child in pairs[node]])
@@ -113,7 +117,7 @@ def _ratchet(sets: Any, weights: Any, chooser: numpy.random.Generator) -> tuple[
     parents[children[tips:]] = numpy.arange(tips, count)[:, None]
     least, fruitless, found, kept = numpy.inf, 0, dict[frozenset[int], list[list[int]]](), (parents, children)
     while fruitless < _FRUITLESS_ROUNDS:
-        parents, children = (array.copy() for array in kept)
+        parents, children = kept[0].copy(), kept[1].copy()
         resampled = chooser.poisson(weights)
         improve(parents, children, down, resampled.astype(numpy.int32), chooser.permutation(count))
         score = improve(parents, children, down, weights.astype(numpy.int32), chooser.permutation(count))

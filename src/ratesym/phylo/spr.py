@@ -52,7 +52,7 @@ def improve(
     weights: NDArray[int32],
     visits: NDArray[int64],
 ) -> int:
-    """Move each subtree to its best branch until none gains, and return the score. `visits` also breaks ties."""
+    """Move each subtree to its best branch until none gains, and return the score. `visits` breaks ties."""
     tips, up, order = (len(parents) + 2) // 2, empty_like(down), empty(len(parents), int64)
     gained = True
     while gained:
@@ -72,7 +72,7 @@ def improve(
                     combine(down[0], down[0], up[branch])
                 else:
                     combine(up[above], down[children[above, 0] + children[above, 1] - branch], up[branch])
-                cost = join_cost(up[branch], down[branch], down[node], weights)
+                cost = int(join_cost(up[branch], down[branch], down[node], weights))
                 if branch == sibling:
                     before = cost
                 if cost < least or (cost == least and visits[branch] < visits[best]):
@@ -83,5 +83,6 @@ def improve(
     descend(children[0, 0], tips, children, down, order)
     score = int(join_cost(down[0], down[0], down[children[0, 0]], weights))
     for node in range(tips, len(parents)):
-        score += join_cost(down[children[node, 0]], down[children[node, 0]], down[children[node, 1]], weights)
+        left, right = down[children[node, 0]], down[children[node, 1]]
+        score += int(join_cost(left, left, right, weights))
     return score

@@ -98,14 +98,16 @@ def blosum(
     which rounded the threshold down and used only the later sequence's cluster.
     """
     counts = blosum_counts(sources, identity, as_published)
-    if (seen := counts.any(axis=1)).sum() < 2:
+    if (seen := counts.sum(axis=1) > 0).sum() < 2:
         raise RatesymError(
-            "There are too few pairs to count: each alignment is one cluster, or has no amino acids. Raise the identity, or add more distant sequences."
+            "There are too few pairs to count: each alignment is one cluster, or has no amino acids. "
+            "Raise the identity, or add more distant sequences."
         )
     alphabet = tuple(letter for letter, is_seen in zip(PROTEIN, seen, strict=True) if is_seen)
     if not seen.all():
         notify(
-            f"The data has no pair with {listed((x for x in PROTEIN if x not in alphabet), 20)}, so the matrix leaves those out."
+            f"The data has no pair with {listed((x for x in PROTEIN if x not in alphabet), 20)}, so the "
+            "matrix leaves those out."
         )
     pairs = counts[numpy.ix_(seen, seen)] / counts.sum()
     background, name = (

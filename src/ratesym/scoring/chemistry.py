@@ -41,7 +41,7 @@ def base_changes(first: str, second: str, code: int | str = 1) -> int:
 
 
 def score_trends(matrix: ScoreMatrix, code: int | str = 1) -> dict[str, float]:
-    """Correlations, over the 190 pairs, of the score with the base changes needed and with sharing each class."""
+    """Correlations of the 190 pairs' scores with the base changes needed and with sharing each class."""
     if matrix.alphabet != PROTEIN:
         raise RatesymError("Trends need scores for all twenty amino acids.")
     pairs = list(combinations(PROTEIN, 2))

@@ -26,7 +26,7 @@ class PairOdds(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScoreMatrix:
-    """`table` is over `letters`: the `alphabet`, then any such as B, Z, X and *. Rows are the first sequence."""
+    """`table` is over `letters`: the `alphabet`, then any of B, Z, X and *. Rows are the first sequence."""
 
     name: str
     letters: tuple[str, ...]
@@ -44,7 +44,8 @@ class ScoreMatrix:
         return self.table[: len(self.background), : len(self.background)]
 
     def __repr__(self) -> str:
-        return f"<{self.name}: scores for {len(self.alphabet)} letters{f' in {self.units.name}' if self.units else ''}>"
+        units = f" in {self.units.name}" if self.units else ""
+        return f"<{self.name}: scores for {len(self.alphabet)} letters{units}>"
 
     def _position(self, letter: str, among: tuple[str, ...]) -> int:
         for spelling in (letter, str(letter).upper()):
@@ -72,7 +73,8 @@ class ScoreMatrix:
         scores, chances = self.scores[chances > 0], chances[chances > 0]
         if not self.expected_score < 0 < scores.max():
             raise RatesymError(
-                f"There is no λ: that needs a positive score and a negative expected score, which here is {self.expected_score:.3g}."
+                "There is no λ: that needs a positive score and a negative expected score, which here is "
+                f"{self.expected_score:.3g}."
             )
         # The sum is convex, so Newton's steps fall steadily to the root from a point above it.
         root = float((-numpy.log(chances[scores > 0]) / scores[scores > 0]).min())
@@ -110,7 +112,7 @@ class ScoreMatrix:
         return PairOdds(random + self.lambda_ * score, random, self.lambda_ * score, score)
 
     def ncbi(self) -> str:
-        """The text that BLAST-style tools, EMBOSS and Biopython read. Its comments keep units and background."""
+        """Text for BLAST-style tools, EMBOSS and Biopython. Its comments keep units and background."""
         comments = [self.name, *self.notes]
         if self.units:
             comments.append(f"Units: {self.units.name} (scale = {self.units.nats:.6f} nats)")
@@ -142,13 +144,13 @@ def from_odds(
     units: str,
     floor: float | None = None,
 ) -> ScoreMatrix:
-    """Real scores from q_ab/(p_a·p_b). Where that is 0 they get `floor`: by default a bit below the lowest."""
+    """Real scores from q_ab/(p_a·p_b). Where that is 0 they get `floor`, or else 1 bit below 0 and all others."""
     scale, notes = parse_units(units), []
     if any(letter.split() != [letter] for letter in alphabet):
         raise RatesymError("A score matrix's letters cannot hold spaces.")
     scores = numpy.log(odds, out=numpy.full(odds.shape, -numpy.inf), where=odds > 0) / scale.nats
     if len(unseen := numpy.argwhere(odds <= 0)):
-        lowest = scores[odds > 0].min() - math.log(2) / scale.nats if floor is None else floor
+        lowest = scores[odds > 0].min(initial=0.0) - math.log(2) / scale.nats if floor is None else floor
         if not math.isfinite(lowest):
             raise RatesymError(f"The floor must be a finite number, not {floor}.")
         scores[odds <= 0] = lowest

@@ -99,7 +99,7 @@ class Pam:
         return chain_scores(self.pam1, distance, units, floor)
 
     def model(self, method: str = "DCMut") -> Model:
-        """Kosiol and Goldman's rate matrix from the mutabilities ("DCMut") or observed frequencies ("DCFreq")."""
+        """Kosiol and Goldman's rate matrix from the mutabilities ("DCMut") or the frequencies ("DCFreq")."""
         exposures = {"dcmut": self.frequencies, "dcfreq": self.observed_frequencies}.get(str(method).lower())
         if exposures is None:
             raise RatesymError("The method is DCMut, or DCFreq where frequencies were given or counted.")
@@ -128,7 +128,7 @@ def _per_letter(given: Any, alphabet: tuple[str, ...], what: str) -> Vector:
 def pam_from_counts(
     counts: Any, mutabilities: Any = None, frequencies: Any = None, alphabet: Any = None
 ) -> Pam:
-    """From a symmetric table or its file. Unless its diagonal counts the unchanged, one of the others is needed."""
+    """From a symmetric table or its file. Without a diagonal of unchanged counts, give one of the others."""
     if isinstance(counts, str | os.PathLike):
         text = read_text(counts, 5 * 10**6)
         with located(source_name(counts)):
@@ -164,7 +164,8 @@ def pam_from_counts(
         mutable = changes.sum(axis=1) / exposures
     else:
         raise RatesymError(
-            "The counts alone do not say how often each residue stayed. Give a diagonal, mutabilities or frequencies."
+            "The counts alone do not say how often each residue stayed. Give a diagonal, mutabilities or "
+            "frequencies."
         )
     return Pam(letters, changes, mutable, None if exposures is None else exposures / exposures.sum())
 
@@ -193,7 +194,8 @@ def pam(alignments: Any, max_difference: float = 0.15, seed: Any = 0) -> Pam:
     result = pam_from_counts(sum(family.counts for family in families), alphabet=PROTEIN)
     exact = sum(family.trees.is_exact for family in families)
     notify(
-        f"{result.counts.sum() / 2:.0f} substitutions in {len(families)} families: {exact} with all their best trees, "
+        f"{result.counts.sum() / 2:.0f} substitutions in {len(families)} families: {exact} with all their "
+        "best trees, "
         f"and {len(families) - exact} of over {EXACT_UP_TO} sequences by heuristic search."
     )
     return replace(result, families=tuple(families))

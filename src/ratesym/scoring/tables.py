@@ -36,16 +36,12 @@ def score_matrix(source: Source, background: Any = None) -> ScoreMatrix:
         text, name = read_text(source, MAX_FILE_BYTES), Path(source_name(source)).name
     with located(name):
         letters, table = _table(text)
-        alphabet = next(
-            (a for a in (PROTEIN, DNA) if {*a} <= {*letters} and (a == PROTEIN or "E" not in letters)), None
-        )
-        alphabet = alphabet or tuple(letter for letter in letters if letter != "*")
+        comments = " ".join(re.findall(r"^# Background: (.*)", text, re.MULTILINE)).split()
+        stated = {letter: share for letter, _, share in (pair.rpartition("=") for pair in comments)}
+        alphabet = _alphabet(letters, tuple(stated))
         order = [letters.index(x) for x in (*alphabet, *(x for x in letters if x not in alphabet))]
         if background is None:
-            stated = " ".join(re.findall(r"^# Background: (.*)", text, re.MULTILINE)).split()
-            background = dict(pair.rpartition("=")[::2] for pair in stated) or (
-                "Robinson" if alphabet == PROTEIN else [1] * len(alphabet)
-            )
+            background = stated or ("Robinson" if alphabet == PROTEIN else [1] * len(alphabet))
         return ScoreMatrix(
             name,
             tuple(letters[k] for k in order),
@@ -53,6 +49,17 @@ def score_matrix(source: Source, background: Any = None) -> ScoreMatrix:
             _shares(background, alphabet),
             _units(text),
         )
+
+
+def _alphabet(letters: list[str], stated: tuple[str, ...]) -> tuple[str, ...]:
+    """The letters that are not codes for several others."""
+    if stated and set(stated) <= set(letters):
+        return stated
+    if set(PROTEIN) <= set(letters):
+        return PROTEIN
+    if set(DNA) <= set(letters) <= {*DNA, *"URYSWKMBDHVNX*"}:
+        return DNA
+    return tuple(letter for letter in letters if letter != "*")
 
 
 def _table(text: str) -> tuple[list[str], Any]:
@@ -71,13 +78,14 @@ def _table(text: str) -> tuple[list[str], Any]:
             "Expected a line of letters, then for each a line with that letter and its scores."
         )
     header, labels = rows[-size - 1][-size:], [row[0] for row in rows[-size:]]
-    if len({label.upper() for label in labels}) == size:
+    if "# Background: " not in text and len({label.upper() for label in labels}) == size:
         header, labels = (
             [label.upper() if len(label) == 1 else label for label in side] for side in (header, labels)
         )
     if sorted(header) != sorted(labels) or len(set(labels)) < size:
         raise RatesymError(
-            f"The rows ({listed(labels)}) and the columns ({listed(header)}) must be the same distinct letters."
+            f"The rows ({listed(labels)}) and the columns ({listed(header)}) must be the same distinct "
+            "letters."
         )
     with suppress(ValueError):
         table = numpy.array([[cell.replace(",", ".") for cell in row[1:]] for row in rows[-size:]], float)
