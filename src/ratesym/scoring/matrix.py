@@ -144,7 +144,7 @@ def from_odds(
     units: str,
     floor: float | None = None,
 ) -> ScoreMatrix:
-    """Real scores from q_ab/(p_a·p_b). Where that is 0 they get `floor`, or else 1 bit below 0 and all others."""
+    """Real scores from q_ab/(p_a·p_b). A zero gets `floor`, by default 1 bit below 0 and all others."""
     scale, notes = parse_units(units), []
     if any(letter.split() != [letter] for letter in alphabet):
         raise RatesymError("A score matrix's letters cannot hold spaces.")
