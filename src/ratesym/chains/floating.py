@@ -15,6 +15,7 @@ from ratesym.chains.sampling import MAX_DRAWS, Sampler, States, generator
 from ratesym.chains.structure import Structure
 from ratesym.codegen.runtime import Vector
 from ratesym.core.arguments import whole_number
+from ratesym.core.arrays import stochastic
 from ratesym.core.errors import RatesymError
 from ratesym.core.states import state_index
 from ratesym.formulas.proof import Proof, Step
@@ -23,10 +24,6 @@ from ratesym.models.validation import state_names, unlabelled
 
 MAX_STATES = 20_000
 _BALANCED = 1e-10
-
-
-def _stochastic(matrix: Vector) -> Vector:
-    return matrix / matrix.sum(axis=1, keepdims=True)
 
 
 class FloatChain(Structure):
@@ -43,7 +40,7 @@ class FloatChain(Structure):
                 f"Expected a square matrix of 2 to {MAX_STATES} states, not the shape {table.shape}."
             )
         self.name, self.states = name, state_names(states, len(table))
-        self.matrix = _stochastic(table.T if is_by_columns(table, self.states) else table)
+        self.matrix = stochastic(table.T if is_by_columns(table, self.states) else table)
         self.matrix.flags.writeable = False
         self.possible = self.matrix > 0
 
@@ -55,7 +52,7 @@ class FloatChain(Structure):
             if remaining & 1:
                 result = result @ square
             if remaining := remaining >> 1:
-                square = _stochastic(square @ square)
+                square = stochastic(square @ square)
         return result
 
     def _class_law(self, group: list[int]) -> Vector:

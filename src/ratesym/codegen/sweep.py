@@ -5,14 +5,11 @@ import math
 import numpy
 
 from ratesym.codegen.runtime import EPSILON, Vector
+from ratesym.core.arrays import stochastic
 
 _ROWS_AT_ONCE = 256
 _LONGEST_REACH = 4.0
 _TIMES_PER_STEP = 500
-
-
-def _normalised(matrix: Vector) -> Vector:
-    return matrix / matrix.sum(axis=1, keepdims=True)
 
 
 class Sweep:
@@ -36,7 +33,7 @@ class Sweep:
             total += terms[-1]
         self._terms = numpy.array(terms)
         self._orders = numpy.arange(len(terms), dtype=float)
-        self._squares = [_normalised(total)]
+        self._squares = [stochastic(total)]
         self._settled = False
 
     def suited_to(self, times: Vector) -> "Sweep":
@@ -49,7 +46,7 @@ class Sweep:
         """Square until that many steps can be made, or until nothing changes any more."""
         squares = list(self._squares)  # Another thread may be reading the list.
         while not self._settled and whole_steps >= 2.0 ** len(squares):
-            squares.append(_normalised(squares[-1] @ squares[-1]))
+            squares.append(stochastic(squares[-1] @ squares[-1]))
             settled = bool((abs(squares[-1] - squares[-2]) <= 64 * EPSILON * squares[-1]).all())
             self._squares, self._settled = list(squares), settled
 

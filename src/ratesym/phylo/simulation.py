@@ -11,6 +11,7 @@ from ratesym.chains.sampling import Sampler, States, generator
 from ratesym.codegen.runtime import Vector
 from ratesym.core.alignment import Alignment
 from ratesym.core.arguments import whole_number
+from ratesym.core.arrays import stochastic
 from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.core.states import state_index
 from ratesym.core.tree import Tree
@@ -117,8 +118,7 @@ class _Evolver:
         """For 2^bit steps at once."""
         while len(self._samplers) <= bit:
             self._samplers.append(Sampler(self._power))
-            self._power = self._power @ self._power
-            self._power /= self._power.sum(axis=1, keepdims=True)
+            self._power = stochastic(self._power @ self._power)
         return self._samplers[bit]
 
     def evolved(self, states: States, length: float) -> States:

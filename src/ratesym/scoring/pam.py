@@ -13,6 +13,7 @@ import scipy.linalg
 from ratesym.chains.floating import FloatChain
 from ratesym.codegen.runtime import Vector
 from ratesym.core.alphabets import PROTEIN
+from ratesym.core.arrays import stochastic
 from ratesym.core.errors import RatesymError, listed, located, notify
 from ratesym.core.progress import with_progress
 from ratesym.io.alignments import as_alignment
@@ -39,7 +40,7 @@ def _power(chain: FloatChain, distance: float) -> Vector:
             raise RatesymError("This matrix has no real fractional power. Use a whole distance.")
         # Below PAM1, a change that was never seen comes out a little below zero.
         result = numpy.maximum(result @ root.real, 0.0)
-    return result / result.sum(axis=1, keepdims=True)
+    return stochastic(result)
 
 
 def chain_scores(
