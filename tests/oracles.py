@@ -6,6 +6,7 @@ from pathlib import Path
 
 import mpmath
 import numpy as np
+import pytest
 import sympy
 
 import ratesym as rs
@@ -13,6 +14,8 @@ import ratesym as rs
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 CASES = DATA / "cases"
+EXTERNAL = ROOT.parent / "shared" / "data" / "external"
+external = pytest.mark.skipif(not EXTERNAL.exists(), reason="other people's data sets are not here")
 TEXTBOOK = {f["id"]: f for f in json.loads((DATA / "textbook_formulas.json").read_text())["formulas"]}
 DNA_MODELS = ["JC69", "K80", "K81", "F81", "F84", "HKY85", "T92", "TN93", "SYM", "GTR", "UNREST"]
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ratesym.phylo.simulation import simulate_alignment, simulate_history
     from ratesym.plots.diagram import plot_chain
     from ratesym.plots.heat_map import plot_scores
+    from ratesym.plots.null_scores import plot_null_scores
     from ratesym.plots.transition import plot_transition
     from ratesym.scoring.blosum import blosum, blosum_counts
     from ratesym.scoring.chemistry import PROPERTY_CLASSES, base_changes, score_trends
@@ -34,9 +35,22 @@ if TYPE_CHECKING:
     from ratesym.scoring.matrix import ScoreMatrix
     from ratesym.scoring.pam import Pam, chain_scores, dayhoff, pam, pam_from_counts
     from ratesym.scoring.tables import score_matrix
+    from ratesym.significance.pairwise import PairAlignment, align
+    from ratesym.significance.search import Hit, search
+    from ratesym.significance.shuffles import ShuffleTest, shuffle_test
+    from ratesym.significance.statistics import KarlinAltschul, karlin_altschul
 
 # Loaded on first use, so that importing ratesym does not import sympy.
 _HOMES = {
+    "plot_null_scores": "plots.null_scores",
+    "Hit": "significance.search",
+    "search": "significance.search",
+    "KarlinAltschul": "significance.statistics",
+    "karlin_altschul": "significance.statistics",
+    "ShuffleTest": "significance.shuffles",
+    "shuffle_test": "significance.shuffles",
+    "PairAlignment": "significance.pairwise",
+    "align": "significance.pairwise",
     "ScoreMatrix": "scoring.matrix",
     "score_matrix": "scoring.tables",
     "log_odds": "scoring.log_odds",
@@ -92,15 +106,20 @@ __all__ = [
     "Distances",
     "FloatChain",
     "Formula",
+    "Hit",
+    "KarlinAltschul",
     "Model",
+    "PairAlignment",
     "Pam",
     "Proof",
     "RatesymError",
     "RatesymNotice",
     "ScoreMatrix",
     "SequenceModel",
+    "ShuffleTest",
     "TooLargeError",
     "Tree",
+    "align",
     "background",
     "base_changes",
     "blosum",
@@ -113,6 +132,7 @@ __all__ = [
     "gonnet_gap_score",
     "gtr_conversion",
     "kappa_conversion",
+    "karlin_altschul",
     "log_odds",
     "logdet_distance",
     "logdet_variance",
@@ -124,6 +144,7 @@ __all__ = [
     "paml_text",
     "parsimony",
     "plot_chain",
+    "plot_null_scores",
     "plot_scores",
     "plot_transition",
     "read_alignment",
@@ -132,6 +153,8 @@ __all__ = [
     "read_tree",
     "score_matrix",
     "score_trends",
+    "search",
+    "shuffle_test",
     "simulate_alignment",
     "simulate_history",
     "t",

@@ -11,6 +11,7 @@ EXPECTED = {
     path.parent / name: tree
     for path in sorted(CASES.glob("newick-*/expected.json"))
     for name, tree in json.loads(path.read_text()).items()
+    if "tips" in tree
 }
 
 

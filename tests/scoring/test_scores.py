@@ -9,14 +9,12 @@ import pytest
 from Bio.Align import substitution_matrices
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import CASES, ROOT, displayed, example
+from oracles import CASES, EXTERNAL, ROOT, displayed, example, external
 
 import ratesym as rs
 from ratesym.core.alphabets import PROTEIN
 from ratesym.phylo.parsimony import mean_substitutions
 
-EXTERNAL = ROOT.parent / "shared" / "data" / "external"
-external = pytest.mark.skipif(not EXTERNAL.exists(), reason="the published data sets are not here")
 pytestmark = pytest.mark.filterwarnings("ignore:.*substitutions in:ratesym.RatesymNotice")
 
 

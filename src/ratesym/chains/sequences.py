@@ -15,15 +15,13 @@ from ratesym.core.alphabets import DNA, PROTEIN
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, listed, shortened
 
-# In the order ARNDCQEGHILKMFPSTWYV: percentages in release 39 of Swiss-Prot, and the counts of
-# Robinson & Robinson 1991.
+# Percentages in the order ARNDCQEGHILKMFPSTWYV: in release 39 of Swiss-Prot, and from Robinson & Robinson
+# 1991 as BLAST rounds them.
 _BACKGROUNDS = {
-    "Swiss-Prot39": "7.62 5.19 4.40 5.27 1.64 3.94 6.40 6.87 2.24 5.84 9.47 5.96 2.38 4.10 4.91 7.09 "
-    "5.64 1.23 "
-    "3.18 6.62",
-    "Robinson": "35155 23105 20212 24161 8669 19208 28354 33229 9906 23161 40625 25872 10101 17367 23435 "
-    "32070 "
-    "26311 5990 14488 29012",
+    "Swiss-Prot39": "7.62 5.19 4.40 5.27 1.64 3.94 6.40 6.87 2.24 5.84 "
+    "9.47 5.96 2.38 4.10 4.91 7.09 5.64 1.23 3.18 6.62",
+    "Robinson": "7.805 5.129 4.487 5.364 1.925 4.264 6.295 7.377 2.199 5.142 "
+    "9.019 5.744 2.243 3.856 5.203 7.120 5.841 1.330 3.216 6.441",
     "uniform-protein": "1 " * len(PROTEIN),
     "uniform-DNA": "1 " * len(DNA),
 }

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from ratesym.core.alphabets import DNA, PROTEIN
+from ratesym.core.alphabets import DNA, PROTEIN, looks_like_dna
 from ratesym.core.errors import RatesymError, notify, shortened
 from ratesym.core.jit import module_kernel
 from ratesym.io.text import open_bytes
@@ -51,11 +51,6 @@ def letter_codes(alphabet: tuple[str, ...]) -> Counts:
     return codes
 
 
-def _guessed_alphabet(piece: bytes) -> tuple[str, ...]:
-    letters = re.sub(rb">[^\r\n]*|[^A-Za-z]", b"", piece[:100_000]).upper()
-    return DNA if sum(map(letters.count, b"ACGTUN")) >= 0.9 * len(letters) else PROTEIN
-
-
 def count_words(
     source: Any, order: int, alphabet: tuple[str, ...] | None
 ) -> tuple[tuple[str, ...], list[Counts]]:
@@ -65,7 +60,7 @@ def count_words(
     """
     pieces = _pieces(source)
     first = next(pieces, b"")
-    alphabet = alphabet or _guessed_alphabet(first)
+    alphabet = alphabet or (DNA if looks_like_dna(first.decode("latin-1")) else PROTEIN)
     size, longest = len(alphabet), order + 1
     if size**longest > MAX_WORDS:
         most = int(numpy.log(MAX_WORDS) / numpy.log(size)) - 1

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from ratesym.cli.arguments import parser
+from ratesym.cli.options import parser
 from ratesym.core.errors import RatesymError, RatesymNotice
 
 BAD_INPUT = 2

@@ -7,8 +7,8 @@ import textwrap
 
 import mpmath
 
-from ratesym.cli.arguments import LANGUAGES, QUANTITIES
 from ratesym.cli.loading import load, named_model, numbers
+from ratesym.cli.options.models import LANGUAGES, QUANTITIES
 from ratesym.cli.output import Result, columns, labelled
 from ratesym.core.errors import RatesymError, TooLargeError, listed
 from ratesym.formulas.formula import Formula

@@ -16,7 +16,7 @@ def deliver(result: Result, notices: list[str], path: str | None) -> None:
     if isinstance(result, dict):
         notes = list(dict.fromkeys([*notices, *result.get("notes", [])]))
         result = json.dumps(_strict(result) | {"notes": notes}, ensure_ascii=False, allow_nan=False)
-    text = result.rstrip("\n") + "\n"
+    text = result and result.rstrip("\n") + "\n"
     if path and path != "-":
         write_whole(path, text)
         return

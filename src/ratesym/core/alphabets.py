@@ -1,5 +1,6 @@
 """The standard orders of states."""
 
+import re
 from collections.abc import Sequence
 
 DNA = tuple("ACGT")
@@ -19,3 +20,9 @@ def standard_alphabet(labels: Sequence[str]) -> tuple[str, ...] | None:
     """The alphabet that the labels spell in some order and case, if there is one."""
     letters = sorted(label.upper() for label in labels)
     return next((alphabet for alphabet in (DNA, RNA, PROTEIN) if sorted(alphabet) == letters), None)
+
+
+def looks_like_dna(text: str) -> bool:
+    """Whether nine in ten of the first letters are bases. FASTA headers do not count."""
+    letters = re.sub(r">[^\r\n]*|[^A-Za-z]", "", text[:100_000]).upper()
+    return sum(map(letters.count, "ACGTUN")) >= 0.9 * len(letters)

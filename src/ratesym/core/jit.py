@@ -10,6 +10,7 @@ import tempfile
 import threading
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ _lock = threading.Lock()
 class Kernel:
     """A function in some source text, compiled once interpreting it has cost `patience` seconds.
 
-    Loading numba takes half a second even when the machine code is cached, so small jobs never do.
+    Loading numba takes a third of a second even when the machine code is cached, so small jobs never do.
     """
 
     def __init__(
@@ -60,7 +61,8 @@ class Kernel:
         import numba
 
         # The name covers every function that can be called and how it is compiled, so none is ever stale.
-        digest = hashlib.sha256(self._source.encode() + Path(__file__).read_bytes()).hexdigest()
+        tools = Path(__file__).read_bytes() + Path(__file__).with_name("lanes.py").read_bytes()
+        digest = hashlib.sha256((self._source + self._entry + self._signature).encode() + tools).hexdigest()
         name = f"ratesym_kernel_{digest[:32]}"
         path = platformdirs.user_cache_path("ratesym") / f"{name}.py"
         if cache and not path.exists():
@@ -81,7 +83,26 @@ class Kernel:
                 inline = is_small or self._source.count(f" {helper.name}(") <= 2
                 compiler = numba.njit(no_cpython_wrapper=True, forceinline=inline, **options)
                 setattr(module, helper.name, compiler(getattr(module, helper.name)))
-        return numba.njit(self._signature, cache=cache, nogil=True, **options)(getattr(module, self._entry))
+        entry = numba.njit(cache=cache, nogil=True, **options)(getattr(module, self._entry))
+        _load_early(entry, self._signature)
+        if not entry.signatures:
+            entry.compile(self._signature)
+        entry.disable_compile()
+        return entry
+
+
+def _load_early(entry: Any, signature: str) -> None:
+    """Take machine code from the cache without first loading numba's compiler, which takes half a second.
+
+    numba has no public way to do so. If this private one changes, `compile` reads the cache as usual.
+    A kernel that calls array methods such as max or sum loses the gain, since they bring in scipy.linalg.
+    """
+    from numba.core import compiler_lock, runtime
+
+    with suppress(AttributeError, TypeError), compiler_lock.global_compiler_lock:
+        runtime.rtsys.initialize(entry.targetctx)
+        if found := entry._cache._load_overload(signature, entry.targetctx):
+            entry.add_overload(found)
 
 
 @lru_cache(maxsize=256)

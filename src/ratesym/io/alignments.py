@@ -7,6 +7,7 @@ from typing import Any
 
 from ratesym.core.alignment import Alignment
 from ratesym.core.errors import RatesymError, located, notify, shortened
+from ratesym.io.fasta import fasta_records
 from ratesym.io.phylip import HEADER, Records, parse_phylip
 from ratesym.io.text import Source, read_text, source_name
 
@@ -64,17 +65,9 @@ def _records(lines: list[str]) -> Records:
 
 def _fasta(lines: list[str]) -> Records:
     """Names are the first word of each header or, where those repeat, the whole header."""
-    headers, pieces = [], list[list[str]]()
-    for line in map(str.strip, lines):
-        if line.startswith(">"):
-            headers.append(line[1:].strip())
-            pieces.append([])
-        elif not line.startswith((";", "#")):
-            pieces[-1] += line.split()
-    if "" in headers:
-        raise RatesymError(f"Sequence number {headers.index('') + 1} has no name.")
-    words = [header.split()[0] for header in headers]
-    return list(zip(words if len(set(words)) == len(words) else headers, map("".join, pieces), strict=True))
+    records = list(fasta_records(lines))
+    by_word = [(header.split()[0], sequence) for header, sequence in records]
+    return by_word if len(dict(by_word)) == len(records) else records
 
 
 def _blocks(lines: list[str], first_number: int) -> Records:

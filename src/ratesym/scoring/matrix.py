@@ -15,6 +15,26 @@ from ratesym.scoring.units import Units, parse_units
 _MERGED = {"B": "ND", "Z": "QE"}
 
 
+def positive_roots(chances: Vector, scores: Vector) -> Vector:
+    """For each row of chances, the positive root λ of Σ chance·exp(λ·score) = 1, or 0 if there is none."""
+    gains = (chances > 0) & (scores > 0)
+    has_root = gains.any(axis=1) & (chances @ scores < -1e-14 * (chances @ abs(scores)))
+    chances, gains = chances[has_root], gains[has_root]
+    scores = numpy.where(chances > 0, scores, 0.0)
+    # The sum is convex, so Newton's steps fall steadily to the root from a point above it.
+    with numpy.errstate(divide="ignore", invalid="ignore"):
+        roots = numpy.where(gains, -numpy.log(chances) / scores, numpy.inf).min(axis=1)
+    for _ in range(200):
+        excess = chances * numpy.expm1(roots[:, None] * scores)
+        steps = excess.sum(axis=1) / ((excess + chances) * scores).sum(axis=1)
+        roots -= steps
+        if (steps <= 1e-13 * roots).all():
+            break
+    found = numpy.zeros(len(has_root))
+    found[has_root] = roots
+    return found
+
+
 class PairOdds(NamedTuple):
     """Natural logarithms of an aligned pair's probability under each model, and their difference."""
 
@@ -69,23 +89,14 @@ class ScoreMatrix:
     @cached_property
     def lambda_(self) -> float:
         """The positive root of Σ p_a·p_b·exp(λ·s_ab) = 1: the nats per unit that the scores imply."""
-        chances = numpy.outer(self.background, self.background)
-        scores, chances = self.scores[chances > 0], chances[chances > 0]
-        if not self.expected_score < 0 < scores.max():
+        chances = numpy.outer(self.background, self.background).reshape(1, -1)
+        (root,) = positive_roots(chances, self.scores.ravel())
+        if not root:
             raise RatesymError(
                 "There is no λ: that needs a positive score and a negative expected score, which here is "
                 f"{self.expected_score:.3g}."
             )
-        # The sum is convex, so Newton's steps fall steadily to the root from a point above it.
-        root = float((-numpy.log(chances[scores > 0]) / scores[scores > 0]).min())
-        for _ in range(200):
-            step = float(
-                chances @ numpy.expm1(root * scores) / (chances @ (scores * numpy.exp(root * scores)))
-            )
-            root -= step
-            if step <= 1e-15 * root:
-                break
-        return root
+        return float(root)
 
     @property
     def target_frequencies(self) -> Vector:

@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,11 +19,15 @@ MAX_FILE_BYTES = 5 * 10**6
 
 
 def score_matrix(source: Source, background: Any = None) -> ScoreMatrix:
-    """A standard table such as "BLOSUM62" or "PAM250", as Biopython ships it, or a file.
+    """A standard table such as "BLOSUM62" or "PAM250", as Biopython ships it, "+2/-3" for DNA, or a file.
 
-    `background` is a name, a mapping or a list. By default it is the file's own, if ratesym wrote the file;
-    otherwise Robinson & Robinson's for proteins, and uniform for other alphabets.
+    `background` is a name, a mapping, a list or a file. By default it is the matrix file's own, if ratesym
+    wrote it; otherwise Robinson & Robinson's for proteins, and uniform for other alphabets.
     """
+    if isinstance(source, str) and (pair := re.fullmatch(r"\+?(\d+\.?\d*)[/,] ?[-−](\d+\.?\d*)", source)):
+        table = numpy.where(numpy.eye(len(DNA)), float(pair[1]), -float(pair[2]))
+        shares = _shares("uniform-DNA" if background is None else background, DNA)
+        return ScoreMatrix(f"+{pair[1]}/-{pair[2]}", DNA, table, shares, None)
     from Bio.Align import substitution_matrices
 
     known = substitution_matrices.load()
@@ -101,11 +104,22 @@ def _units(text: str) -> Units | None:
     return parse_units(f"bits/{found[1]}") if found else None
 
 
+def _stated_shares(text: str, alphabet: tuple[str, ...]) -> dict[str, str]:
+    """Lines that hold a letter and then its frequency."""
+    by_upper_case = {letter.upper(): letter for letter in alphabet}
+    found = re.findall(
+        r'^[ \t"]*([^\s,;:="]+)[ \t,;:="]+([\d.]+(?:,\d+)?(?:[eE][-+]?\d+)?)', text, re.MULTILINE
+    )
+    return {by_upper_case.get(letter.upper(), letter): share.replace(",", ".") for letter, share in found}
+
+
 def _shares(given: Any, alphabet: tuple[str, ...]) -> Any:
-    if isinstance(given, str):
+    if isinstance(given, str | Path) and Path(given).is_file():
+        given = _stated_shares(read_text(given, MAX_FILE_BYTES), alphabet)
+    elif isinstance(given, str):
         given = named_background(given).probabilities()
     with suppress(KeyError, TypeError, ValueError):
-        shares = numpy.array([given[x] for x in alphabet] if isinstance(given, Mapping) else given, float)
+        shares = numpy.array([given[x] for x in alphabet] if hasattr(given, "keys") else given, float)
         if shares.shape == (len(alphabet),) and shares.min() >= 0 and 0 < shares.sum() < math.inf:
             return shares / shares.sum()
     raise RatesymError(f"The background needs a frequency, 0 or more, for each of {listed(alphabet, 20)}.")

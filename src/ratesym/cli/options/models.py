@@ -1,0 +1,93 @@
+"""The options of models, derive, prove and eval."""
+
+from ratesym.cli.options.shared import Commands, command, model_options
+
+# What `derive --what` offers, and the method of a model that gives it.
+QUANTITIES = {
+    "transition": "transition",
+    "stationary": "stationary",
+    "rates": "rates",
+    "scale": "scale",
+    "eigenvalues": "eigenvalues",
+    "holding-times": "holding_times",
+    "jump-chain": "jump_chain",
+    "ts-tv": "ts_tv_ratio",
+    "distance": "distance",
+    "variance": "distance_variance",
+    "identity": "expected_identity",
+    "time-to-identity": "time_to_identity",
+    "counts": "expected_counts",
+    "dwell-times": "dwell_times",
+    "pattern": "pattern_probability",
+}
+STYLES = ["text", "latex", "markdown"]
+LANGUAGES = ["python", "c", "r", "julia"]
+
+
+def add(commands: Commands) -> None:
+    command(commands, "models", "models", "catalogue", "list the named models", "--json")
+
+    derive = command(
+        commands, "derive", "models", "derive", "derive a closed form", "TN93 --format latex -o tn93.tex"
+    )
+    model_options(derive)
+    derive.add_argument(
+        "--what",
+        choices=QUANTITIES,
+        default="transition",
+        type=str.lower,
+        metavar="WHAT",
+        help=f"one of {', '.join(QUANTITIES)} (default: transition)",
+    )
+    derive.add_argument(
+        "--of",
+        metavar="WHICH",
+        help="for counts, the changes (AG,GA); for dwell-times, the states (AG); for pattern, a tree "
+        "with states for tips ('(A:t1,A:t2,C:t3)')",
+    )
+    derive.add_argument(
+        "--diff",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="differentiate in t or a parameter; repeat for a second derivative",
+    )
+    derive.add_argument("--format", choices=STYLES + LANGUAGES, default="text", type=str.lower)
+    derive.add_argument(
+        "--name", help="the name of an exported function (default: from the model and --what)"
+    )
+    derive.add_argument("--check", action="store_true", help="also verify the result's certificate")
+
+    prove = command(
+        commands, "prove", "models", "prove", "prove or refute that a model is reversible", "UNREST"
+    )
+    model_options(prove)
+    claim = prove.add_mutually_exclusive_group()
+    claim.add_argument(
+        "--lumpable", metavar="GROUPS", help="ask instead if it is lumpable over these groups, as in AG/CT"
+    )
+    claim.add_argument(
+        "--special-case-of", metavar="MODEL", help="ask instead if it is a special case of another"
+    )
+    claim.add_argument(
+        "--lie-closed", action="store_true", help="ask instead if it is closed under the Lie bracket"
+    )
+    prove.add_argument("--format", choices=STYLES, default="text", type=str.lower)
+
+    evaluate = command(
+        commands,
+        "eval",
+        "models",
+        "evaluate",
+        "compute P(t) and the stationary distribution",
+        "HKY85 -t 0.1 --set kappa=2 --set pi=0.1,0.2,0.3,0.4",
+    )
+    model_options(evaluate)
+    evaluate.add_argument("-t", "--time", metavar="T", help="the time, or several with commas between")
+    evaluate.add_argument(
+        "--digits",
+        type=int,
+        metavar="N",
+        help="significant digits to print (default: 12); any number is exact",
+    )
+    evaluate.add_argument("--plot", metavar="FILE", help="draw P(t) against t, as .png, .svg or .pdf")

@@ -1,0 +1,46 @@
+"""FASTA records, one at a time."""
+
+import io
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ratesym.core.errors import RatesymError, shortened
+from ratesym.io.text import open_bytes, source_name
+
+
+def fasta_records(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each whole header, with its sequence. What stands before the first header is skipped."""
+    header, pieces, count = "", list[str](), 0
+    for line in map(str.strip, lines):
+        if line.startswith(">"):
+            if count:
+                yield header, "".join(pieces)
+            header, pieces, count = line[1:].strip(), [], count + 1
+            if not header:
+                raise RatesymError(f"Sequence number {count} has no name.")
+        elif count and not line.startswith((";", "#")):
+            pieces += line.split()
+    if count:
+        yield header, "".join(pieces)
+
+
+def named_sequences(source: Any) -> Iterator[tuple[str, str]]:
+    """From a FASTA file, which is streamed, or from a mapping, an Alignment or Biopython's records."""
+    if isinstance(source, str) or hasattr(source, "__fspath__"):
+        header = None
+        with open_bytes(source) as stream:
+            for header, sequence in fasta_records(io.TextIOWrapper(stream, "utf-8-sig", "replace")):
+                yield header.split()[0], sequence
+        if header is None:
+            raise RatesymError(f"{source_name(source)} is not FASTA: no line begins with >.")
+        return
+    try:
+        if hasattr(source, "names"):
+            source = dict(zip(source.names, source.sequences, strict=True))
+        pairs = source.items() if isinstance(source, Mapping) else ((record.id, record) for record in source)
+        for name, sequence in pairs:
+            yield str(name), str(getattr(sequence, "seq", sequence))
+    except (TypeError, AttributeError):
+        raise RatesymError(
+            f"Expected a path, a dict of sequences or a list of records, not {shortened(repr(source))}."
+        ) from None

@@ -1,0 +1,1 @@
+"""Pairwise alignment, and how surprising its score is."""

@@ -1,0 +1,156 @@
+"""λ and K with gaps, from the scores of random pairs.
+
+A plain Gumbel fit gives a λ several percent too high at the lengths of proteins. This one has the length
+correction of E-values in it, and takes pairs long enough for that correction to be small.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy
+
+from ratesym.codegen.runtime import Vector
+from ratesym.core.errors import RatesymError
+from ratesym.significance.batches import Batch, Scorer
+from ratesym.significance.edges import Lengths
+from ratesym.significance.extremes import edges_between, fit_bins
+from ratesym.significance.scheme import Codes, Scheme
+from ratesym.significance.ungapped import ungapped_k
+
+_TYPICAL_NATS = 9.0
+_ALIGNMENTS_PER_LENGTH = 7
+_SHORTEST, _LONGEST_PILOT = 250, 4096
+_FITTED_SHARE = 0.7
+_QUERIES, _TARGETS, _FIRST_BLOCKS = 2, 64, 32
+_POOL = 2**20
+_MAX_CELLS = 5e10
+
+Block = tuple[Batch, Batch]
+
+
+class Estimate(NamedTuple):
+    """`covariance` is that of (ln λ, ln K)."""
+
+    lambda_: float
+    K: float
+    lengths: Lengths
+    covariance: Vector
+
+
+class RandomPairs:
+    """Blocks of new queries, with targets cut from one long sequence. Only whole blocks are independent."""
+
+    def __init__(self, background: Vector, chooser: numpy.random.Generator) -> None:
+        counts = numpy.diff(numpy.round(background.cumsum() * 2**16), prepend=0).astype(int)
+        self._letters, self._chooser = (
+            numpy.repeat(numpy.arange(len(counts), dtype=numpy.uint8), counts),
+            chooser,
+        )
+        self._pool = self._drawn(_POOL)
+
+    def _drawn(self, *shape: int) -> Codes:
+        return self._letters.take(self._chooser.integers(2**16, size=shape, dtype=numpy.uint16))
+
+    def blocks(self, count: int, length: int, targets: int) -> list[Block]:
+        spans = self._chooser.integers(_POOL - length, size=(count, targets, 1)) + numpy.array([0, length])
+        queries = self._drawn(count, _QUERIES, length)
+        return [(Batch.of_rows(rows), Batch(self._pool, s)) for rows, s in zip(queries, spans, strict=True)]
+
+
+class _Scores:
+    """Random pairs' scores in whole units, which are ten times as quick to find as real ones."""
+
+    def __init__(self, scheme: Scheme, mode: str) -> None:
+        self._ungapped, self.unit = scheme.matrix.lambda_, 1.0
+        if not scheme.step or abs(scheme.table).max() > 1000:
+            self.unit = min(0.004 / self._ungapped, scheme.matrix.scores.max() / 100)
+            table: Any = numpy.clip(numpy.round(scheme.matrix.table / self.unit), -30_000, 30_000)
+            costs = (round(cost / self.unit, 0) for cost in (scheme.gap_open, scheme.gap_extend))
+            scheme = Scheme(replace(scheme.matrix, table=table), *costs)
+        self.unit *= scheme.step or 1.0
+        self._scorer, self._found = Scorer(scheme, mode), list[Vector]()
+
+    def of(self, blocks: list[Block]) -> Vector:
+        return numpy.array([self._scorer.scores(*block).ravel() for block in blocks])
+
+    def refit(self, blocks: list[Block], lengths: Lengths, size: int) -> tuple[Vector, Vector]:
+        """(ln λ, ln K) from these blocks and all before, and how far each block moves the two."""
+        self._found.append(self.of(blocks))
+        sample, nat = numpy.vstack(self._found), 1 / (self._ungapped * self.unit)
+        offsets = edges_between(0, max(9 * nat, 3), 0.3 * nat, is_whole=True)
+        # Real scores come in lumps if they are nearly whole, so there the bins take many positions.
+        shifts = (
+            numpy.round(numpy.linspace(-0.4, 0.9, 14)[:, None] * nat) if nat > 20 else numpy.zeros((1, 1))
+        )
+        lowest = numpy.quantile(sample, 1 - _FITTED_SHARE, method="lower") + 1
+        edges = lowest + shifts + offsets - offsets[0]
+        below = numpy.array([row.searchsorted(edges) for row in numpy.sort(sample)])
+        counts = numpy.diff(below, prepend=0, append=sample.shape[1])
+        log_areas, beyond = numpy.log(lengths.area(size, size, edges * self.unit)), (edges - lowest) / nat
+        fitted = fit_bins(
+            lambda x: x[1] + log_areas - math.exp(x[0]) * beyond,
+            counts.sum(axis=0),
+            numpy.array([0.0, -log_areas[0, 0]]),
+        )
+        if fitted is None:
+            raise RatesymError("The scores of random pairs vary too little to give λ and K.")
+        (log_ratio, log_rate), inverse, slopes = fitted
+        nats = math.exp(log_ratio) * lowest / nat
+        pulls = numpy.array([[1, 0], [nats, 1]]) @ inverse @ numpy.einsum("pgb,kgb->pk", slopes, counts)
+        return numpy.array([math.log(self._ungapped) + log_ratio, log_rate + nats]), pulls
+
+
+def chance_lengths(scheme: Scheme, pairs: RandomPairs) -> Lengths:
+    """Local scores grow linearly unless global scores fall with length (Arratia & Waterman 1994).
+
+    The slower that fall, the longer chance alignments are. Over BLAST's tables, the fall for each residue
+    times the residues for each point of score is 0.52, give or take a tenth.
+    """
+    plain, scores, size, fall = Lengths.of(scheme), _Scores(scheme, "global"), 128, 0.0
+    while scheme.gap_extend and size <= _LONGEST_PILOT:
+        short, long = (
+            scores.of(pairs.blocks(6 if size <= 1024 else 1, n, 32)).mean() for n in (size // 2, size)
+        )
+        fall = (short - long) * scores.unit / (size // 2)
+        if fall > 0:
+            lengths = plain._replace(stretch=max(1.0, 0.52 / fall / plain.mean))
+            score = _TYPICAL_NATS / scheme.matrix.lambda_
+            # Dear gaps make short global alignments fall as if there were none.
+            if 7 * lengths.typical(max(score, 1.2 * lengths.onset)) <= size or lengths.onset > 4 * score:
+                return lengths
+        elif size >= 1024:  # Short pairs overstate the fall, so longer ones would only confirm this.
+            break
+        size *= 2
+    raise RatesymError(
+        f"With gaps that cost {scheme.gap_open:g} + {scheme.gap_extend:g}·k under {scheme.matrix.name}, the "
+        f"local scores of unrelated sequences grow {'almost ' * bool(fall > 0)}linearly with their length, "
+        "so there is no λ or K. Make gaps dearer."
+    )
+
+
+def estimate(scheme: Scheme, chooser: numpy.random.Generator, precision: float) -> Estimate:
+    """Sample until λ's standard error is `precision` of it, or the limit on work is reached."""
+    matrix, pairs = scheme.matrix, RandomPairs(scheme.matrix.background, chooser)
+    lengths, score = chance_lengths(scheme, pairs), _TYPICAL_NATS / matrix.lambda_
+    size = round(max(_ALIGNMENTS_PER_LENGTH * lengths.typical(1.4 * score), _SHORTEST))
+    gapped, plain = _Scores(scheme, "local"), Scheme(matrix, math.inf, 0.0)
+    # Where gaps change little, the same pairs without gaps show most of the sample's error.
+    control = _Scores(plain, "local") if lengths.typical(score) < 25 and lengths.onset > 0.8 * score else None
+    known = numpy.log([matrix.lambda_, ungapped_k(matrix)])
+    done, wanted, most = 0, _FIRST_BLOCKS, max(math.ceil(_MAX_CELLS / (_QUERIES * _TARGETS * size**2)), 10)
+    while True:
+        blocks = pairs.blocks(min(wanted, most) - done, size, _TARGETS)
+        done += len(blocks)
+        logs, pulls = gapped.refit(blocks, lengths, size)
+        if control:
+            found, its_pulls = control.refit(blocks, Lengths.of(plain), size)
+            logs, pulls = logs + known - found, pulls - its_pulls
+        covariance = done * numpy.cov(pulls)
+        excess = covariance[0, 0] / precision**2
+        if excess <= 1 or done >= most:
+            # What gaps add to the length correction is itself known only to a fifth or so.
+            doubt = 0.2 * 2 * lengths.mean * (lengths.stretch - 1) / (matrix.lambda_ * size)
+            covariance += doubt**2 * numpy.outer([1, _TYPICAL_NATS], [1, _TYPICAL_NATS])
+            return Estimate(math.exp(logs[0]), math.exp(logs[1]), lengths, covariance)
+        wanted = math.ceil(done * min(excess, 3) * 1.03)

@@ -1,0 +1,51 @@
+"""Sequences that are like a given one, but unrelated to it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+from ratesym.chains.sampling import Sampler
+from ratesym.chains.sequences import SequenceModel, fit_sequence_model
+from ratesym.core.arguments import whole_number
+from ratesym.core.errors import RatesymError, listed, shortened
+from ratesym.core.jit import module_kernel
+from ratesym.significance.scheme import Codes, Scheme
+
+NULLS = ("shuffle", "window", "pairs", "background", "markov", "reverse")
+Maker = Callable[[int, numpy.random.Generator], Codes]
+
+
+def null_maker(scheme: Scheme, codes: Codes, null: Any, window: int) -> Maker:
+    """A function from a count and a generator to that many rows."""
+    if null == "markov":
+        text = "".join(scheme.letters[code] for code in codes)
+        null = fit_sequence_model([text], max_order=2, pseudocount=0, alphabet=scheme.matrix.alphabet)
+    if isinstance(null, SequenceModel):
+        return lambda count, chooser: numpy.array(
+            [scheme.encoded(null.sample(len(codes), chooser).encode()) for _ in range(count)]
+        )
+    if null not in NULLS:
+        raise RatesymError(
+            f"The null must be a SequenceModel or one of {listed(NULLS)}, not {shortened(repr(null))}."
+        )
+    if null == "reverse":
+        return lambda count, _: numpy.tile(codes[::-1], (count, 1))
+    if null == "background":
+        sampler = Sampler(scheme.matrix.background[None])
+        return lambda count, chooser: (
+            sampler.step(numpy.zeros(count * len(codes), numpy.int32), chooser)
+            .astype(numpy.uint8)
+            .reshape(count, -1)
+        )
+    width = {"shuffle": len(codes), "window": whole_number(window, "The window", 2, 10**9), "pairs": 0}[null]
+    permute = module_kernel(
+        "ratesym.significance.permutations", "permute", "void(uint8[::1], int64, npy_rng, uint8[:, ::1])"
+    ).compiled()
+
+    def shuffled(count: int, chooser: numpy.random.Generator) -> Codes:
+        rows = numpy.tile(codes, (count, 1))
+        permute(codes, width, chooser, rows)
+        return rows
+
+    return shuffled

@@ -1,0 +1,55 @@
+"""The kernel that shuffles a sequence, in windows or so that it keeps its adjacent pairs."""
+
+from typing import Any
+
+from numpy import int64, uint8, zeros
+
+
+def shuffle(items: Any, chooser: Any) -> None:
+    for last in range(len(items) - 1, 0, -1):
+        other = int(chooser.random() * (last + 1))
+        items[last], items[other] = items[other], items[last]
+
+
+def keep_pairs(sequence: Any, chooser: Any, out: Any) -> None:
+    """A uniform Euler trail through the graph of adjacent pairs (Altschul & Erickson 1985).
+
+    The last exits from the letters must form a tree towards the final letter. Wilson's walk draws one.
+    """
+    starts, exits = zeros(257, int64), zeros(256, int64)
+    for letter in sequence[:-1]:
+        starts[int64(letter) + 1] += 1
+    for code in range(256):
+        starts[code + 1] += starts[code]
+    ends, successors, in_tree = starts[:-1].copy(), zeros(len(sequence), uint8), zeros(256, uint8)
+    for site in range(len(sequence) - 1):
+        successors[ends[sequence[site]]] = sequence[site + 1]
+        ends[sequence[site]] += 1
+    in_tree[sequence[-1]] = 1
+    for origin in sequence:
+        letter = origin
+        while not in_tree[letter]:
+            exits[letter] = starts[letter] + int(chooser.random() * (ends[letter] - starts[letter]))
+            letter = successors[exits[letter]]
+        letter = origin
+        while not in_tree[letter]:
+            in_tree[letter], letter = 1, successors[exits[letter]]
+    for code in range(256):
+        last = ends[code]
+        if in_tree[code] and code != sequence[-1]:
+            last -= 1
+            successors[exits[code]], successors[last] = successors[last], successors[exits[code]]
+        shuffle(successors[starts[code] : last], chooser)
+    for site in range(1, len(sequence)):
+        out[site] = successors[starts[out[site - 1]]]
+        starts[out[site - 1]] += 1
+
+
+def permute(sequence: Any, window: int, chooser: Any, out: Any) -> None:
+    """Each row of `out` holds the sequence, and is shuffled. A window of 0 asks to keep pairs."""
+    for row in range(len(out)):
+        if window:
+            for start in range(0, len(sequence), window):
+                shuffle(out[row, start : start + window], chooser)
+        else:
+            keep_pairs(sequence, chooser, out[row])

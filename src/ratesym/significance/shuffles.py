@@ -1,0 +1,149 @@
+"""A pair's score among those that it gets when the second sequence is made random."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+
+from ratesym.chains.sampling import generator
+from ratesym.codegen.runtime import Vector
+from ratesym.core.arguments import whole_number
+from ratesym.core.errors import RatesymError, notify
+from ratesym.core.parallel import in_threads
+from ratesym.core.progress import with_progress
+from ratesym.significance.batches import Batch, Scorer
+from ratesym.significance.blast import tabulated_constants
+from ratesym.significance.edges import Lengths
+from ratesym.significance.extremes import Gumbel, fit_gumbel
+from ratesym.significance.gapped import RandomPairs, chance_lengths
+from ratesym.significance.nulls import null_maker
+from ratesym.significance.pairwise import plain, prepared_pair
+from ratesym.significance.scheme import Codes, Scheme
+
+MAX_SHUFFLES = 10**8
+MAX_CELLS = 10**14
+_FEWEST_TO_FIT = 50
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShuffleTest:
+    """`p_value` is (k + 1)/(n + 1), where k of the n null scores reach the pair's own.
+
+    `z` is None if the null scores are all the same. They are not normal, so no p-value comes from z.
+    `gumbel` is the law fitted to local scores, which reaches beyond 1/n.
+    """
+
+    score: float
+    null_scores: Vector
+    mean: float
+    deviation: float
+    z: float | None
+    p_value: float
+    gumbel: Gumbel | None
+    step: float | None
+
+    @property
+    def gumbel_p_value(self) -> float | None:
+        return self.gumbel.p_value(self.score) if self.gumbel else None
+
+    @property
+    def gumbel_interval(self) -> tuple[float, float] | None:
+        """Where the fit's sampling error puts that p-value, with 95% confidence."""
+        if not self.gumbel:
+            return None
+        low, high = (math.exp(self.gumbel.log_p_value(self.score, side)) for side in (-1.96, 1.96))
+        return low, high
+
+    def __repr__(self) -> str:
+        z = "undefined" if self.z is None else f"{self.z:.3g}"
+        return (
+            f"<score {self.score:.12g}, Z {z}, p {self.p_value:.3g} from {len(self.null_scores)} null scores>"
+        )
+
+
+def shuffle_test(
+    first: Any,
+    second: Any,
+    scores: Any = None,
+    gap_open: float | None = None,
+    gap_extend: float | None = None,
+    shuffles: int = 10_000,
+    seed: Any = 0,
+    threads: int = 1,
+    mode: str = "local",
+    null: Any = "shuffle",
+    window: int = 10,
+) -> ShuffleTest:
+    """The scheme and `mode` are as in `align`. `null` says what replaces the second sequence:
+
+    "shuffle": its letters in any order. "window": shuffled within each `window` residues.
+    "pairs": shuffled so that each adjacent pair is as frequent. "background": letters from the matrix's.
+    "markov": letters from a Markov model fitted to it; or pass any SequenceModel. "reverse": it, backwards.
+    """
+    scheme, _, codes = prepared_pair(first, second, scores, gap_open, gap_extend, mode)
+    return tested(scheme, mode.lower(), codes, shuffles, seed, threads, null, window)
+
+
+def tested(
+    scheme: Scheme,
+    mode: str,
+    codes: list[Codes],
+    shuffles: int,
+    seed: Any,
+    threads: int,
+    null: Any,
+    window: int,
+) -> ShuffleTest:
+    (first, second), count = codes, whole_number(shuffles, "The number of shuffles", 1, MAX_SHUFFLES)
+    count = 1 if null == "reverse" else count
+    if count * len(first) * len(second) > MAX_CELLS:
+        raise RatesymError(
+            f"Shuffles times both lengths is past the limit of {MAX_CELLS:.0e}. Ask for fewer."
+        )
+    make, scorer, query = null_maker(scheme, second, null, window), Scorer(scheme, mode), Batch.of_rows(first)
+    # Each part has its own stream of random numbers, so threads cannot change the result.
+    size, root = (
+        64 * min(max(2 * 10**6 // (len(first) * len(second)), 1), 16),
+        generator(seed).integers(2**63),
+    )
+    starts = range(0, count, size)
+
+    def part(start: int) -> Vector:
+        rows = make(min(size, count - start), numpy.random.default_rng([int(root), start]))
+        return scorer.scores(query, Batch.of_rows(rows))[0]
+
+    own = scorer.scores(query, Batch.of_rows(second))[0, 0]
+    parts = zip(with_progress(starts, "batches of shuffles"), in_threads(part, starts, threads), strict=True)
+    steps = numpy.concatenate([found for _, found in parts])
+    # Real scores that are equal may be rounded apart.
+    rounding = 0.0 if scheme.step else 1e-12 * max(abs(steps).max(), abs(scheme.table).max())
+    score, nulls = plain(scheme.from_steps(own)), scheme.from_steps(steps)
+    deviation = float(nulls.std(ddof=1)) if numpy.ptp(steps) > rounding else 0.0
+    if not deviation:
+        reason = (
+            "there is only one null sequence" if count == 1 else f"every null sequence scores {nulls[0]:.12g}"
+        )
+        notify(f"Z is undefined: {reason}, so σ = 0.")
+    can_fit = deviation and count >= _FEWEST_TO_FIT and mode in ("local", "ungapped") and _is_local(scheme)
+    return ShuffleTest(
+        score,
+        nulls,
+        float(nulls.mean()),
+        deviation,
+        float((score - nulls.mean()) / deviation) if deviation else None,
+        (int((steps >= own - rounding).sum()) + 1) / (count + 1),
+        fit_gumbel(nulls, scheme.step) if can_fit else None,
+        scheme.step,
+    )
+
+
+def _is_local(scheme: Scheme) -> bool:
+    """Whether chance alignments stay short, without which scores do not follow Gumbel's law."""
+    try:
+        if Lengths.of(scheme) and scheme.has_gaps and not tabulated_constants(scheme):
+            chance_lengths(scheme, RandomPairs(scheme.matrix.background, generator(0)))
+    except RatesymError as error:
+        notify(f"No Gumbel law is fitted. {error}")
+        return False
+    return True

@@ -1,0 +1,142 @@
+"""From the score of a local alignment to bits, E-values and p-values."""
+
+import math
+import numbers
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy
+
+from ratesym.chains.sampling import generator
+from ratesym.codegen.runtime import Vector
+from ratesym.core.errors import RatesymError, shortened
+from ratesym.scoring.matrix import positive_roots
+from ratesym.significance.blast import tabulated_constants
+from ratesym.significance.edges import Lengths
+from ratesym.significance.extremes import log_p_of_log_e
+from ratesym.significance.gapped import estimate
+from ratesym.significance.scheme import Scheme, scheme_for
+from ratesym.significance.ungapped import closed_form_lambda, ungapped_k
+
+PRECISION = 0.0062
+_LEAST_FACTOR = 0.5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KarlinAltschul:
+    """E = K·m·n·exp(-λ·S) alignments score S or more by chance. λ is in nats for each point of score.
+
+    `source` is "exact", "BLAST's table" or "estimated"; only estimates have standard errors.
+    """
+
+    lambda_: float
+    K: float
+    source: str
+    scheme: Scheme
+    lengths: Lengths
+    lambda_error: float | None = None
+    K_error: float | None = None
+    rounding: float = 1.0
+
+    @property
+    def H(self) -> float:
+        """Nats for each residue of a chance alignment."""
+        return self.lambda_ / (self.lengths.mean * self.lengths.stretch)
+
+    @cached_property
+    def exact_lambda(self) -> Any:
+        """λ in sympy if there are no gaps and it has a closed form, and otherwise None."""
+        return None if self.scheme.has_gaps else closed_form_lambda(self.scheme.matrix)
+
+    def __repr__(self) -> str:
+        if self.lambda_error is None:
+            return f"<λ = {self.lambda_:.6g}, K = {self.K:.6g}, H = {self.H:.6g} ({self.source})>"
+        return (
+            f"<λ = {self.lambda_:.4g} ± {self.lambda_error:.2g}, K = {self.K:.3g} ± {self.K_error:.2g}, "
+            f"H = {self.H:.2g} ({self.source})>"
+        )
+
+    def bit_score(self, score: Any) -> Any:
+        counted = score if self.rounding == 1 else score - numpy.mod(score, self.rounding)
+        return (self.lambda_ * counted - math.log(self.K)) / math.log(2)
+
+    def log_expected(self, score: Any, m: Any, n: Any) -> Any:
+        """ln E for one pair, with the length correction. Arguments broadcast, and are not checked."""
+        return numpy.log(self.lengths.area(m, n, score)) - self.bit_score(score) * math.log(2)
+
+    def log_e_value(
+        self, score: float, m: float, n: float, sequences: int = 1, corrected: bool = True
+    ) -> float:
+        """ln E, for a query of m residues against `sequences` of n in all. It holds where E underflows."""
+        for what, value, least in (
+            ("score", score, 0),
+            ("query's length", m, 1),
+            ("count of sequences", sequences, 1),
+            ("database's length", n, sequences),
+        ):
+            if not isinstance(value, numbers.Real) or not least <= float(value) <= 1e30:
+                raise RatesymError(
+                    f"The {what} must be a number from {least} to 1e30, not {shortened(repr(value))}."
+                )
+        if not corrected:
+            return float(math.log(m * n) - self.bit_score(score) * math.log(2))
+        return float(self.log_expected(score, float(m), n / sequences)) + math.log(sequences)
+
+    def e_value(self, score: float, m: float, n: float, sequences: int = 1, corrected: bool = True) -> float:
+        """`corrected=False` leaves out the length correction."""
+        return math.exp(self.log_e_value(score, m, n, sequences, corrected))
+
+    def log_p_value(
+        self, score: float, m: float, n: float, sequences: int = 1, corrected: bool = True
+    ) -> float:
+        return log_p_of_log_e(self.log_e_value(score, m, n, sequences, corrected))
+
+    def p_value(self, score: float, m: float, n: float, sequences: int = 1, corrected: bool = True) -> float:
+        """The chance of at least one such alignment: 1 - exp(-E)."""
+        return math.exp(self.log_p_value(score, m, n, sequences, corrected))
+
+    def composition_cost(self, scores: Vector, first: Vector, seconds: Vector) -> Vector:
+        """What to add to ln E where the two compositions favour chance matches (Schäffer et al. 2001).
+
+        λ is scaled by the ungapped λ under those compositions over the usual one, but never upwards.
+        """
+        values, which = numpy.unique(self.scheme.matrix.scores, return_inverse=True)
+        by_value = numpy.zeros((len(first), len(values)))
+        numpy.add.at(by_value, (numpy.arange(len(first)), which.reshape(len(first), -1)), first[:, None])
+        factors = positive_roots(seconds @ by_value, values) / self.scheme.matrix.lambda_
+        return self.lambda_ * scores * (1 - numpy.clip(factors, _LEAST_FACTOR, 1.0))
+
+
+def karlin_altschul(
+    scores: Any = None,
+    gap_open: float | None = None,
+    gap_extend: float | None = None,
+    seed: Any = 0,
+    tabulated: bool = True,
+    precision: float = PRECISION,
+) -> KarlinAltschul:
+    """The constants of a score matrix under its background: exact without gap costs, and else for those.
+
+    They come from BLAST's table if it has this very scheme and `tabulated` allows. Otherwise random pairs
+    are scored until λ's sampling error is `precision` of it.
+    """
+    scheme = scheme_for(scores, gap_open, gap_extend, gapped=(gap_open, gap_extend) != (None, None))
+    return statistics_of(scheme, seed, tabulated, precision)
+
+
+def statistics_of(
+    scheme: Scheme, seed: Any, tabulated: bool = True, precision: float = PRECISION
+) -> KarlinAltschul:
+    plain, chooser = Lengths.of(scheme), generator(seed)
+    if not (isinstance(precision, float) and 0 < precision < 1):
+        raise RatesymError(f"The precision must be between 0 and 1, not {shortened(repr(precision))}.")
+    if not scheme.has_gaps:
+        return KarlinAltschul(scheme.matrix.lambda_, ungapped_k(scheme.matrix), "exact", scheme, plain)
+    if tabulated and (row := tabulated_constants(scheme)):
+        lambda_, k, entropy, rounding = row
+        lengths = plain._replace(stretch=lambda_ / entropy / plain.mean)
+        return KarlinAltschul(lambda_, k, "BLAST's table", scheme, lengths, rounding=rounding)
+    lambda_, k, lengths, covariance = estimate(scheme, chooser, precision)
+    errors = numpy.sqrt(covariance.diagonal()) * [lambda_, k]
+    return KarlinAltschul(lambda_, k, "estimated", scheme, lengths, *errors.tolist())

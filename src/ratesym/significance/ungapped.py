@@ -1,0 +1,64 @@
+"""Karlin and Altschul's constants for alignments without gaps."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy
+
+from ratesym.codegen.runtime import Vector
+from ratesym.scoring.matrix import ScoreMatrix
+from ratesym.significance.scheme import common_step
+
+_FINE_STEP_NATS = 2e-4
+_MAX_DEGREE = 12
+
+
+def _law(matrix: ScoreMatrix) -> tuple[Vector, Vector]:
+    """The scores that a random pair can have, and their chances."""
+    chances = numpy.outer(matrix.background, matrix.background)
+    return matrix.scores[chances > 0], chances[chances > 0]
+
+
+def ungapped_k(matrix: ScoreMatrix) -> float:
+    """K = δλ·exp(-2σ)/(H·(1 - exp(-δλ))), for scores that are multiples of δ.
+
+    σ = Σ E[min(1, exp(λ·S_k))]/k, over sums S_k of k scores, converges slowly when H is small. Its Fourier
+    transform is one periodic integral, on which the trapezoid rule converges geometrically.
+    """
+    scores, chances = _law(matrix)
+    nats, entropy = scores * matrix.lambda_, matrix.relative_entropy * math.log(2)
+    step = max((common_step(scores) or 0.0) * matrix.lambda_, _FINE_STEP_NATS * min(1.0, nats.max()))
+    size = 2 ** math.ceil(math.log2(min(max(80 / step, 64), 2**22)))
+    # A score between two points of the lattice is shared between them.
+    below, above = numpy.divmod(nats / step + 1e-9, 1.0)
+    tilted, weights = numpy.zeros(size), chances * numpy.exp(nats / 2)
+    for points, shares in ((below, 1 - above), (below + 1, above)):
+        numpy.add.at(tilted, points.astype(int) % size, weights * shares)
+    decay, half_angles = math.exp(-step / 2), numpy.pi * numpy.arange(size) / size
+    poisson = -math.expm1(-step) / (math.expm1(-step / 2) ** 2 + 4 * decay * numpy.sin(half_angles) ** 2)
+    sigma = -float((numpy.log(abs(1 - numpy.fft.fft(tilted))) * poisson).mean())
+    return step * math.exp(-2 * sigma) / (entropy * -math.expm1(-step))
+
+
+def closed_form_lambda(matrix: ScoreMatrix) -> Any:
+    """λ in sympy, where exp(δλ) is a root of a factor of degree 3 or less. Otherwise None."""
+    shares = [Fraction(share).limit_denominator(1000) for share in matrix.background]
+    step = common_step(matrix.scores)
+    if not step or abs(numpy.array(shares, float) - matrix.background).max() > 1e-15:
+        return None
+    powers = numpy.round(matrix.scores / step).astype(int)
+    if powers.max() - powers.min() > _MAX_DEGREE:
+        return None
+    import sympy
+
+    x, lowest = sympy.Dummy(), int(powers.min())
+    total = sum(
+        shares[i] * shares[j] * x ** int(power - lowest) for (i, j), power in numpy.ndenumerate(powers)
+    )
+    wanted = math.exp(matrix.lambda_ * step)
+    for factor, _ in sympy.Poly(total - x**-lowest, x).factor_list()[1]:
+        for root in sympy.roots(factor, trig=factor.discriminant() > 0) if factor.degree() <= 3 else ():
+            if abs(complex(root) - wanted) < 1e-10 * wanted:
+                return sympy.log(root) / sympy.Rational(f"{step:.15g}")
+    return None
