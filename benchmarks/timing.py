@@ -1,7 +1,10 @@
 """Shared by the benchmarks. Import it first: it pins the numeric libraries to one thread."""
 
 import os
+import subprocess
+import tempfile
 import time
+from typing import NamedTuple
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"):
     os.environ[variable] = "1"
@@ -16,6 +19,23 @@ def side_by_side(*jobs, rounds=7):
             job()
             best[k] = min(best[k], time.perf_counter() - start)
     return best
+
+
+class Run(NamedTuple):
+    output: str
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def run_measured(*command):
+    """By GNU time, since a child of Python starts with Python's own peak memory."""
+    with tempfile.NamedTemporaryFile("r") as figures:
+        start = time.perf_counter()
+        timed = ["/usr/bin/time", "-f", "%U %S %M", "-o", figures.name, *map(str, command)]
+        output = subprocess.run(timed, check=True, capture_output=True, text=True).stdout
+        user, system, kilobytes = map(float, figures.read().split())
+    return Run(output, time.perf_counter() - start, user + system, kilobytes / 1000)
 
 
 def duration(seconds):

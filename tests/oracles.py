@@ -109,3 +109,14 @@ def assert_entrywise(found, expected, tolerance=1e-12):
     np.testing.assert_allclose(
         found, expected.reshape(np.shape(found)), rtol=tolerance, atol=1e-300, equal_nan=False
     )
+
+
+def random_tree(chooser, tips, most=3, longest=0.4):
+    parts = [f"t{k}" for k in range(tips)]
+    while len(parts) > 1:
+        chooser.shuffle(parts)
+        count = int(chooser.integers(1 if most > 2 else 2, most + 1))
+        parts[:count] = [
+            "(" + ",".join(f"{part}:{chooser.uniform(0.01, longest)}" for part in parts[:count]) + ")"
+        ]
+    return rs.read_tree(parts[0])

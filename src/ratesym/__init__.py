@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ratesym.plots.diagram import plot_chain
     from ratesym.plots.heat_map import plot_scores
     from ratesym.plots.null_scores import plot_null_scores
+    from ratesym.plots.phylogram import draw_tree, plot_tree
     from ratesym.plots.transition import plot_transition
     from ratesym.scoring.blosum import blosum, blosum_counts
     from ratesym.scoring.chemistry import PROPERTY_CLASSES, base_changes, score_trends
@@ -39,9 +40,21 @@ if TYPE_CHECKING:
     from ratesym.significance.search import Hit, search
     from ratesym.significance.shuffles import ShuffleTest, shuffle_test
     from ratesym.significance.statistics import KarlinAltschul, karlin_altschul
+    from ratesym.trees.inference import find_tree, fit_tree, likelihood, likelihood_function
+    from ratesym.trees.results import TreeFit, likelihood_ratio
+    from ratesym.trees.starts import neighbour_joining
 
 # Loaded on first use, so that importing ratesym does not import sympy.
 _HOMES = {
+    "likelihood_function": "trees.inference",
+    "plot_tree": "plots.phylogram",
+    "draw_tree": "plots.phylogram",
+    "neighbour_joining": "trees.starts",
+    "likelihood_ratio": "trees.results",
+    "TreeFit": "trees.results",
+    "find_tree": "trees.inference",
+    "fit_tree": "trees.inference",
+    "likelihood": "trees.inference",
     "plot_null_scores": "plots.null_scores",
     "Hit": "significance.search",
     "search": "significance.search",
@@ -119,6 +132,7 @@ __all__ = [
     "ShuffleTest",
     "TooLargeError",
     "Tree",
+    "TreeFit",
     "align",
     "background",
     "base_changes",
@@ -128,17 +142,24 @@ __all__ = [
     "chain_scores",
     "dayhoff",
     "distances",
+    "draw_tree",
+    "find_tree",
     "fit_sequence_model",
+    "fit_tree",
     "gonnet_gap_score",
     "gtr_conversion",
     "kappa_conversion",
     "karlin_altschul",
+    "likelihood",
+    "likelihood_function",
+    "likelihood_ratio",
     "log_odds",
     "logdet_distance",
     "logdet_variance",
     "model",
     "model_scores",
     "n",
+    "neighbour_joining",
     "pam",
     "pam_from_counts",
     "paml_text",
@@ -147,6 +168,7 @@ __all__ = [
     "plot_null_scores",
     "plot_scores",
     "plot_transition",
+    "plot_tree",
     "read_alignment",
     "read_chain",
     "read_model",

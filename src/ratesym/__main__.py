@@ -1,3 +1,3 @@
-from ratesym.cli.main import main
+from ratesym.cli.main import run
 
-raise SystemExit(main())
+run()

@@ -8,7 +8,7 @@ from oracles import ROOT, example, floats, ordinary_values
 from scipy.stats import chisquare, kstest
 
 import ratesym as rs
-from ratesym.phylo.simulation import gamma_categories
+from ratesym.phylo.gamma import gamma_categories
 
 EXAMPLES = ROOT / "examples"
 
@@ -45,7 +45,7 @@ def test_two_tips_follow_the_closed_form(name, time):
 
 def test_gamma_categories():
     # Yang 1994 gives these rates for α = 0.5.
-    rates = gamma_categories(0.5, 4)
+    rates = gamma_categories(0.5, 4)[0]
     assert rates.round(4).tolist() == [0.0334, 0.2519, 0.8203, 2.8944]
     alignment = rs.simulate_alignment("JC69+G", "(a:1,b:1);", 100_000, seed=2, categories=4, alpha=0.5)
     assert_pairs_follow(alignment, "ACGT", example("JC69").lambdify()(t=2 * rates).mean(axis=0) / 4)

@@ -1,5 +1,6 @@
 """Run one command, and turn whatever goes wrong into a message and an exit status."""
 
+import gc
 import logging
 import os
 import sys
@@ -20,9 +21,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     logging.basicConfig(format="ratesym: %(message)s")
     logging.getLogger("ratesym").setLevel(logging.INFO)
+    if "threads" in arguments:  # Otherwise OpenBLAS starts one for each core, and they spin.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        from ratesym.cli.output import deliver
+        from ratesym.cli.output import check_targets, deliver
 
+        check_targets(arguments.output, getattr(arguments, "plot", None))
         # Commands are imported only now, so that --help needs neither sympy nor NumPy.
         command = getattr(import_module(f"ratesym.cli.{arguments.module}"), arguments.function)
         notices: list[str] = []
@@ -42,7 +46,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         # The reader has all it wants. This keeps Python from complaining as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return 0
+    return INTERRUPTED if getattr(arguments, "was_interrupted", False) else 0
+
+
+def run() -> None:
+    """As a process. Loading sympy and numba makes a million objects, which the collector need not revisit."""
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _notice(message: str, seen: list[str]) -> None:

@@ -2,14 +2,26 @@
 
 import json
 import math
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
 
 from ratesym.core.errors import RatesymError
 from ratesym.io.text import write_whole
+from ratesym.plots.figures import picture_format
 
 Result = str | dict[str, Any]
+
+
+def check_targets(output: str | None, plot: str | None) -> None:
+    """Refuse before the work, which may be long, what would fail after it."""
+    if plot:
+        picture_format(plot)
+    for path in filter(None, (output, plot)):
+        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+            reason = "It is a folder" if os.path.isdir(path) else "There is no such folder"
+            raise RatesymError(f"Cannot write {path}: {reason}.")
 
 
 def deliver(result: Result, notices: list[str], path: str | None) -> None:

@@ -1,7 +1,6 @@
 """The command `simulate`."""
 
 import argparse
-import re
 import secrets
 
 from ratesym.chains.exact import Chain
@@ -13,6 +12,7 @@ from ratesym.cli.output import Result
 from ratesym.core.alignment import Alignment
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, notify
+from ratesym.models.catalogue import split_estimation
 from ratesym.phylo.simulation import simulate_alignment, simulate_history
 
 
@@ -61,10 +61,7 @@ def _history(arguments: argparse.Namespace) -> Result:
 def _sequences(arguments: argparse.Namespace) -> Result:
     details = {}
     if arguments.tree:
-        categories = re.search(r"\+G(\d+)(?=(\+\w+)*$)", arguments.model, re.IGNORECASE)
-        if categories:
-            arguments.model = arguments.model[: categories.start(1)] + arguments.model[categories.end(1) :]
-        count = int(categories[1]) if categories else None
+        arguments.model, count, _ = split_estimation(arguments.model)
         alignment = simulate_alignment(
             load(arguments), arguments.tree, arguments.sites, arguments.seed, count, arguments.start
         )

@@ -2,9 +2,9 @@
 
 import ast
 import hashlib
-import importlib
-import inspect
 import logging
+import os
+import re
 import sys
 import tempfile
 import threading
@@ -12,6 +12,7 @@ import types
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -19,20 +20,24 @@ import platformdirs
 
 _log = logging.getLogger("ratesym")
 _lock = threading.Lock()
+# Compiling takes this many times as long as loading what was compiled before, or more.
+_FIRST_TIME_PATIENCE = 10
 
 
 class Kernel:
     """A function in some source text, compiled once interpreting it has cost `patience` seconds.
 
     Loading numba takes a third of a second even when the machine code is cached, so small jobs never do.
+    Without a `signature`, it takes the types of its first arguments, and must not allocate arrays.
     """
 
     def __init__(
-        self, source: str, entry: str, signature: str, patience: float, interpreted: str = ""
+        self, source: str, entry: str, signature: str | None, patience: float, interpreted: str = ""
     ) -> None:
         self._source, self._interpreted_source = source, interpreted or source
         self._entry, self._signature, self._patience = entry, signature, patience
         self.machine_code: Callable[..., Any] | None = None
+        self._spent = 0.0
 
     @cached_property
     def interpreted(self) -> types.ModuleType:
@@ -42,56 +47,70 @@ class Kernel:
 
     def repays(self, seconds: float) -> bool:
         """Count work that would take this long uncompiled, and say whether compiling has become worth it."""
-        self._patience -= seconds
-        return self.machine_code is not None or self._patience < 0
+        self._spent += seconds
+        if self.machine_code is not None or self._spent <= self._patience:
+            return self.machine_code is not None
+        return self._spent > _FIRST_TIME_PATIENCE * self._patience or os.path.exists(self._path)
+
+    @cached_property
+    def _path(self) -> Path:
+        """The name covers every function that can be called and how it is compiled, so none is ever stale."""
+        tools = [
+            Path(__file__).with_name(f"{name}.py").read_text("utf-8")
+            for name in ("jit", "lanes", "plain_lanes")
+        ]
+        digest = hashlib.sha256(
+            repr((self._source, self._entry, self._signature, tools)).encode()
+        ).hexdigest()
+        return platformdirs.user_cache_path("ratesym") / f"ratesym_kernel_{digest[:32]}.py"
 
     def for_work(self, seconds: float) -> Callable[..., Any]:
         return self.compiled() if self.repays(seconds) else getattr(self.interpreted, self._entry)
 
-    def compiled(self) -> Callable[..., Any]:
+    def compiled(self, *arguments: Any) -> Callable[..., Any]:
         with _lock:
             if self.machine_code is None:
                 try:
-                    self.machine_code = self._compile(cache=True)
+                    self.machine_code = self._compile(arguments, cache=True)
                 except Exception:  # A cache that is read-only or corrupt must only cost time.
-                    self.machine_code = self._compile(cache=False)
+                    self.machine_code = self._compile(arguments, cache=False)
         return self.machine_code
 
-    def _compile(self, cache: bool) -> Callable[..., Any]:
+    def _compile(self, arguments: tuple[Any, ...], cache: bool) -> Callable[..., Any]:
         import numba
 
-        # The name covers every function that can be called and how it is compiled, so none is ever stale.
-        tools = Path(__file__).read_bytes() + Path(__file__).with_name("lanes.py").read_bytes()
-        digest = hashlib.sha256((self._source + self._entry + self._signature).encode() + tools).hexdigest()
-        name = f"ratesym_kernel_{digest[:32]}"
-        path = platformdirs.user_cache_path("ratesym") / f"{name}.py"
+        signature = self._signature or tuple(map(numba.typeof, arguments))
+        path, name = self._path, self._path.stem
         if cache and not path.exists():
-            _log.info("Compiling for this kind of work. It takes a few seconds, once.")
+            _log.info("Compiling for this kind of work. It takes up to half a minute, once.")
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
                 draft.write(self._source)
             Path(draft.name).replace(path)
         module = sys.modules[name] = types.ModuleType(name)
-        tree = ast.parse(self._source)
+        tree, lines = ast.parse(self._source), self._source.splitlines()
         exec(compile(tree, str(path), "exec"), module.__dict__)
         options = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+        options["_nrt"] = self._signature is not None  # Counting references to many arrays is slow.
         for helper in (node for node in tree.body if isinstance(node, ast.FunctionDef)):
             if helper.name != self._entry:
                 # Inlining makes sizes constants and lets loops be vectorised, but copies of a large helper
                 # take long to compile.
-                is_small = "zeros(" not in ast.unparse(helper)
+                is_small = (
+                    "zeros(" not in ast.unparse(helper) and "# Not inlined." not in lines[helper.lineno - 2]
+                )
                 inline = is_small or self._source.count(f" {helper.name}(") <= 2
                 compiler = numba.njit(no_cpython_wrapper=True, forceinline=inline, **options)
                 setattr(module, helper.name, compiler(getattr(module, helper.name)))
         entry = numba.njit(cache=cache, nogil=True, **options)(getattr(module, self._entry))
-        _load_early(entry, self._signature)
+        _load_early(entry, signature)
         if not entry.signatures:
-            entry.compile(self._signature)
+            entry.compile(signature)
         entry.disable_compile()
         return entry
 
 
-def _load_early(entry: Any, signature: str) -> None:
+def _load_early(entry: Any, signature: Any) -> None:
     """Take machine code from the cache without first loading numba's compiler, which takes half a second.
 
     numba has no public way to do so. If this private one changes, `compile` reads the cache as usual.
@@ -106,12 +125,22 @@ def _load_early(entry: Any, signature: str) -> None:
 
 
 @lru_cache(maxsize=256)
-def shared_kernel(source: str, entry: str, signature: str, patience: float, interpreted: str = "") -> Kernel:
+def shared_kernel(
+    source: str, entry: str, signature: str | None, patience: float, interpreted: str = ""
+) -> Kernel:
     """One Kernel for each source, so that all its callers' work counts towards compiling it."""
     return Kernel(source, entry, signature, patience, interpreted)
 
 
 @lru_cache
-def module_kernel(module: str, entry: str, signature: str, patience: float = 0.0) -> Kernel:
-    """A function of one of our modules, all of whose functions numba can compile."""
-    return shared_kernel(inspect.getsource(importlib.import_module(module)), entry, signature, patience)
+def module_kernel(
+    modules: str | tuple[str, ...], entry: str, signature: str | None, patience: float = 0.0
+) -> Kernel:
+    """A function of one of our modules, or of several joined, all of whose functions numba can compile."""
+    names = (modules,) if isinstance(modules, str) else modules
+    source = "\n".join(
+        files(name.rpartition(".")[0]).joinpath(f"{name.rpartition('.')[2]}.py").read_text("utf-8")
+        for name in names
+    )
+    source = re.sub(rf"^from ({'|'.join(names)}) import (\([^)]*\)|.*)", "", source, flags=re.MULTILINE)
+    return shared_kernel(source, entry, signature, patience, source.replace("core.lanes", "core.plain_lanes"))

@@ -1,17 +1,21 @@
 """Vectors as values in numba kernels, written in LLVM's portable operations.
 
-A vector holds as many items of an array's type as fit in `WIDTH` bytes. Positions count items from the
+A vector holds 8 floats, or as many whole numbers as fit in `WIDTH` bytes. Positions count items from the
 start of a C-contiguous array of any shape, and are not checked. Sums of whole numbers saturate.
 """
 
+import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
+
+from ratesym.core.plain_lanes import REAL_LANES
 
 # Any width is right anywhere. That of the processor's registers is the quickest.
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
@@ -22,7 +26,10 @@ _INDEX = ir.IntType(32)
 
 class Lanes(types.Type):
     def __init__(self, item: Any) -> None:
-        self.item, self.count = item, WIDTH * 8 // item.bitwidth
+        self.item, self.count = (
+            item,
+            REAL_LANES if isinstance(item, types.Float) else WIDTH * 8 // item.bitwidth,
+        )
         super().__init__(f"Lanes({item})")
 
 
@@ -63,18 +70,38 @@ def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
     return types.none(array, types.intp, Lanes(array.dtype)), emit
 
 
+def _in_every_lane(builder: Any, kind: Any, value: Any) -> Any:
+    first = builder.insert_element(kind(None), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, kind.count)(None))
+
+
 @intrinsic
 def repeated(_: Any, like: Any, value: Any) -> Any:
     """One value in every lane, in the type of an array."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = context.get_value_type(signature.return_type)
-        first = builder.insert_element(
-            kind(None), context.cast(builder, values[1], value, like.dtype), _INDEX(0)
-        )
-        return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, kind.count)(None))
+        return _in_every_lane(builder, kind, context.cast(builder, values[1], value, like.dtype))
 
     return Lanes(like.dtype)(like, value), emit
+
+
+@intrinsic
+def spread(_: Any, array: Any, position: Any) -> Any:
+    """One item of an array in every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        item = builder.extract_element(
+            builder.load(_address(context, builder, array, values, 1), align=1), _INDEX(0)
+        )
+        return _in_every_lane(builder, context.get_value_type(signature.return_type), item)
+
+    return Lanes(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def lane_count(_: Any, like: Any) -> Any:
+    return types.intp(like), lambda context, *_: context.get_constant(types.intp, Lanes(like.dtype).count)
 
 
 @intrinsic
@@ -117,3 +144,59 @@ minus = _of_two("ssub.sat", ir.IRBuilder.fsub)
 larger = _of_two("smax", _larger)
 # For a floor that whole numbers already have, since it is where they saturate.
 floored = _of_two(None, _larger)
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return reduce(
+            builder.fadd, (builder.extract_element(values[0], _INDEX(k)) for k in range(vector.count))
+        )
+
+    return vector.item(vector), emit
+
+
+@intrinsic
+def any_below(_: Any, vector: Any, bounds: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *values), ir.IntType(vector.count))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(vector, vector), emit
+
+
+@intrinsic
+def binary_parts(_: Any, vector: Any) -> Any:
+    """Positive floats as m·2^e, with m from √½ to √2."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        whole, real = ir.VectorType(ir.IntType(64), vector.count), values[0].type
+        bits, root_half, shift = builder.bitcast(values[0], whole), whole(0x3FE6A09E667F3BCD), whole(52)
+        exponents = builder.ashr(builder.sub(bits, root_half), shift)
+        mantissas = builder.bitcast(builder.sub(bits, builder.shl(exponents, shift)), real)
+        exponents = builder.sitofp(builder.trunc(exponents, ir.VectorType(_INDEX, vector.count)), real)
+        return context.make_tuple(builder, signature.return_type, [mantissas, exponents])
+
+    return types.UniTuple(vector, 2)(vector), emit
+
+
+def _define_operator(symbol: Any, instruction: Any) -> None:
+    """For a vector of floats, with another or with a number."""
+
+    @intrinsic
+    def apply(_: Any, first: Any, second: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            right = values[1] if second == first else _in_every_lane(builder, values[0].type, values[1])
+            return instruction(builder, values[0], right, flags=["contract"])
+
+        return first(first, second if second == first else first.item), emit
+
+    @overload(symbol, jit_options={"forceinline": True}, strict=False)
+    def choose(first: Any, second: Any) -> Any:
+        return (lambda first, second: apply(first, second)) if isinstance(first, Lanes) else None
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)

@@ -1,5 +1,6 @@
 """A rooted tree, held flat so that nothing needs to recurse."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -26,3 +27,28 @@ class Tree(Generic[Length]):
     @property
     def tip_names(self) -> tuple[str, ...]:
         return tuple(self.labels[tip] for tip in self.tips)
+
+    def newick(self) -> str:
+        """Names are quoted where they need it, and lengths keep 12 digits."""
+        pieces, path = list[str](), list[int]()
+
+        def close_up_to(parent: int) -> None:
+            while path and path[-1] != parent:
+                node = path.pop()
+                label, length = self.labels[node], self.lengths[node]
+                is_inner = self.parents[node + 1 : node + 2] == (node,)
+                pieces.append(
+                    ")" * is_inner + (label and quoted(label)) + ("" if length is None else f":{length:.12g}")
+                )
+
+        for node, parent in enumerate(self.parents):
+            close_up_to(parent)
+            pieces.append("" if parent < 0 else "(" if parent == node - 1 else ",")
+            path.append(node)
+        close_up_to(-1)
+        return "".join(pieces) + ";"
+
+
+def quoted(name: str) -> str:
+    """A name as Newick needs it."""
+    return name if re.fullmatch(r"[\w.|/-]+", name) else "'" + name.replace("'", "''") + "'"

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 from ratesym.core.errors import RatesymError, located, notify, shortened
 from ratesym.core.tree import Length, Tree
@@ -84,6 +85,16 @@ def read_tree(source: Source) -> Tree[float]:
         return tree
 
 
-def quoted(name: str) -> str:
-    """A name as Newick needs it."""
-    return name if re.fullmatch(r"[\w.|/-]+", name) else "'" + name.replace("'", "''") + "'"
+def as_tree(given: Any) -> Tree[float]:
+    """From a Tree, a fit, a path, Newick text or Biopython's tree."""
+    given = given if isinstance(given, str) else getattr(given, "tree", given)
+    if isinstance(given, Tree):
+        return given
+    if not hasattr(given, "find_clades"):
+        return read_tree(given)
+    rows, stack = list[Any](), [(-1, given.root)]
+    while stack:
+        parent, clade = stack.pop()
+        stack += [(len(rows), child) for child in reversed(clade.clades)]
+        rows.append((parent, clade.name or "", clade.branch_length))
+    return Tree(*zip(*rows, strict=True))

@@ -167,6 +167,14 @@ def split_suffixes(name: str) -> tuple[str, list[str]]:
     return name[: found.start()], found[0].upper().split("+")[1:]
 
 
+def split_estimation(name: str) -> tuple[str, int | None, bool]:
+    """A name without its count of categories, that count, and whether it has +FO."""
+    base, suffixes = split_suffixes(name)
+    counts = [int(suffix[1:9]) for suffix in suffixes if suffix[1:].isdigit()]
+    plain = [suffix.rstrip("0123456789") for suffix in suffixes]
+    return "+".join([base, *plain]), counts[0] if counts else None, "FO" in suffixes
+
+
 def is_named(name: str) -> bool:
     return _key(name) in _BY_NAME or bool(re.fullmatch(r"[0-9]{6}|mk[0-9]*", _key(name)))
 
@@ -201,7 +209,7 @@ def with_suffixes(base: Model, suffixes: Sequence[str]) -> Model:
             equal = base.with_frequencies([sympy.Rational(1, len(base.states))] * len(base.states))
             base = Model.defined_by(replace(equal.definition, name=f"{base.name}+FQ"))
         elif suffix[0] == "F":
-            base = base.with_frequencies()
+            base = base if suffix == "FO" and base.definition.simplex.symbols else base.with_frequencies()
         elif suffix[0] == "G":
             if suffix != "G":
                 notify(

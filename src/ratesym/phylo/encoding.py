@@ -6,6 +6,7 @@ from functools import cache
 import numpy
 from numpy.typing import NDArray
 
+from ratesym.codegen.runtime import Vector
 from ratesym.core.alignment import Alignment
 from ratesym.core.alphabets import DNA, PROTEIN, RNA
 from ratesym.core.errors import RatesymError, listed, notify
@@ -14,6 +15,8 @@ Codes = NDArray[numpy.int16]
 UNKNOWN = -1
 _FOREIGN = -2
 _GAPS = "-?.~"
+_VAGUE_BASES = "RYSWKMBDHVNX"
+_VAGUE_RESIDUES = {"B": "ND", "Z": "QE", "J": "IL"}
 
 
 @cache
@@ -55,27 +58,58 @@ def residues(alignment: Alignment, may_look_like_dna: bool = False) -> Codes:
     return codes
 
 
+def possible_states(alignment: Alignment, states: tuple[str, ...]) -> tuple[Codes, Vector]:
+    """A code for each site or codon, and for each code a 1 at the states it allows. Code 0 allows all."""
+    codes = encode(alignment, visible_states(states)) + numpy.int16(1)
+    return _with_sets(alignment, codes, tuple(visible_states((state,))[0] for state in states))
+
+
+def visible_states(states: tuple[str, ...]) -> tuple[str, ...]:
+    """States such as A_on and A_off are both seen as A."""
+    return tuple(dict.fromkeys(state[0] if state[1:2] == "_" else state for state in states))
+
+
+def _with_sets(alignment: Alignment, codes: Codes, seen: tuple[str, ...]) -> tuple[Codes, Vector]:
+    from Bio.Data.IUPACData import ambiguous_dna_values, ambiguous_rna_values
+
+    distinct, width = tuple(dict.fromkeys(seen)), len(seen[0])
+    vague = {DNA: ambiguous_dna_values, RNA: ambiguous_rna_values, PROTEIN: _VAGUE_RESIDUES}.get(
+        DNA if width == 3 else distinct, {}
+    )
+    allowed = [[True] * len(seen), *([state == other for other in seen] for state in distinct)]
+    text = numpy.frombuffer("".join(alignment.sequences).upper().encode(), f"S{width}").reshape(codes.shape)
+    words, which = numpy.unique(text[codes == 0], return_inverse=True)
+    numbers = numpy.zeros(len(words), numpy.int16)
+    for k, word in enumerate(words.tolist()):
+        options = [
+            vague.get(letter) for letter in (word.decode().replace("U", "T") if width == 3 else word.decode())
+        ]
+        row = [
+            all(option is None or letter in option for letter, option in zip(state, options, strict=True))
+            for state in seen
+        ]
+        if any(row) and not all(row):
+            numbers[k] = len(allowed)
+            allowed.append(row)
+    codes[codes == 0] = numbers[which]
+    return codes, numpy.array(allowed, float)
+
+
 def state_sets(alignment: Alignment) -> NDArray[numpy.uint32]:
     """A mask of the states that each letter allows, for DNA or protein as the letters suggest."""
-    from Bio.Data.IUPACData import ambiguous_dna_values
+    is_dna = set("".join(alignment.sequences).upper()) <= {*DNA, "U", *_VAGUE_BASES, *_GAPS}
+    known = bases(alignment) if is_dna else residues(alignment, may_look_like_dna=True)
+    return as_masks(*_with_sets(alignment, known + numpy.int16(1), DNA if is_dna else PROTEIN))
 
-    is_dna = set("".join(alignment.sequences).upper()) <= {*ambiguous_dna_values, "U", *_GAPS}
-    _ = (
-        bases(alignment) if is_dna else residues(alignment, may_look_like_dna=True)
-    )  # Refuses foreign letters.
-    states, vague = (
-        (DNA, ambiguous_dna_values | {"U": "T"}) if is_dna else (PROTEIN, {"B": "ND", "Z": "QE", "J": "IL"})
-    )
-    masks = numpy.full(256, 2 ** len(states) - 1, numpy.uint32)
-    for letter, members in ({state: state for state in states} | vague).items():
-        masks[[ord(letter), ord(letter.lower())]] = sum(1 << states.index(member) for member in members)
-    return masks[numpy.frombuffer("".join(alignment.sequences).encode(), numpy.uint8)].reshape(
-        len(alignment.names), -1
-    )
+
+def as_masks(codes: Codes, allowed: Vector) -> NDArray[numpy.uint32]:
+    """Alphabets of more than 32 states share the bits."""
+    bits = numpy.uint32(1) << numpy.arange(allowed.shape[1], dtype=numpy.uint32) % 32
+    return numpy.bitwise_or.reduce(bits * (allowed > 0), axis=1)[codes]
 
 
 def bases(alignment: Alignment, states: tuple[str, ...] = DNA) -> Codes:
-    return _letters(alignment, states, "RYSWKMBDHVNX", "a base")
+    return _letters(alignment, states, _VAGUE_BASES, "a base")
 
 
 def encode(alignment: Alignment, states: tuple[str, ...]) -> Codes:

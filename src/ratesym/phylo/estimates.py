@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy
 import sympy
 
+from ratesym.algebra.simplex import Simplex
 from ratesym.codegen.runtime import Vector
 from ratesym.core.alignment import Alignment
 from ratesym.core.alphabets import DNA
@@ -28,22 +29,27 @@ def _shares(counts: Vector) -> Vector:
     )
 
 
-def observed_frequencies(model: Model, alignment: Alignment, codes: Codes) -> Values:
-    """The model's frequencies, or parameters that its stationary law is linear in, like a GC content."""
-    simplex, counts = model.definition.simplex, state_counts(codes, len(model.states)).astype(float)
-    if simplex.symbols:
-        states = model.states
-        if len(states[0]) == 3 and len(simplex.symbols) <= len(DNA):
-            states, counts = DNA, state_counts(bases(alignment), len(DNA)).astype(float)
-        places = {state.casefold(): k for k, state in enumerate(states)}
-        if (labels := [symbol.name.partition("_")[2].casefold() for symbol in simplex.symbols]) and set(
-            labels
-        ) <= places.keys():
-            shares = _shares(counts[[places[label] for label in labels]]) * float(simplex.total)
-            return {symbol.name: float(share) for symbol, share in zip(simplex.symbols, shares, strict=True)}
+def observed_shares(simplex: Simplex, states: tuple[str, ...], alignment: Alignment, codes: Codes) -> Values:
+    """Frequencies that are named after states or, in a codon model, after bases."""
+    if len(states[0]) == 3 and len(simplex.symbols) <= len(DNA):
+        states, codes = DNA, bases(alignment)
+    places = {state.casefold(): k for k, state in enumerate(states)}
+    labels = [symbol.name.partition("_")[2].casefold() for symbol in simplex.symbols]
+    if not set(labels) <= places.keys():
         raise RatesymError(
             f"The frequencies {listed(simplex.symbols, 4)} are not those of the states. Give them values."
         )
+    counts = state_counts(codes, len(states))[[places[label] for label in labels]].astype(float)
+    return dict(
+        zip(map(str, simplex.symbols), (_shares(counts) * float(simplex.total)).tolist(), strict=True)
+    )
+
+
+def observed_frequencies(model: Model, alignment: Alignment, codes: Codes) -> Values:
+    """The model's frequencies, or parameters that its stationary law is linear in, like a GC content."""
+    if model.definition.simplex.symbols:
+        return observed_shares(model.definition.simplex, model.states, alignment, codes)
+    counts = state_counts(codes, len(model.states)).astype(float)
     law = sympy.Matrix(model.analysis.stable_stationary[0])
     symbols = sorted(law.free_symbols, key=str)
     if not symbols or (slopes := law.jacobian(symbols)).free_symbols or slopes.rank() < len(symbols):

@@ -11,8 +11,8 @@ from ratesym.chains.sampling import generator
 from ratesym.codegen.runtime import Vector
 from ratesym.core.errors import RatesymError
 from ratesym.core.jit import module_kernel
+from ratesym.core.tree import quoted
 from ratesym.io.alignments import as_alignment
-from ratesym.io.newick import quoted
 from ratesym.phylo.encoding import Codes, state_sets
 
 EXACT_UP_TO = 8
@@ -103,18 +103,32 @@ def _as_joins(children: Any, tips: int) -> tuple[frozenset[int], list[list[int]]
     return frozenset(below[tips:]), joins
 
 
+def _ladder(sets: Any, order: Any) -> tuple[Any, Any, Any]:
+    """The kernel's arrays for the tree that adds tips 1, 2, … in this order."""
+    tips, count = len(sets), 2 * len(sets) - 2
+    down, children = numpy.zeros((count, sets.shape[1]), numpy.uint32), numpy.full((count, 2), -1)
+    down[:tips], children[0, 0], parents = sets, count - 1, numpy.zeros(count, numpy.int64)
+    children[tips:] = numpy.column_stack([[order[0], *range(tips, count - 1)][: tips - 2], order[1:]])
+    parents[children[tips:]] = numpy.arange(tips, count)[:, None]
+    return parents, children, down
+
+
+def local_optimum(sets: Any, weights: Any, chooser: numpy.random.Generator) -> Any:
+    """The parent of each node, on a tree that hangs from tip 0 and that no regrafting improves."""
+    parents, children, down = _ladder(sets, 1 + chooser.permutation(len(sets) - 1))
+    if len(sets) > 3:
+        _improver()(parents, children, down, weights.astype(numpy.int32), chooser.permutation(len(parents)))
+    return parents
+
+
+def _improver() -> Any:
+    return module_kernel("ratesym.phylo.spr", "improve", _IMPROVE).compiled()
+
+
 def _ratchet(sets: Any, weights: Any, chooser: numpy.random.Generator) -> tuple[int, Joins]:
     """Nixon's ratchet: climb on resampled sites to leave a local optimum, then on the real ones."""
-    tips, count = len(sets), 2 * len(sets) - 2
-    improve = module_kernel("ratesym.phylo.spr", "improve", _IMPROVE).compiled()
-    down, children, parents = (
-        numpy.zeros((count, sets.shape[1]), numpy.uint32),
-        numpy.full((count, 2), -1),
-        numpy.zeros(count, numpy.int64),
-    )
-    down[:tips], children[0, 0] = sets, count - 1
-    children[tips:] = numpy.column_stack([[1, *range(tips, count - 1)], range(2, tips)])
-    parents[children[tips:]] = numpy.arange(tips, count)[:, None]
+    tips, count, improve = len(sets), 2 * len(sets) - 2, _improver()
+    parents, children, down = _ladder(sets, range(1, tips))
     least, fruitless, found, kept = numpy.inf, 0, dict[frozenset[int], list[list[int]]](), (parents, children)
     while fruitless < _FRUITLESS_ROUNDS:
         parents, children = kept[0].copy(), kept[1].copy()

@@ -14,10 +14,10 @@ from ratesym.core.arguments import whole_number
 from ratesym.core.arrays import stochastic
 from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.core.states import state_index
-from ratesym.core.tree import Tree
-from ratesym.io.newick import read_tree
+from ratesym.io.newick import as_tree
 from ratesym.models.catalogue import as_model
 from ratesym.models.model import Model
+from ratesym.phylo.gamma import gamma_categories
 
 MAX_JUMPS = 10**8
 MAX_LETTERS = 2 * 10**9
@@ -58,18 +58,12 @@ def _site_rates(model: Model, sites: int, categories: int | None, chooser: numpy
             rates = chooser.gamma(shape, 1 / shape, sites)
         else:
             rates = chooser.choice(
-                gamma_categories(shape, whole_number(categories, "The number of categories", 1, 1000)), sites
+                gamma_categories(shape, whole_number(categories, "The number of categories", 1, 1000))[0],
+                sites,
             )
     if share := float(definition.invariant):
         rates *= (chooser.random(sites) >= share) / (1 - share)
     return rates
-
-
-def gamma_categories(shape: float, count: int) -> Vector:
-    """The mean rate in each of that many equally likely parts of the gamma law (Yang 1994)."""
-    from scipy.special import gammainc, gammaincinv
-
-    return count * numpy.diff(gammainc(shape + 1, gammaincinv(shape, numpy.linspace(0, 1, count + 1))))
 
 
 def simulate_history(
@@ -169,7 +163,7 @@ def simulate_alignment(
     """
     model, rates = _numbers(as_model(model).scaled() if start is None else model, values)
     tree, chooser, spellings = (
-        tree if isinstance(tree, Tree) else read_tree(tree),
+        as_tree(tree),
         generator(seed),
         _spellings(model.states),
     )

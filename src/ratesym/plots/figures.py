@@ -26,9 +26,13 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def save(figure: "Figure", path: str) -> None:
+def picture_format(path: str) -> str:
     if (kind := Path(path).suffix[1:].lower()) not in FORMATS:
         raise RatesymError(f"Cannot tell the picture format of {path}. End its name with .png, .svg or .pdf.")
+    return kind
+
+
+def save(figure: "Figure", path: str) -> None:
     picture = io.BytesIO()
-    figure.savefig(picture, format=kind, dpi=150)
+    figure.savefig(picture, format=picture_format(path), dpi=150)
     write_whole(path, picture.getvalue())

@@ -6,8 +6,8 @@ from numpy import full, uint8, zeros
 
 from ratesym.core.lanes import (
     LOOK_UP_SIZE,
-    WIDTH,
     floored,
+    lane_count,
     larger,
     load,
     look_up,
@@ -30,8 +30,8 @@ def cell(diagonal: Any, score: Any, left: Any, above: Any, costs: Any) -> Any:
 
 def aligned(like: Any, size: int) -> Any:
     """Room that starts on a vector's boundary, so that no load spans two cache lines."""
-    room = zeros(size + WIDTH, like.dtype)
-    return room[(WIDTH - room.ctypes.data % WIDTH) // like.itemsize :]
+    room = zeros(size + 64, like.dtype)
+    return room[(64 - room.ctypes.data % 64) // like.itemsize :]
 
 
 def longest_of(spans: Any) -> int:
@@ -49,7 +49,7 @@ def scan(
     `table` has a last column of zeros, for padding. `settings` are the costs of a gap's first and further
     residues, the value that stands for a score of 0, and the lowest value.
     """
-    lanes, (letters, stride) = WIDTH // table.itemsize, table.shape
+    lanes, (letters, stride) = lane_count(table), table.shape
     first, further, zero, lowest = settings
     costs = repeated(table, first), repeated(table, further), repeated(table, lowest)
     opening, slope = (first - further, further) if mode == GLOBAL else (0.0, 0.0)

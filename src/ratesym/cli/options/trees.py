@@ -1,6 +1,8 @@
-"""The options of distance, likelihood and tree."""
+"""The options of distance, likelihood, compare and tree."""
 
-from ratesym.cli.options.shared import Commands, command, model_options
+import argparse
+
+from ratesym.cli.options.shared import Commands, command, model_options, random_options
 
 
 def add(commands: Commands) -> None:
@@ -12,12 +14,71 @@ def add(commands: Commands) -> None:
         "estimate distances between aligned sequences",
         "examples/primates.phy -m TN93",
     )
-    distance.add_argument(
-        "alignment",
-        metavar="ALIGNMENT",
-        help="FASTA, PHYLIP, NEXUS, Clustal or Stockholm; - for standard input",
-    )
+    _alignment_option(distance)
     model_options(distance, "-m", "--model", required=True)
     distance.add_argument(
         "--format", choices=["table", "csv", "phylip", "json"], default="table", type=str.lower
     )
+
+    likelihood = command(
+        commands,
+        "likelihood",
+        "trees",
+        "likelihood",
+        "compute the likelihood of a tree, and fit any parameters that are not set",
+        "examples/primates.phy examples/primates.nwk -m HKY85+G4",
+    )
+    _alignment_option(likelihood)
+    likelihood.add_argument("tree", metavar="TREE", help="a Newick file")
+    _fit_options(likelihood)
+    likelihood.add_argument("--fit-lengths", action="store_true", help="fit the branch lengths too")
+
+    compare = command(
+        commands,
+        "compare",
+        "trees",
+        "compare",
+        "fit several models on a topology, and compare them",
+        "examples/primates.phy examples/primates.nwk JC69 HKY85 HKY85+G4",
+    )
+    _alignment_option(compare)
+    compare.add_argument("tree", metavar="TREE", help="a Newick file")
+    compare.add_argument("models", nargs="+", metavar="MODEL", help="names or files")
+
+    tree = command(
+        commands,
+        "tree",
+        "trees",
+        "tree",
+        "search for the tree with the highest likelihood; -o takes its Newick",
+        "examples/primates.phy -m HKY85+G4 --bootstrap 100",
+    )
+    _alignment_option(tree)
+    _fit_options(tree)
+    tree.add_argument(
+        "--start", metavar="TREE", help="parsimony, nj or a Newick file (default: the first two)"
+    )
+    tree.add_argument(
+        "--patience",
+        type=int,
+        metavar="N",
+        help="stop when N perturbations in a row gain nothing; 0 is one quick climb (default: 20 or more)",
+    )
+    tree.add_argument("--bootstrap", type=int, default=0, metavar="N", help="give support from N replicates")
+    random_options(tree)
+    tree.add_argument("--format", choices=["report", "newick"], default="report", type=str.lower)
+    tree.add_argument("--plot", metavar="FILE", help="draw the tree, as .png, .svg or .pdf")
+
+
+def _alignment_option(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "alignment",
+        metavar="ALIGNMENT",
+        help="FASTA, PHYLIP, NEXUS, Clustal or Stockholm; - for standard input",
+    )
+
+
+def _fit_options(command: argparse.ArgumentParser) -> None:
+    model_options(command, "-m", "--model", required=True)
+    command.add_argument("--per-site", action="store_true", help="list each site's log-likelihood")
+    command.add_argument("--errors", action="store_true", help="give standard errors even where that is slow")

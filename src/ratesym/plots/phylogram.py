@@ -1,0 +1,80 @@
+"""Drawings of a tree, as text and as a figure."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
+
+from ratesym.core.errors import RatesymError
+from ratesym.core.tree import Tree
+from ratesym.io.newick import as_tree
+from ratesym.plots.figures import literal, new_figure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MAX_DRAWN = 2000
+# By which of left, right, up and down a cell connects to.
+_LINES = " ╴╶─╵┘└┴╷┐┌┬│┤├┼"
+
+
+def _places(tree: Tree[float]) -> tuple[list[float], list[float], dict[int, list[int]]]:
+    """Each node's distance from the root, its height with tips 2 apart, and its children."""
+    depths, heights, children = [0.0], [0.0] * len(tree.parents), defaultdict(list)
+    for node, (parent, length) in enumerate(zip(tree.parents[1:], tree.lengths[1:], strict=True), start=1):
+        depths.append(depths[parent] + (1.0 if length is None else max(length, 0.0)))
+        children[parent].append(node)
+    for row, tip in enumerate(tree.tips):
+        heights[tip] = 2.0 * row
+    for node in sorted(children, reverse=True):
+        heights[node] = (heights[children[node][0]] + heights[children[node][-1]]) / 2
+    return depths, heights, children
+
+
+def draw_tree(tree: Any, width: int = 60) -> str:
+    """Branches to scale, as far as characters allow, with a scale bar."""
+    tree = as_tree(tree)
+    depths, heights, children = _places(tree)
+    unit, rows, columns = (max(depths) or 1.0) / width, [round(height) for height in heights], [0]
+    for node, parent in enumerate(tree.parents[1:], start=1):
+        columns.append(max(round(depths[node] / unit), min(columns[parent] + 1, 2 * width)))
+    cells: list[dict[int, int]] = [defaultdict(int) for _ in range(max(rows) + 1)]
+    for parent, below in children.items():
+        for row in range(rows[below[0]], rows[below[-1]]):
+            cells[row][columns[parent]] |= 8
+            cells[row + 1][columns[parent]] |= 4
+        for node in below:
+            for column in range(columns[parent], columns[node]):
+                cells[rows[node]][column] |= 2
+                cells[rows[node]][column + 1] |= 1
+    lines = ["".join(_LINES[row.get(k, 0)] for k in range(max(row, default=0) + 1)) for row in cells]
+    for node in reversed(range(len(rows))):
+        if label := "".join(filter(str.isprintable, tree.labels[node])):
+            line, start = lines[rows[node]], columns[node] + 1
+            if node not in children:
+                lines[rows[node]] = f"{line[:-1]}─ {label}"
+            elif not line[start : start + len(label)].strip():
+                lines[rows[node]] = line[:start] + label + line[start + len(label) :]
+            else:  # A branch leaves on this row, so the label goes at its end.
+                lines[rows[node]] += f"  [{label}]"
+    bar = float(f"{unit * width / 4:.1g}")
+    return "\n".join([*lines, "", f"├{'─' * (round(bar / unit) - 1)}┤ {bar:g}"])
+
+
+def plot_tree(tree: Any) -> "Figure":
+    tree = as_tree(tree)
+    if len(tree.tips) > MAX_DRAWN:
+        raise RatesymError(f"A figure shows at most {MAX_DRAWN:,} tips, and the tree has {len(tree.tips):,}.")
+    depths, heights, children = _places(tree)
+    figure = new_figure(7.0, 1.0 + len(tree.tips) * (0.3 if len(tree.tips) < 20 else 0.16))
+    axes = figure.subplots()
+    axes.hlines(heights[1:], [depths[parent] for parent in tree.parents[1:]], depths[1:], "#1f4e79")
+    spans = [(depths[node], heights[below[0]], heights[below[-1]]) for node, below in children.items()]
+    across, tops, bottoms = zip(*spans, strict=True)
+    axes.vlines(across, tops, bottoms, "#1f4e79")
+    for node, label in enumerate(tree.labels):
+        style: dict[str, Any] = {"xytext": (4, 0), "va": "center", "fontsize": 9}
+        if node in children:
+            style = {"xytext": (-2, 2), "ha": "right", "fontsize": 7, "color": "#c0392b"}
+        axes.annotate(literal(label), (depths[node], heights[node]), textcoords="offset points", **style)
+    axes.set(xlabel="substitutions per site", yticks=[], ylim=(max(heights) + 1.5, -1.5))
+    axes.spines[["left", "right", "top"]].set_visible(False)
+    return figure

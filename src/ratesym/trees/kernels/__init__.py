@@ -1,0 +1,1 @@
+"""The inner loops of tree work. They are compiled as one text, and allocate nothing."""

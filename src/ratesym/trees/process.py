@@ -1,0 +1,156 @@
+"""From a symbolic model's parameters to the numbers that pruning needs, and from their gradient back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+import numpy
+import sympy
+
+from ratesym.algebra.signs import is_plainly_positive
+from ratesym.chains.elimination import Elimination
+from ratesym.codegen.function import Function
+from ratesym.codegen.recipe import Recipe
+from ratesym.codegen.runtime import Vector
+from ratesym.core.errors import RatesymError
+from ratesym.models.definition import Definition
+from ratesym.phylo.gamma import gamma_categories
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """`matrix` is Q with a mean rate of 1; `mean` is what it was divided by. `inputs` are the `Process`'s."""
+
+    inputs: Vector
+    matrix: Vector
+    law: Vector
+    mean: float
+    diameter: int
+    category_rates: Vector
+    category_slopes: Vector
+
+    @property
+    def invariant(self) -> float:
+        return float(self.inputs[-1])
+
+    @property
+    def is_reversible(self) -> bool:
+        flows = self.law[:, None] * self.matrix
+        return bool((abs(flows - flows.T) <= 1e-11 * abs(flows)).all())
+
+
+@dataclass(frozen=True)
+class Process:
+    """Its inputs are the model's distinct rates, the gamma shape and the invariant share.
+
+    sympy derives those and their derivatives. π and the scale are then found numerically, so that a model
+    too large for a closed form serves as well as any.
+    """
+
+    definition: Definition
+    categories: int
+
+    @cached_property
+    def _inputs(self) -> tuple[sympy.Expr, ...]:
+        scale = self.definition.substitution_rate or 1
+        rates = (rate / scale for rate in self.definition.changes)
+        return *rates, self.definition.shape or sympy.S.One, self.definition.invariant
+
+    @cached_property
+    def _places(self) -> Any:
+        """For each entry of Q, its input; and -1 on the diagonal and where the rate is 0."""
+        places = {rate: k for k, rate in enumerate(self.definition.changes)}
+        table = numpy.array([[places.get(rate, -1) for rate in row] for row in self.definition.rates])
+        numpy.fill_diagonal(table, -1)
+        return table
+
+    @cached_property
+    def guarded(self) -> Any:
+        """The inputs that some values of the parameters would make negative."""
+        positive = self.definition.positive
+        return numpy.array(
+            [not is_plainly_positive(rate, positive) for rate in self._inputs[:-2]] + [False] * 2
+        )
+
+    @cached_property
+    def parameters(self) -> Any:
+        return self.definition.parameters([list(row) for row in self.definition.rates])
+
+    def function(self, entries: tuple[sympy.Expr, ...]) -> Function:
+        recipe = Recipe(entries, (len(entries),), self.parameters, signed=True, watches_rounding=False)
+        return Function(recipe, "rates", compiled=False)
+
+    @cached_property
+    def values(self) -> Function:
+        return self.function(self._inputs)
+
+    @cached_property
+    def derivatives(self) -> Callable[[tuple[sympy.Symbol, ...]], tuple[Any, Function]]:
+        return cache(self._derivatives)
+
+    def _derivatives(self, symbols: tuple[sympy.Symbol, ...]) -> tuple[Any, Function]:
+        """The places of the Jacobian's entries that are not zero, and a function for them."""
+        found = [
+            (i, j, entry.diff(symbol))
+            for i, entry in enumerate(self._inputs)
+            for j, symbol in enumerate(symbols)
+            if symbol in entry.free_symbols
+        ]
+        rows, columns, entries = zip(*found, strict=True) if found else ((0,), (0,), (sympy.S.Zero,))
+        return (list(rows), list(columns)), self.function(entries)
+
+    def numbers(self, values: dict[str, Any]) -> Numbers:
+        inputs = self.values(**values)
+        matrix = numpy.where(self._places < 0, 0.0, inputs[self._places])
+        closed, diameter = _reach(len(matrix), (matrix > 0).tobytes())
+        if len(closed) < 2:
+            reason = "ends in one state" if len(closed) else "has more than one stationary distribution"
+            raise RatesymError(
+                f"{self.definition.name} {reason}, so branch lengths have no meaning under it."
+            )
+        law, inside = numpy.zeros(len(matrix)), matrix[closed][:, closed] / matrix.max()
+        law[closed] = Elimination(inside[:-1, :-1], inside[:-1, -1]).stationary(inside[-1, :-1])
+        leaving = matrix.sum(axis=1)
+        mean = 1.0 if self.definition.substitution_rate else float(law @ leaving)
+        rates, slopes = gamma_categories(float(inputs[-2]), self.categories) / (1 - inputs[-1])
+        return Numbers(inputs, (matrix - numpy.diag(leaving)) / mean, law, mean, diameter, rates, slopes)
+
+    def input_gradient(
+        self, at: Numbers, in_matrix: Vector, in_law: Vector, in_rates: Vector, in_share: float
+    ) -> Vector:
+        """From the gradients in the scaled Q, π, the categories' rates and the invariant share."""
+        if not self.definition.substitution_rate:
+            in_mean = -(in_matrix * at.matrix).sum()
+            in_law, in_matrix = (
+                in_law - in_mean * at.matrix.diagonal(),
+                in_matrix - numpy.diag(in_mean * at.law),
+            )
+        # πQ = 0 and Σπ = 1 give dπ = -π·dQ·(Q - 1π)⁻¹.
+        in_matrix = in_matrix - numpy.outer(at.law, numpy.linalg.solve(at.matrix - at.law, in_law))
+        in_changes = (in_matrix - in_matrix.diagonal()[:, None]) / at.mean
+        gradient = numpy.bincount(self._places.ravel() + 1, in_changes.ravel(), len(at.inputs) + 1)[1:]
+        gradient[-2:] = (
+            in_rates @ at.category_slopes,
+            in_share + in_rates @ at.category_rates / (1 - at.invariant),
+        )
+        return gradient.astype(float)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return process_of, (self.definition, self.categories)
+
+
+@lru_cache(maxsize=8)
+def process_of(definition: Definition, categories: int) -> Process:
+    """An overall rate is dropped, since branch lengths take its place."""
+    return Process(replace(definition, speed=sympy.S.One), categories)
+
+
+@lru_cache(maxsize=8)
+def _reach(size: int, links: bytes) -> tuple[Any, int]:
+    """The states that all can reach, and the most jumps that any state needs to reach another."""
+    steps = numpy.frombuffer(links, bool).reshape(size, size) + numpy.eye(size)
+    reached, jumps = steps > 0, 1
+    while ((further := reached @ steps > 0) != reached).any():
+        reached, jumps = further, jumps + 1
+    return numpy.flatnonzero(reached.all(axis=0)), jumps

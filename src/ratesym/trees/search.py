@@ -1,0 +1,133 @@
+"""Looking for the topology with the highest likelihood."""
+
+import logging
+import math
+import time
+from typing import NamedTuple
+
+import numpy
+
+from ratesym.core.parallel import in_threads
+from ratesym.trees.engine import Engine
+from ratesym.trees.fitting import ROUGH, fit
+from ratesym.trees.kernels.work import MAX_LENGTH, MAX_RADIUS
+from ratesym.trees.process import Numbers
+from ratesym.trees.setting import Setting
+from ratesym.trees.sites import Patterns
+from ratesym.trees.starts import rooted
+from ratesym.trees.topology import Topology
+
+_MOST_SHAKEN, _REGION, _STEPS = 24, 30, 4
+# In units of log-likelihood: how far a subtree's rough score may fall before a path is given up, how near
+# it must come to be tried properly, and what counts as an improvement.
+_DROP, _MARGIN, _GAIN = 20.0, 6.0, 0.03
+_SECONDS_BETWEEN_REPORTS = 3.0
+
+
+class Candidate(NamedTuple):
+    value: float
+    topology: Topology
+    setting: Setting
+    numbers: Numbers
+
+
+class Search:
+    """`best` is always a whole tree with its parameters, so work can be stopped at any time."""
+
+    def __init__(
+        self, patterns: Patterns, setting: Setting, threads: int = 1, is_quiet: bool = False
+    ) -> None:
+        self._patterns, self._threads = patterns, threads
+        self._reported = math.inf if is_quiet else time.monotonic()
+        self._spare: list[Engine] = []
+        self.best = Candidate(
+            -math.inf, Topology(numpy.empty((0, 2)), numpy.empty(0)), setting, setting.numbers()
+        )
+
+    def engine_at(self, topology: Topology) -> Engine:
+        """It is the caller's until it is put back among the spare ones."""
+        try:
+            engine = self._spare.pop()
+            engine.set_numbers(self.best.numbers)
+        except IndexError:
+            engine = Engine(self._patterns, self.best.numbers, self.best.setting.is_rooted)
+            engine.compile()  # Interpreting rounds differently, and one seed must give one tree.
+        if topology.tips < engine.work.tips:
+            topology = rooted(topology)
+        engine.set_topology(
+            topology._replace(lengths=numpy.clip(topology.lengths, engine.work.least_length, MAX_LENGTH))
+        )
+        return engine
+
+    def _climbed(self, engine: Engine) -> tuple[float, Topology]:
+        engine.climb(MAX_RADIUS, _DROP, _MARGIN)
+        found = engine.smooth(_GAIN, 3), engine.topology
+        self._spare.append(engine)
+        return found
+
+    def _report(self, stage: str) -> None:
+        if time.monotonic() - self._reported > _SECONDS_BETWEEN_REPORTS:
+            logging.getLogger("ratesym").info(
+                "%s; the best log-likelihood so far is %.3f.", stage, self.best.value
+            )
+            self._reported = time.monotonic()
+
+    def settle(self, topology: Topology, tolerance: float = ROUGH) -> None:
+        """Fit everything and try every move, in turn, until no move is kept. The result becomes `best`."""
+        engine = self.engine_at(topology)
+        self.best = self.best._replace(value=engine.smooth(1.0, 5), topology=engine.topology)
+        while True:
+            self._fit(engine, tolerance)
+            self._report("Climbing")
+            engine.work.pending[:] = 1
+            if not engine.climb(MAX_RADIUS, _DROP, _MARGIN):
+                break
+        self._spare.append(engine)
+
+    def _fit(self, engine: Engine, tolerance: float) -> None:
+        setting = fit(engine, self.best.setting, tolerance)
+        self.best = Candidate(engine.smooth(tolerance, 1), engine.topology, setting, engine.numbers)
+
+    def _takes(self, value: float, topology: Topology) -> bool:
+        if value <= self.best.value + _GAIN:
+            return False
+        self._fit(engine := self.engine_at(topology), ROUGH)
+        self._spare.append(engine)
+        return True
+
+    def restart(self, topology: Topology) -> None:
+        engine = self.engine_at(topology)
+        engine.smooth(1.0, 4)
+        engine.work.pending[:] = 1
+        self._takes(*self._climbed(engine))
+
+    def _perturbed(self, seed: list[int]) -> tuple[float, Topology]:
+        """Move some subtrees at random within one region of the best tree, and climb again from there."""
+        chooser, engine = numpy.random.default_rng(seed), self.engine_at(self.best.topology)
+        w = engine.work
+        region = [int(chooser.integers(w.tips, len(w.links)))]
+        for node in region:
+            if len(region) < _REGION:
+                region += [
+                    n for n in w.ends[w.links[node]].ravel().tolist() if n >= w.tips and n not in region
+                ]
+        w.pending[:] = 0
+        for joint in chooser.choice(region, chooser.integers(2, min(_MOST_SHAKEN, 2 * len(region)) + 1)):
+            engine.shake(joint, int(chooser.integers(3 * 2**10)), int(chooser.integers(1, _STEPS + 1)))
+        engine.smooth(1.0, 1)
+        return self._climbed(engine)
+
+    def perturb(self, seed: int, patience: int) -> None:
+        """Until that many rounds in a row gain nothing.
+
+        Threads try the next rounds ahead of their turn. A gain voids those, so threads change no result.
+        """
+        done = fruitless = 0
+        while fruitless < patience and self.best.topology.tips > 3:
+            seeds = [[seed, done + k] for k in range(min(self._threads, patience - fruitless))]
+            for found in list(in_threads(self._perturbed, seeds, self._threads)):
+                done, fruitless = done + 1, fruitless + 1
+                if self._takes(*found):
+                    fruitless = 0
+                    break
+            self._report(f"Round {done}, and {fruitless} of {patience} without a gain")

@@ -1,0 +1,216 @@
+"""Which of a model's parameters are given, observed, redundant or free, and coordinates for the free ones."""
+
+import math
+import numbers
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy
+import sympy
+
+from ratesym.codegen.runtime import Vector
+from ratesym.core.alignment import Alignment
+from ratesym.core.arguments import whole_number
+from ratesym.core.errors import RatesymError, listed, shortened
+from ratesym.models import catalogue
+from ratesym.models.definition import Definition
+from ratesym.models.model import Model
+from ratesym.phylo.encoding import encode, visible_states
+from ratesym.phylo.estimates import Values, observed_shares
+from ratesym.trees.process import Numbers, Process, process_of
+
+_RAREST = 1e-6
+# For each kind of parameter, the bounds of its coordinate and its starting value.
+_KINDS = {
+    "positive": (math.log(1e-6), math.log(1e6), 1.0),
+    "shape": (math.log(0.02), math.log(1000), 0.8),
+    "share": (-14.0, 7.0, 0.15),
+    "frequency": (-14.0, 14.0, math.nan),
+    "any": (-1e6, 1e6, 0.0),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """`values` has every parameter. `observed` is the degrees of freedom of counted frequencies."""
+
+    process: Process
+    values: Values
+    free: tuple[sympy.Symbol, ...]
+    observed: int
+    is_rooted: bool
+    name: str
+
+    def numbers(self) -> Numbers:
+        return self.process.numbers(self.values)
+
+    @cached_property
+    def _kinds(self) -> Any:
+        return numpy.array([_kind(self.process, symbol) for symbol in self.free], str)
+
+    @cached_property
+    def bounds(self) -> Vector:
+        return numpy.array([_KINDS[kind][:2] for kind in self._kinds]).reshape(-1, 2).T
+
+    @property
+    def count(self) -> int:
+        """Of parameters that came from the data."""
+        return len(self.free) - int("frequency" in self._kinds) + self.observed
+
+    def coordinates(self) -> Vector:
+        """Logarithms, log-odds for the invariant share, and values themselves where they may be negative."""
+        values = numpy.array([self.values[symbol.name] for symbol in self.free])
+        values[self._kinds == "share"] /= 1 - values[self._kinds == "share"]
+        return numpy.log(values, out=values, where=self._kinds != "any")
+
+    def values_at(self, point: Vector) -> tuple[Values, Vector]:
+        """All the values, and the Jacobian of the free ones in their coordinates."""
+        is_share, is_frequency = self._kinds == "share", self._kinds == "frequency"
+        values = numpy.exp(point, out=point.copy(), where=self._kinds != "any")
+        values[is_share] /= 1 + values[is_share]
+        total = float(self.process.definition.simplex.total)
+        values[is_frequency] *= total / (values[is_frequency].sum() or 1.0)
+        jacobian = numpy.diag(numpy.where(self._kinds == "any", 1.0, values * (1 - values * is_share)))
+        jacobian -= numpy.outer(values * is_frequency, values * is_frequency) / total
+        return self.values | {
+            s.name: value for s, value in zip(self.free, values.tolist(), strict=True)
+        }, jacobian
+
+
+def _kind(process: Process, symbol: sympy.Symbol) -> str:
+    definition = process.definition
+    if symbol in definition.simplex.symbols:
+        return "frequency"
+    if symbol in (definition.shape, definition.invariant):
+        return "shape" if symbol == definition.shape else "share"
+    return "positive" if symbol in definition.positive else "any"
+
+
+@lru_cache(maxsize=8)
+def _named(name: str) -> Model:
+    return catalogue.model(name, scaled=False)
+
+
+def setting_for(
+    alignment: Alignment, model: Any, given: dict[str, Any], categories: int | None, frequencies: Any
+) -> Setting:
+    if isinstance(model, str):
+        model, written, is_estimated = catalogue.split_estimation(model)
+        model, categories = _named(model), written if categories is None else categories
+        frequencies = "estimated" if is_estimated and frequencies is None else frequencies
+    model = catalogue.as_model(model)
+    has_own = not model.definition.simplex.symbols
+    if has_own and (frequencies is not None or ("pi" in given and "pi" not in map(str, model.parameters))):
+        model = model.with_frequencies()
+    if not isinstance(frequencies, str | None):
+        given, frequencies = given | {"frequencies": frequencies}, None
+    elif frequencies not in (None, "observed", "estimated"):
+        raise RatesymError(
+            f'The frequencies must be "observed", "estimated" or numbers, not {shortened(repr(frequencies))}.'
+        )
+    if categories is not None and model.definition.shape is None:
+        raise RatesymError("Rate categories need a model with +G.")
+    count = whole_number(4 if categories is None else categories, "The number of categories", 1, 64)
+    count = 1 if model.definition.shape is None else count
+    process, values = _with_values(model, count, given)
+    simplex, free = (
+        process.definition.simplex,
+        [s for s in process.definition.symbols if s.name not in values],
+    )
+    observed = 0
+    if simplex.symbols and simplex.symbols[0] in free:
+        counted = _observed(process.definition, alignment)
+        shares = numpy.ones(len(simplex.symbols)) if counted is None else counted
+        if counted is not None and frequencies != "estimated":
+            free, observed = [s for s in free if s not in simplex.symbols], len(shares) - 1
+        values |= dict(
+            zip(
+                map(str, simplex.symbols),
+                (shares / shares.sum() * float(simplex.total)).tolist(),
+                strict=True,
+            )
+        )
+    name = model.name.replace("+G", f"+G{count}")
+    setting = _started(Setting(process, values, tuple(free), observed, False, name))
+    return _identifiable(setting) if free else replace(setting, is_rooted=not setting.numbers().is_reversible)
+
+
+def _with_values(model: Model, categories: int, given: dict[str, Any]) -> tuple[Process, Values]:
+    """Plain numbers are kept apart from the model, which spares the algebra of `subs`."""
+    process = process_of(model.definition, categories)
+    values, simplex = process.parameters.assign(given), process.definition.simplex.symbols
+    plain = {
+        s: float(v)
+        for s, v in values.items()
+        if isinstance(v, numbers.Real) or getattr(v, "is_number", False)
+    }
+    if not plain.keys() >= {*simplex}:
+        plain = {symbol: value for symbol, value in plain.items() if symbol not in simplex}
+    if others := {symbol: value for symbol, value in values.items() if symbol not in plain}:
+        process = process_of(model.subs(others).definition, categories)
+    return process, {symbol.name: value for symbol, value in plain.items()}
+
+
+def _observed(model: Definition, alignment: Alignment) -> Vector | None:
+    """None if the frequencies are not those of states or bases."""
+    labels = {symbol.name.partition("_")[2].casefold() for symbol in model.simplex.symbols}
+    if not labels <= {state.casefold() for state in model.states} | {*"acgt"}:
+        return None
+    visible = visible_states(model.states)
+    found = observed_shares(model.simplex, visible, alignment, encode(alignment, visible))
+    return numpy.maximum(list(found.values()), _RAREST)
+
+
+def _started(setting: Setting) -> Setting:
+    """With values at which every rate that could be negative is above 0."""
+    process, first_error = setting.process, None
+    for positive, other in ((1.0, 0.0), (1.0, 1.0), (0.5, 0.25), (0.1, 0.1), (0.1, 0.01), (2.0, 2.0)):
+        starts = {kind: bounds[2] for kind, bounds in _KINDS.items()} | {"positive": positive, "any": other}
+        values = {s.name: starts[_kind(process, s)] for s in setting.free} | setting.values
+        try:
+            if not setting.free or process.numbers(values).inputs[process.guarded].min(initial=1.0) > 0:
+                return replace(
+                    setting, values={symbol: values[symbol] for symbol in sorted(values, key=_order(process))}
+                )
+        except RatesymError as error:
+            first_error = first_error or error
+    raise first_error or RatesymError(
+        f"Cannot find values of {listed(setting.free)} to start from. Give them values."
+    )
+
+
+def _order(process: Process) -> Any:
+    places = {symbol.name: k for k, symbol in enumerate(process.definition.symbols)}
+    return lambda name: places.get(name, len(places))
+
+
+def _identifiable(setting: Setting) -> Setting:
+    """Fix each parameter that adds nothing to the overall rate and those before it, and settle on a root.
+
+    Both are decided at a point with no special structure.
+    """
+    process, start = setting.process, setting.coordinates()
+    nudge = numpy.random.default_rng(0).uniform(0.05, 0.2, len(start))
+    for _ in range(40):
+        with suppress(RatesymError):
+            values = setting.values_at(start + nudge)[0]
+            at = process.numbers(values)
+            break
+        nudge /= 2
+    places, derivatives = process.derivatives(setting.free)
+    jacobian = numpy.zeros((len(at.inputs), len(setting.free)))
+    jacobian[places] = derivatives(**values)
+    basis, kept = [numpy.append(at.inputs[:-2], [0, 0])], set()
+    for k in sorted(range(len(setting.free)), key=lambda k: _kind(process, setting.free[k]) == "positive"):
+        trial = numpy.array([*basis, jacobian[:, k]])
+        if _kind(process, setting.free[k]) == "frequency":
+            kept.add(k)
+        elif jacobian[:, k].any() and numpy.linalg.matrix_rank(
+            trial / abs(trial).max(axis=1, keepdims=True), 1e-10
+        ) == len(trial):
+            basis.append(jacobian[:, k])
+            kept.add(k)
+    free = tuple(symbol for k, symbol in enumerate(setting.free) if k in kept)
+    return replace(setting, free=free, is_rooted=not at.is_reversible)
