@@ -115,7 +115,7 @@ def test_the_gradient_is_exact(model, tips):
     alignment = rs.simulate_alignment("JC69+G+I", tree, 20, seed=1, alpha=1, p_inv=0.2)
     setting = setting_for(alignment, model, {}, None, None)
     pruner = engine.Engine(
-        patterns_of(alignment, setting.process.definition.states), setting.numbers(), setting.is_rooted
+        patterns_of(alignment, setting.process.definition.states), setting.numbers, setting.is_rooted
     )
     pruner.set_topology(topology_of(tree, alignment.names, setting.is_rooted))
     objective = fitting.Objective(pruner, setting, fits_lengths=True)

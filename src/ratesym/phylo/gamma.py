@@ -12,28 +12,36 @@ import numpy
 from ratesym.codegen.runtime import Vector
 
 
+def _series(shape: float, x: float) -> tuple[float, float]:
+    """Σ x^k/((shape + 1)…(shape + k)) over k ≥ 1, and minus its derivative in the shape."""
+    term, total, harmonic, slope = 1.0, 0.0, 0.0, 0.0
+    while term > 1e-17 * total:
+        shape += 1
+        term, harmonic = term * x / shape, harmonic + 1 / shape
+        total, slope = total + term, slope + term * harmonic
+    return total, slope
+
+
 def _mean_below(shape: float, share: float) -> tuple[float, float]:
     """E[X; X is in the lowest `share`] for X of mean 1, and its derivative in the shape."""
-    later = shape + numpy.arange(1, 60 + 16 * math.sqrt(shape))
     # ln P(shape, x) is concave in ln x, so Newton's steps rise steadily from a point below the root.
-    log_x = (math.log(share) + math.lgamma(shape + 1)) / shape
-    log_x = max(log_x, math.log(max(shape - 4 * math.sqrt(shape), 1e-300))) if shape > 16 else log_x
+    wanted = math.log(share) + math.lgamma(shape + 1)
+    log_x = max(wanted / shape, math.log(shape - 4 * math.sqrt(shape))) if shape > 16 else wanted / shape
     for _ in range(100):
         x = math.exp(log_x)
-        terms = (x / later).cumprod()
-        series = 1 + terms.sum()
-        step = (math.log(share / series) + x + math.lgamma(shape + 1) - shape * log_x) * series / shape
+        rest, slope = _series(shape, x)
+        step = (wanted - math.log1p(rest) + x - shape * log_x) * (1 + rest) / shape
         if step < 1e-14 * max(1.0, abs(log_x)):
             break
         log_x += step
     in_first = log_x - mpmath.fp.digamma(shape + 1)
-    moved = (terms @ (1 / later).cumsum() - series * in_first) / shape
-    return share * terms.sum() / series, -share / series * (in_first + (shape - x) * moved)
+    moved = (slope - (1 + rest) * in_first) / shape
+    return share * rest / (1 + rest), -share / (1 + rest) * (in_first + (shape - x) * moved)
 
 
 @lru_cache(maxsize=16)
 def gamma_categories(shape: float, count: int) -> Vector:
     """The mean rate in each of that many equally likely parts (Yang 1994), and its slope in the shape."""
-    shape = min(max(shape, 1e-6), 1e8)
+    shape = min(max(shape, 1e-6), 1e7)
     below = [(0.0, 0.0), *(_mean_below(shape, k / count) for k in range(1, count)), (1.0, 0.0)]
     return count * numpy.diff(below, axis=0).T

@@ -36,8 +36,7 @@ class Numbers:
 
     @property
     def is_reversible(self) -> bool:
-        flows = self.law[:, None] * self.matrix
-        return bool((abs(flows - flows.T) <= 1e-11 * abs(flows)).all())
+        return _is_balanced(self.law, self.matrix)
 
 
 @dataclass(frozen=True)
@@ -109,9 +108,7 @@ class Process:
             raise RatesymError(
                 f"{self.definition.name} {reason}, so branch lengths have no meaning under it."
             )
-        law, inside = numpy.zeros(len(matrix)), matrix[closed][:, closed] / matrix.max()
-        law[closed] = Elimination(inside[:-1, :-1], inside[:-1, -1]).stationary(inside[-1, :-1])
-        leaving = matrix.sum(axis=1)
+        law, leaving = _stationary(matrix, closed), matrix.sum(axis=1)
         mean = 1.0 if self.definition.substitution_rate else float(law @ leaving)
         rates, slopes = gamma_categories(float(inputs[-2]), self.categories) / (1 - inputs[-1])
         return Numbers(inputs, (matrix - numpy.diag(leaving)) / mean, law, mean, diameter, rates, slopes)
@@ -144,6 +141,22 @@ class Process:
 def process_of(definition: Definition, categories: int) -> Process:
     """An overall rate is dropped, since branch lengths take its place."""
     return Process(replace(definition, speed=sympy.S.One), categories)
+
+
+def _stationary(rates: Vector, closed: Any) -> Vector:
+    """Most models are reversible and link their first state to all others, so one row and column settle π."""
+    if rates[1:, 0].all():
+        law = numpy.append(1.0, rates[0, 1:] / rates[1:, 0])
+        if _is_balanced(law, rates):
+            return law / law.sum()
+    law, inside = numpy.zeros(len(rates)), rates[closed][:, closed] / rates.max()
+    law[closed] = Elimination(inside[:-1, :-1], inside[:-1, -1]).stationary(inside[-1, :-1])
+    return law
+
+
+def _is_balanced(law: Vector, rates: Vector) -> bool:
+    flows = law[:, None] * rates
+    return bool((abs(flows - flows.T) <= 1e-12 * abs(flows)).all())
 
 
 @lru_cache(maxsize=8)

@@ -41,7 +41,7 @@ class Search:
         self._reported = math.inf if is_quiet else time.monotonic()
         self._spare: list[Engine] = []
         self.best = Candidate(
-            -math.inf, Topology(numpy.empty((0, 2)), numpy.empty(0)), setting, setting.numbers()
+            -math.inf, Topology(numpy.empty((0, 2)), numpy.empty(0)), setting, setting.numbers
         )
 
     def engine_at(self, topology: Topology) -> Engine:

@@ -40,11 +40,16 @@ class Setting:
     values: Values
     free: tuple[sympy.Symbol, ...]
     observed: int
-    is_rooted: bool
     name: str
+    is_irreversible_when_free: bool = False
 
+    @cached_property
     def numbers(self) -> Numbers:
         return self.process.numbers(self.values)
+
+    @cached_property
+    def is_rooted(self) -> bool:
+        return self.is_irreversible_when_free if self.free else not self.numbers.is_reversible
 
     @cached_property
     def _kinds(self) -> Any:
@@ -133,8 +138,8 @@ def setting_for(
             )
         )
     name = model.name.replace("+G", f"+G{count}")
-    setting = _started(Setting(process, values, tuple(free), observed, False, name))
-    return _identifiable(setting) if free else replace(setting, is_rooted=not setting.numbers().is_reversible)
+    setting = _started(Setting(process, values, tuple(free), observed, name))
+    return _identifiable(setting) if free else setting
 
 
 def _with_values(model: Model, categories: int, given: dict[str, Any]) -> tuple[Process, Values]:
@@ -213,4 +218,4 @@ def _identifiable(setting: Setting) -> Setting:
             basis.append(jacobian[:, k])
             kept.add(k)
     free = tuple(symbol for k, symbol in enumerate(setting.free) if k in kept)
-    return replace(setting, free=free, is_rooted=not at.is_reversible)
+    return replace(setting, free=free, is_irreversible_when_free=not at.is_reversible)
