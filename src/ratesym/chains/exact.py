@@ -23,6 +23,7 @@ from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Recipe, Shortcuts
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, notify, shortened
+from ratesym.core.powers import power_by_squaring
 from ratesym.formulas.formula import Axes, Formula
 from ratesym.formulas.proof import Proof
 from ratesym.models import equilibrium, reversibility, spectral, validation
@@ -144,16 +145,10 @@ class Chain(Structure):
         )
         if remaining * digits > 4000 or remaining * digits * size**2 > _MOST_DIGITS_IN_A_POWER:
             raise TooLargeError("The exact power would be too long. Use numeric().power(), or transition().")
-        below, result, square = (
-            field.power(denominator, remaining) if denominator != 1 else denominator,
-            identity(field, size),
-            in_rows(numerators, size),
+        below = field.power(denominator, remaining) if denominator != 1 else denominator
+        result = power_by_squaring(
+            in_rows(numerators, size), remaining, identity(field, size), lambda a, b: product(field, a, b)
         )
-        while remaining:
-            if remaining & 1:
-                result = product(field, result, square)
-            if remaining := remaining >> 1:
-                square = product(field, square, square)
         fractions = (presenter.generator.reduced(field.ratio(entry, below)) for entry in flattened(result))
         return sympy.ImmutableMatrix(size, size, list(map(self._analysis.stable.fraction, fractions)))
 

@@ -17,6 +17,7 @@ from ratesym.codegen.runtime import Vector
 from ratesym.core.arguments import whole_number
 from ratesym.core.arrays import stochastic
 from ratesym.core.errors import RatesymError
+from ratesym.core.powers import power_by_squaring
 from ratesym.core.states import state_index
 from ratesym.formulas.proof import Proof, Step
 from ratesym.models.model import Model
@@ -46,14 +47,10 @@ class FloatChain(Structure):
 
     def power(self, steps: int) -> Vector:
         """The chances of being in each state after that many steps."""
-        remaining = whole_number(steps, "The number of steps", 0, 10**30)
-        result, square = numpy.eye(len(self.states)), self.matrix
-        while remaining:
-            if remaining & 1:
-                result = result @ square
-            if remaining := remaining >> 1:
-                square = stochastic(square @ square)
-        return result
+        count = whole_number(steps, "The number of steps", 0, 10**30)
+        return power_by_squaring(
+            self.matrix, count, numpy.eye(len(self.states)), lambda a, b: stochastic(a @ b)
+        )
 
     def _class_law(self, group: list[int]) -> Vector:
         inside = self.matrix if len(group) == len(self.states) else self.matrix[numpy.ix_(group, group)]

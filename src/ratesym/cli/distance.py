@@ -9,16 +9,15 @@ from collections.abc import Iterator
 from ratesym.cli.loading import named_model, with_settings
 from ratesym.cli.output import Result, columns, spreadsheet_text
 from ratesym.core.errors import RatesymError, notify
+from ratesym.models.log_distances import is_logdet
 from ratesym.models.model import Model
 from ratesym.phylo.distances import Distances, distances
 
 
 def distance(arguments: argparse.Namespace) -> Result:
     model: Model | str = "LogDet"
-    if arguments.model.lower() not in ("logdet", "paralinear"):
+    if not is_logdet(arguments.model, bool(arguments.settings)):
         model = with_settings(named_model(arguments.model, None, arguments.code), arguments.settings)
-    elif arguments.settings:
-        raise RatesymError("LogDet has no parameters.")
     result = distances(arguments.alignment, model)
     if arguments.json or arguments.format == "json":
         keys = ("names", "distances", "variances", "method", "parameters", "saturated", "undefined")

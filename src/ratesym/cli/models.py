@@ -14,7 +14,7 @@ from ratesym.core.errors import RatesymError, TooLargeError, listed
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.proof import Proof
 from ratesym.models.catalogue import ENTRIES, PATTERNS
-from ratesym.models.log_distances import logdet_distance, logdet_variance
+from ratesym.models.log_distances import is_logdet, logdet_distance, logdet_variance
 from ratesym.models.model import Model
 
 _DOUBLE_DIGITS = 12
@@ -67,7 +67,7 @@ def _formula(model: Model, arguments: argparse.Namespace) -> Formula:
 
 def derive(arguments: argparse.Namespace) -> Result:
     description: dict[str, object] = {}
-    if arguments.model.lower() == "logdet":
+    if is_logdet(arguments.model, bool(arguments.settings)):
         name, formula = "logdet", logdet_variance() if arguments.what == "variance" else logdet_distance()
     else:
         model = load(arguments)

@@ -2,15 +2,12 @@
 
 import ast
 import hashlib
-import logging
 import os
 import re
 import sys
-import tempfile
 import threading
 import types
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property, lru_cache
 from importlib.resources import files
 from pathlib import Path
@@ -18,7 +15,8 @@ from typing import Any
 
 import platformdirs
 
-_log = logging.getLogger("ratesym")
+from ratesym.core.kernel_cache import compiled_entry, publish
+
 _lock = threading.Lock()
 # Compiling takes this many times as long as loading what was compiled before, or more.
 _FIRST_TIME_PATIENCE = 10
@@ -29,6 +27,7 @@ class Kernel:
 
     Loading numba takes a third of a second even when the machine code is cached, so small jobs never do.
     Without a `signature`, it takes the types of its first arguments, and must not allocate arrays.
+    Helpers are inlined, unless they allocate or stand below the comment "Not inlined."
     """
 
     def __init__(
@@ -82,11 +81,7 @@ class Kernel:
         signature = self._signature or tuple(map(numba.typeof, arguments))
         path, name = self._path, self._path.stem
         if cache and not path.exists():
-            _log.info("Compiling for this kind of work. It takes up to half a minute, once.")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as draft:
-                draft.write(self._source)
-            Path(draft.name).replace(path)
+            publish(path, self._source)
         module = sys.modules[name] = types.ModuleType(name)
         tree, lines = ast.parse(self._source), self._source.splitlines()
         exec(compile(tree, str(path), "exec"), module.__dict__)
@@ -102,26 +97,7 @@ class Kernel:
                 inline = is_small or self._source.count(f" {helper.name}(") <= 2
                 compiler = numba.njit(no_cpython_wrapper=True, forceinline=inline, **options)
                 setattr(module, helper.name, compiler(getattr(module, helper.name)))
-        entry = numba.njit(cache=cache, nogil=True, **options)(getattr(module, self._entry))
-        _load_early(entry, signature)
-        if not entry.signatures:
-            entry.compile(signature)
-        entry.disable_compile()
-        return entry
-
-
-def _load_early(entry: Any, signature: Any) -> None:
-    """Take machine code from the cache without first loading numba's compiler, which takes half a second.
-
-    numba has no public way to do so. If this private one changes, `compile` reads the cache as usual.
-    A kernel that calls array methods such as max or sum loses the gain, since they bring in scipy.linalg.
-    """
-    from numba.core import compiler_lock, runtime
-
-    with suppress(AttributeError, TypeError), compiler_lock.global_compiler_lock:
-        runtime.rtsys.initialize(entry.targetctx)
-        if found := entry._cache._load_overload(signature, entry.targetctx):
-            entry.add_overload(found)
+        return compiled_entry(getattr(module, self._entry), signature, options, path if cache else None)
 
 
 @lru_cache(maxsize=256)

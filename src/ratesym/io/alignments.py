@@ -2,12 +2,11 @@
 
 import io
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from ratesym.core.alignment import Alignment
 from ratesym.core.errors import RatesymError, located, notify, shortened
-from ratesym.io.fasta import fasta_records
+from ratesym.io.fasta import fasta_records, named_sequences
 from ratesym.io.phylip import HEADER, Records, parse_phylip
 from ratesym.io.text import Source, read_text, source_name
 
@@ -31,21 +30,15 @@ def parse_alignment(text: str) -> Alignment:
 
 
 def as_alignment(given: Any) -> Alignment:
-    """From an Alignment, a path, a mapping of names to sequences, or Biopython's records."""
+    """From an Alignment, a path, a dict or pandas Series of sequences, or Biopython's records."""
     if isinstance(given, Alignment):
         return given
     if isinstance(given, str) or hasattr(given, "__fspath__"):
         return read_alignment(given)
-    if isinstance(given, Mapping):
-        return Alignment(tuple(given), tuple(str(getattr(value, "seq", value)) for value in given.values()))
-    try:
-        records = list(getattr(given, "sequences", given))
-        rows = list(given) if hasattr(given, "sequences") else [record.seq for record in records]
-        return Alignment(tuple(record.id for record in records), tuple(rows))
-    except (TypeError, AttributeError):
-        raise RatesymError(
-            f"Expected an alignment, a path or a dict of sequences, not {shortened(repr(given))}."
-        ) from None
+    if hasattr(given, "sequences") and hasattr(given, "coordinates"):  # Its records lack their gaps.
+        return Alignment(tuple(record.id for record in given.sequences), tuple(given))
+    records = list(named_sequences(given))
+    return Alignment(tuple(name for name, _ in records), tuple(sequence for _, sequence in records))
 
 
 def _records(lines: list[str]) -> Records:

@@ -1,7 +1,7 @@
 """FASTA records, one at a time."""
 
 import io
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ratesym.core.errors import RatesymError, shortened
@@ -25,7 +25,7 @@ def fasta_records(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
 
 
 def named_sequences(source: Any) -> Iterator[tuple[str, str]]:
-    """From a FASTA file, which is streamed, or from a mapping, an Alignment or Biopython's records."""
+    """From a FASTA file, which is streamed, or from a dict, a Series, an Alignment or Biopython's records."""
     if isinstance(source, str) or hasattr(source, "__fspath__"):
         header = None
         with open_bytes(source) as stream:
@@ -37,8 +37,10 @@ def named_sequences(source: Any) -> Iterator[tuple[str, str]]:
     try:
         if hasattr(source, "names"):
             source = dict(zip(source.names, source.sequences, strict=True))
-        pairs = source.items() if isinstance(source, Mapping) else ((record.id, record) for record in source)
+        pairs = source.items() if hasattr(source, "items") else ((record.id, record) for record in source)
         for name, sequence in pairs:
+            if isinstance(sequence, float | None):
+                raise RatesymError(f"{shortened(name)} has no sequence.")
             yield str(name), str(getattr(sequence, "seq", sequence))
     except (TypeError, AttributeError):
         raise RatesymError(

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ratesym.core.errors import RatesymError, located, notify, shortened
@@ -54,7 +55,7 @@ def parse_newick(text: str, length: Callable[[str], Length]) -> list[Tree[Length
         elif previous == "length" or token in "[]'\"" or (token != ":" and previous == "label"):
             raise fail(position, "this is out of place; quote names that contain punctuation")
         elif token != ":":
-            labels[node], token = token[1:-1].replace("''", "'") if token[0] in "'\"" else token, "label"
+            labels[node], token = _unquoted(token), "label"
         previous = token
     if not trees:
         raise RatesymError("There is no tree in it.")
@@ -67,17 +68,40 @@ def _number(text: str) -> float:
     return float(text)
 
 
+def _from_nexus(text: str) -> tuple[str, dict[str, str]]:
+    """The Newick text of the tree commands, and the table that translates their numbers to names."""
+    trees, names = [], {}
+    for command in re.findall(r"(?:'[^']*'|[^;'])+", re.sub(r"('[^']*')|\[[^\]]*\]", r"\1", text)):
+        if found := re.match(r"\s*u?tree\s(?:'[^']*'|[^='])*=(.*)", command, re.IGNORECASE | re.DOTALL):
+            trees.append(found[1] + ";")
+        elif found := re.match(r"\s*translate\s(.*)", command, re.IGNORECASE | re.DOTALL):
+            words = [_unquoted(word) for word in re.findall(r"(?:'[^']*')+|[^\s,]+", found[1])]
+            names = dict(zip(words[::2], words[1::2], strict=False))
+    return "".join(trees), names
+
+
+def _unquoted(word: str) -> str:
+    return word[1:-1].replace("''", "'") if word[0] in "'\"" else word
+
+
 def read_tree(source: Source) -> Tree[float]:
-    """The first tree of a Newick file, or of Newick text that is given in place of a path."""
+    """The first tree of a Newick or NEXUS file, or of Newick text that is given in place of a path."""
     is_text = isinstance(source, str) and source.lstrip().startswith("(")
     text = str(source) if is_text else read_text(source, MAX_FILE_BYTES)
     with located("The tree" if is_text else source_name(source)):
-        if text.lstrip().upper().startswith("#NEXUS") or "(" not in text:
-            raise RatesymError("It is not a Newick tree.")
+        if is_nexus := text.lstrip().upper().startswith("#NEXUS"):
+            text, names = _from_nexus(text)
+        if "(" not in text:
+            raise RatesymError("It holds no tree in Newick or NEXUS.")
         # A title may stand on the lines above the tree.
         tree, *others = parse_newick(
             re.sub(r"\A[^(\[]*\n", lambda title: "\n" * title[0].count("\n"), text), _number
         )
+        if is_nexus:
+            tips = set(tree.tips)
+            tree = replace(
+                tree, labels=tuple(names.get(x, x) if k in tips else x for k, x in enumerate(tree.labels))
+            )
         if others:
             notify(f"There are {len(others) + 1} trees. Only the first was read.")
         if faulty := [name for name, count in Counter(tree.tip_names).items() if count > 1 or not name]:

@@ -88,7 +88,10 @@ _SPLITTERS: list[Callable[[str], list[str]]] = [
 
 
 def _trimmed(cells: list[str]) -> list[str]:
-    cells = [re.sub(r"""^(["'])(.*)\1$""", r"\2", cell.strip()).strip() for cell in cells]
+    cells = [
+        cell[1:-1].strip() if cell[1:] and cell[0] == cell[-1] in "\"'" else cell
+        for cell in map(str.strip, cells)
+    ]
     while cells and not cells[-1]:
         cells.pop()
     return cells
@@ -208,7 +211,9 @@ def _not_square(body: list[_Row]) -> RatesymError:
 
 def _decimal_points(cells: list[list[str]]) -> list[list[str]]:
     text = " ".join(" ".join(row) for row in cells)
-    commas = re.findall(r"[\d.]+(?:,\d+)+", text)
+    if "," not in text:
+        return cells
+    commas = re.findall(r"(?<![\d.])[\d.]+(?:,\d+)+", text)
     if commas and ("." in text or all(re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", n) for n in commas)):
         raise RatesymError(
             f"The comma in {commas[0]} could mark decimals or thousands. "

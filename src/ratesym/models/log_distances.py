@@ -14,7 +14,7 @@ from ratesym.algebra.stationary import balance
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Recipe, Shortcuts
 from ratesym.core.alphabets import DNA
-from ratesym.core.errors import TooLargeError
+from ratesym.core.errors import RatesymError, TooLargeError
 from ratesym.formulas.formula import Formula
 from ratesym.models import spectral
 from ratesym.models.analysis import Analysis
@@ -202,6 +202,13 @@ def logdet() -> Estimator:
     return Estimator(
         formula, {table[i, j]: [(i, j)] for i in range(size) for j in range(size)}, ratios[:1], plain
     )
+
+
+def is_logdet(name: object, has_values: bool = False) -> bool:
+    """Whether this stands for LogDet, where a model's name could stand."""
+    if (found := isinstance(name, str) and name.lower() in ("logdet", "paralinear")) and has_values:
+        raise RatesymError("LogDet has no parameters.")
+    return found
 
 
 def logdet_distance() -> Formula:

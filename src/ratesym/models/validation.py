@@ -21,8 +21,6 @@ _FILL_IN = {"*", "", "-", ".", "—"}
 _FLOAT_NOISE = 1e-12
 _ROUNDING = 0.0100001
 
-Entries = list[list[sympy.Expr]]
-
 
 def unlabelled(matrix: Any, states: Iterable[object] | None) -> tuple[Any, Iterable[object] | None]:
     """A pandas table as an array, with its labels as the states unless those are given."""

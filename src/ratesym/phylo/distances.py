@@ -15,7 +15,7 @@ from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.io.alignments import as_alignment
 from ratesym.models import catalogue
 from ratesym.models.distances import Estimator, NoClosedDistance
-from ratesym.models.log_distances import logdet
+from ratesym.models.log_distances import is_logdet, logdet
 from ratesym.models.model import Model
 from ratesym.phylo.encoding import encode
 from ratesym.phylo.estimates import Values, joint_law, observed_frequencies, shared_parameters
@@ -79,15 +79,10 @@ def distances(alignment: Any, model: str | Model = "JC69", /, **values: Any) -> 
     the whole alignment. The closed form is used where there is one, and maximum likelihood elsewhere.
     """
     alignment = as_alignment(alignment)
-    count, is_logdet = (
-        len(alignment.names),
-        isinstance(model, str) and model.lower() in ("logdet", "paralinear"),
-    )
+    count = len(alignment.names)
     if not 2 <= count <= MAX_SEQUENCES:
         raise RatesymError(f"Distances need from 2 to {MAX_SEQUENCES} sequences, and there are {count}.")
-    if is_logdet:
-        if values:
-            raise RatesymError("LogDet has no parameters.")
+    if is_logdet(model, bool(values)):
         size, codes, known = len(DNA), encode(alignment, DNA), Values()
         solver, method = _closed_form(logdet(), known), "LogDet"
     else:

@@ -18,8 +18,9 @@ from ratesym.phylo.encoding import Codes, state_sets
 EXACT_UP_TO = 8
 MAX_SEQUENCES = 2000
 _FRUITLESS_ROUNDS = 200
+_RADIUS = 6
 _CELLS_AT_ONCE = 2**21
-_IMPROVE = "int64(int64[::1], int64[:, ::1], uint32[:, ::1], int32[::1], int64[::1])"
+_IMPROVE = "int64(int64[::1], int64[:, ::1], uint32[:, ::1], int32[::1], int64[::1], int64)"
 
 # For each tree, the two children of inner nodes n, n + 1, …, children first. Tip 0 hangs above the last node.
 Joins = NDArray[numpy.intp]
@@ -106,7 +107,7 @@ def _as_joins(children: Any, tips: int) -> tuple[frozenset[int], list[list[int]]
 def _ladder(sets: Any, order: Any) -> tuple[Any, Any, Any]:
     """The kernel's arrays for the tree that adds tips 1, 2, … in this order."""
     tips, count = len(sets), 2 * len(sets) - 2
-    down, children = numpy.zeros((count, sets.shape[1]), numpy.uint32), numpy.full((count, 2), -1)
+    down, children = numpy.zeros((3 * count, sets.shape[1]), numpy.uint32), numpy.full((count, 2), -1)
     down[:tips], children[0, 0], parents = sets, count - 1, numpy.zeros(count, numpy.int64)
     children[tips:] = numpy.column_stack([[order[0], *range(tips, count - 1)][: tips - 2], order[1:]])
     parents[children[tips:]] = numpy.arange(tips, count)[:, None]
@@ -117,7 +118,14 @@ def local_optimum(sets: Any, weights: Any, chooser: numpy.random.Generator) -> A
     """The parent of each node, on a tree that hangs from tip 0 and that no regrafting improves."""
     parents, children, down = _ladder(sets, 1 + chooser.permutation(len(sets) - 1))
     if len(sets) > 3:
-        _improver()(parents, children, down, weights.astype(numpy.int32), chooser.permutation(len(parents)))
+        _improver()(
+            parents,
+            children,
+            down,
+            weights.astype(numpy.int32),
+            chooser.permutation(len(parents)),
+            len(parents),
+        )
     return parents
 
 
@@ -132,9 +140,12 @@ def _ratchet(sets: Any, weights: Any, chooser: numpy.random.Generator) -> tuple[
     least, fruitless, found, kept = numpy.inf, 0, dict[frozenset[int], list[list[int]]](), (parents, children)
     while fruitless < _FRUITLESS_ROUNDS:
         parents, children = kept[0].copy(), kept[1].copy()
-        resampled = chooser.poisson(weights)
-        improve(parents, children, down, resampled.astype(numpy.int32), chooser.permutation(count))
-        score = improve(parents, children, down, weights.astype(numpy.int32), chooser.permutation(count))
+        # Far moves seldom help a good tree, and cost the most.
+        resampled, radius = chooser.poisson(weights), _RADIUS if fruitless % 20 else count
+        improve(parents, children, down, resampled.astype(numpy.int32), chooser.permutation(count), radius)
+        score = improve(
+            parents, children, down, weights.astype(numpy.int32), chooser.permutation(count), radius
+        )
         least, fruitless, found = (score, 0, {}) if score < least else (least, fruitless + 1, found)
         if score == least:
             kept = parents, children

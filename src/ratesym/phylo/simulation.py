@@ -162,11 +162,7 @@ def simulate_alignment(
     `categories`.
     """
     model, rates = _numbers(as_model(model).scaled() if start is None else model, values)
-    tree, chooser, spellings = (
-        as_tree(tree),
-        generator(seed),
-        _spellings(model.states),
-    )
+    tree, chooser, spellings = as_tree(tree), generator(seed), _spellings(model.states)
     sites = whole_number(sites, "The number of sites", 1, MAX_LETTERS // (len(tree.tips) + 50))
     if None in tree.lengths[1:]:
         raise RatesymError(

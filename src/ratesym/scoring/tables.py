@@ -1,8 +1,10 @@
 """Score matrices by name, or from a file in NCBI's format."""
 
 import math
+import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +13,28 @@ import numpy
 from ratesym.chains.sequences import background as named_background
 from ratesym.core.alphabets import DNA, PROTEIN
 from ratesym.core.errors import RatesymError, listed, located, suggestion
-from ratesym.io.text import Source, read_text, source_name
+from ratesym.io.score_tables import parse_scores, table_of
+from ratesym.io.text import read_text, source_name
 from ratesym.scoring.matrix import ScoreMatrix
 from ratesym.scoring.units import Units, parse_units
 
 MAX_FILE_BYTES = 5 * 10**6
 
 
-def score_matrix(source: Source, background: Any = None) -> ScoreMatrix:
+def score_matrix(source: Any, background: Any = None) -> ScoreMatrix:
     """A standard table such as "BLOSUM62" or "PAM250", as Biopython ships it, "+2/-3" for DNA, or a file.
+
+    Biopython's, pandas' and NumPy's tables serve too.
 
     `background` is a name, a mapping, a list or a file. By default it is the matrix file's own, if ratesym
     wrote it; otherwise Robinson & Robinson's for proteins, and uniform for other alphabets.
     """
+    if isinstance(source, ScoreMatrix):
+        return (
+            source if background is None else replace(source, background=_shares(background, source.alphabet))
+        )
+    if not isinstance(source, str | os.PathLike):
+        return _matrix("The score matrix", *table_of(source), "", background)
     if isinstance(source, str) and (pair := re.fullmatch(r"\+?(\d+\.?\d*)[/,] ?[-−](\d+\.?\d*)", source)):
         table = numpy.where(numpy.eye(len(DNA)), float(pair[1]), -float(pair[2]))
         shares = _shares("uniform-DNA" if background is None else background, DNA)
@@ -38,20 +49,20 @@ def score_matrix(source: Source, background: Any = None) -> ScoreMatrix:
     else:
         text, name = read_text(source, MAX_FILE_BYTES), Path(source_name(source)).name
     with located(name):
-        letters, table = _table(text)
-        comments = " ".join(re.findall(r"^# Background: (.*)", text, re.MULTILINE)).split()
-        stated = {letter: share for letter, _, share in (pair.rpartition("=") for pair in comments)}
-        alphabet = _alphabet(letters, tuple(stated))
-        order = [letters.index(x) for x in (*alphabet, *(x for x in letters if x not in alphabet))]
-        if background is None:
-            background = stated or ("Robinson" if alphabet == PROTEIN else [1] * len(alphabet))
-        return ScoreMatrix(
-            name,
-            tuple(letters[k] for k in order),
-            table[numpy.ix_(order, order)],
-            _shares(background, alphabet),
-            _units(text),
-        )
+        return _matrix(name, *parse_scores(text), text, background)
+
+
+def _matrix(name: str, letters: list[str], table: Any, text: str, background: Any) -> ScoreMatrix:
+    comments = " ".join(re.findall(r"^# Background: (.*)", text, re.MULTILINE)).split()
+    stated = {letter: share for letter, _, share in (pair.rpartition("=") for pair in comments)}
+    alphabet = _alphabet(letters, tuple(stated))
+    order = [letters.index(x) for x in (*alphabet, *(x for x in letters if x not in alphabet))]
+    if background is None:
+        background = stated or ("Robinson" if alphabet == PROTEIN else [1] * len(alphabet))
+    shares = _shares(background, alphabet)
+    return ScoreMatrix(
+        name, tuple(letters[k] for k in order), table[numpy.ix_(order, order)], shares, _units(text)
+    )
 
 
 def _alphabet(letters: list[str], stated: tuple[str, ...]) -> tuple[str, ...]:
@@ -63,38 +74,6 @@ def _alphabet(letters: list[str], stated: tuple[str, ...]) -> tuple[str, ...]:
     if set(DNA) <= set(letters) <= {*DNA, *"URYSWKMBDHVNX*"}:
         return DNA
     return tuple(letter for letter in letters if letter != "*")
-
-
-def _table(text: str) -> tuple[list[str], Any]:
-    lines = [line.replace("−", "-") for line in text.splitlines() if not line.lstrip().startswith("#")]
-    rows = [
-        words for line in lines if (words := re.findall(r'[^\s;"]+' if ";" in line else r'[^\s,"]+', line))
-    ]
-    size = len(rows[-1]) - 1 if rows else 0
-    if (
-        size < 2
-        or len(rows) <= size
-        or len(rows[-size - 1]) < size
-        or any(len(row) != size + 1 for row in rows[-size:])
-    ):
-        raise RatesymError(
-            "Expected a line of letters, then for each a line with that letter and its scores."
-        )
-    header, labels = rows[-size - 1][-size:], [row[0] for row in rows[-size:]]
-    if "# Background: " not in text and len({label.upper() for label in labels}) == size:
-        header, labels = (
-            [label.upper() if len(label) == 1 else label for label in side] for side in (header, labels)
-        )
-    if sorted(header) != sorted(labels) or len(set(labels)) < size:
-        raise RatesymError(
-            f"The rows ({listed(labels)}) and the columns ({listed(header)}) must be the same distinct "
-            "letters."
-        )
-    with suppress(ValueError):
-        table = numpy.array([[cell.replace(",", ".") for cell in row[1:]] for row in rows[-size:]], float)
-        if numpy.isfinite(table).all():
-            return labels, table[:, [header.index(label) for label in labels]]
-    raise RatesymError("Every score must be a finite number.")
 
 
 def _units(text: str) -> Units | None:

@@ -149,7 +149,7 @@ def scheme_for(scores: Any, gap_open: Any, gap_extend: Any, gapped: bool = True,
     is_dna = bool(sequences) and all(looks_like_dna(str(getattr(s, "seq", s))) for s in sequences)
     if scores is None:
         scores = "+2/-3" if is_dna else "BLOSUM62"
-    matrix = scores if isinstance(scores, ScoreMatrix) else score_matrix(scores)
+    matrix = score_matrix(scores)
     if not all(len(letter) == 1 and letter.isascii() for letter in matrix.letters):
         raise RatesymError(
             f"Alignment needs single letters, and {matrix.name} has {listed(matrix.letters, 4)}."

@@ -29,7 +29,7 @@ def add(commands: Commands) -> None:
         "examples/primates.phy examples/primates.nwk -m HKY85+G4",
     )
     _alignment_option(likelihood)
-    likelihood.add_argument("tree", metavar="TREE", help="a Newick file")
+    likelihood.add_argument("tree", metavar="TREE", help="a Newick or NEXUS file")
     _fit_options(likelihood)
     likelihood.add_argument("--fit-lengths", action="store_true", help="fit the branch lengths too")
 
@@ -42,7 +42,7 @@ def add(commands: Commands) -> None:
         "examples/primates.phy examples/primates.nwk JC69 HKY85 HKY85+G4",
     )
     _alignment_option(compare)
-    compare.add_argument("tree", metavar="TREE", help="a Newick file")
+    compare.add_argument("tree", metavar="TREE", help="a Newick or NEXUS file")
     compare.add_argument("models", nargs="+", metavar="MODEL", help="names or files")
 
     tree = command(
@@ -56,7 +56,7 @@ def add(commands: Commands) -> None:
     _alignment_option(tree)
     _fit_options(tree)
     tree.add_argument(
-        "--start", metavar="TREE", help="parsimony, nj or a Newick file (default: the first two)"
+        "--start", metavar="TREE", help="parsimony, nj or a Newick or NEXUS file (default: the first two)"
     )
     tree.add_argument(
         "--patience",
