@@ -185,9 +185,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
             write_inputs(**numbers)
-            print(
-                f"\n| {size.capitalize()} input | Python, warm | Command | Peer's command |\n|---|---|---|---|"
-            )
+            print(f"\n| {size.capitalize()} input | Python, warm | Command | A peer's |\n|---|---|---|---|")
             for name, code, command, peer in FEATURES:
                 if arguments.only.lower() in name.lower():
                     inside = run_measured(sys.executable, "-c", TIMED.format(code.format(**numbers)))

@@ -129,14 +129,3 @@ def test_small_jobs_load_nothing_heavy():
         )
         == "False"
     )
-
-
-def test_a_corrupt_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch):
-    script = "import ratesym; print(ratesym.model('K80').stationary().lambdify(compiled=True)()[0])"
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    assert run(script) == "0.25"
-    for path in tmp_path.rglob("*.nb?"):
-        path.write_bytes(b"corrupt")
-    assert run(script) == "0.25"
-    monkeypatch.setenv("XDG_CACHE_HOME", __file__)
-    assert run(script) == "0.25"

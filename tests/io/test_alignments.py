@@ -1,10 +1,11 @@
 import json
 
+import pandas
 import pytest
-from Bio import AlignIO
+from Bio import Align, AlignIO
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracles import CASES, ROOT
+from oracles import CASES, EXTERNAL, external
 
 import ratesym as rs
 from ratesym.io.alignments import as_alignment
@@ -16,7 +17,6 @@ EXPECTED = {
     if path.parent.name.startswith(KINDS)
     for name, sequences in json.loads(path.read_text()).items()
 }
-EXTERNAL = ROOT.parent / "shared" / "data" / "external" / "phylo"
 
 
 def read(text, folder):
@@ -32,11 +32,13 @@ def test_cases(path):
 
 
 @pytest.mark.filterwarnings("ignore::ratesym.RatesymNotice")
-@pytest.mark.skipif(not EXTERNAL.exists(), reason="the authors' original files are not here")
+@external
 @pytest.mark.parametrize(
     ("original", "cleaned"),
     [
         ("354.phy", "its354"),
+        ("DS1.fasta", "DS1"),
+        ("DS4.fasta", "DS4"),
         ("500.phy", "rbcL500"),
         ("avian_ovomucoids.nex", "ovomucoids"),
         ("brown.nuc", "brown"),
@@ -49,7 +51,7 @@ def test_cases(path):
 def test_files_as_their_authors_saved_them(original, cleaned):
     found, expected = (
         rs.read_alignment(p)
-        for p in (EXTERNAL / "alignments" / original, EXTERNAL / "fasta" / f"{cleaned}.fasta")
+        for p in (EXTERNAL / "phylo/alignments" / original, EXTERNAL / "phylo/fasta" / f"{cleaned}.fasta")
     )
     assert [s.replace("?", "-") for s in found.sequences] == [s.replace("?", "-") for s in expected.sequences]
 
@@ -78,6 +80,8 @@ def test_dots_as_gaps_and_headers_that_begin_alike(tmp_path):
 def test_biopython_objects():
     path = CASES / "fasta-letters" / "missing.fasta"
     assert as_alignment(AlignIO.read(path, "fasta")) == rs.read_alignment(path)
+    assert as_alignment(Align.read(path, "fasta")) == rs.read_alignment(path)
+    assert as_alignment(pandas.Series({"a": "AC", "b": "AG"})) == rs.Alignment(("a", "b"), ("AC", "AG"))
 
 
 @pytest.mark.parametrize(

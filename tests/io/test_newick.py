@@ -58,3 +58,17 @@ def test_any_text_gives_a_tree_or_a_clear_error(text):
         assert str(error).startswith("The tree")
     else:
         assert all(parent < node for node, parent in enumerate(tree.parents))
+
+
+def test_nexus_with_a_translation(tmp_path):
+    (tmp_path / "t").write_text(
+        "#NEXUS\n[a comment; with a stop]\nBEGIN TREES;\n Translate\n 1 'it''s; b',\n 2 c,\n 3 d;\n"
+        "TREE 'one = 1' = [&U] ((1[&rate=2]:0.5,2:1)1:1,3:2);\nEND;"
+    )
+    assert rs.read_tree(tmp_path / "t") == rs.read_tree("(('it''s; b':0.5,c:1)1:1,d:2);")
+
+
+@given(st.lists(st.text(min_size=1), min_size=2, max_size=4, unique=True))
+def test_any_names_are_written_and_read_back(names):
+    tree = rs.Tree((-1, *[0] * len(names)), ("", *names), (None, *[0.5] * len(names)))
+    assert rs.read_tree(tree.newick()) == tree

@@ -243,7 +243,7 @@ def test_command_line(cli, tmp_path):
         (lambda: rs.model_scores("LG"), "either a time"),
         (lambda: rs.model_scores(example("meeting"), t=1, a=1, b=1), "never occur"),
         (lambda: rs.score_matrix("BLOSUM63"), "Did you mean"),
-        (lambda: rs.score_matrix(ROOT / "examples" / "primates.phy"), "line of letters"),
+        (lambda: rs.score_matrix(ROOT / "examples" / "primates.phy"), "square table"),
         (lambda: rs.score_matrix("NUC.4.4", [0.97, 0.01, 0.01, 0.01]).lambda_, "no λ"),
     ],
 )

@@ -38,6 +38,18 @@ def test_k_of_real_scores_matches_a_simulated_series():
     assert pytest.approx(math.exp(-2 * sigma) / found.H, rel=0.02) == found.K
 
 
+def test_k_near_an_expected_score_of_zero():
+    """For steps of ±1, K = (q - p)²/q."""
+    for bias in (0.0001, 0.1):
+        found = rs.karlin_altschul(
+            rs.score_matrix({"AA": 1, "BB": -1, "AB": -1}, [0.5**0.5 - bias, 1 - 0.5**0.5 + bias])
+        )
+        p = (0.5**0.5 - bias) ** 2
+        assert pytest.approx((1 - 2 * p) ** 2 / (1 - p), rel=1e-4) == found.K
+    with pytest.raises(rs.RatesymError, match="too near 0"):
+        rs.karlin_altschul("+1/-0.3334")
+
+
 def test_closed_forms():
     assert rs.karlin_altschul("+1/-1").exact_lambda == sympy.log(3)
     assert rs.karlin_altschul("+0.5/-0.5").exact_lambda == 2 * sympy.log(3)

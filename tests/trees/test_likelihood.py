@@ -172,6 +172,23 @@ def test_negative_and_zero_lengths(cli):
         assert json.loads(out)["log_likelihood"] == pytest.approx(best, abs=1e-4)
 
 
+@pytest.mark.parametrize("length", [1e3, 1e15, 1e300])
+def test_a_very_long_branch_gives_independent_ends(length):
+    found = rs.likelihood({"a": "AC", "b": "GC"}, f"(a:{length},b:0)", "HKY85", kappa=3, pi=PI)
+    assert found.log_likelihood == pytest.approx(math.log(0.32 * 0.17 * 0.27 * 0.27), rel=1e-13)
+
+
+def test_data_that_no_tree_can_give_are_refused():
+    with pytest.raises(rs.RatesymError, match="Site 2 is impossible"):
+        rs.find_tree({"a": "AC", "b": "AG"}, "F81", pi=[0.5, 0.5, 0, 0])
+
+
+def test_a_function_of_the_parameters():
+    function, values = rs.likelihood_function(PRIMATES, TREE, "GTR+G"), GTR | {"alpha": 0.3}
+    expected = plain_sites(rs.read_alignment(PRIMATES), rs.read_tree(TREE), MODELS["GTR"], 0.3).sum()
+    assert function(**values | {"a": 9}) != function(**values) == pytest.approx(expected, rel=1e-12)
+
+
 def test_case_and_uracil_change_nothing():
     values = {
         rs.likelihood(

@@ -8,22 +8,16 @@ from typing import NoReturn
 import sympy
 
 from ratesym.core.errors import RatesymError, shortened
+from ratesym.io.numerals import NUMBER, plain_signs
 
 MAX_LENGTH = 5000
 MAX_NESTING = 40
 MAX_EXPONENT = 100
 MAX_DIGITS = 400
 
-NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _TOKEN = re.compile(rf"{NUMBER}|[^\W\d]\w*|\*\*|\S")
 _FUNCTIONS = {"exp": sympy.exp, "log": sympy.log, "ln": sympy.log, "sqrt": sympy.sqrt}
-_TYPOGRAPHY = str.maketrans({"−": "-", "–": "-", "×": "*", "·": "*", "⋅": "*", "∗": "*", "÷": "/"})
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-
-
-def plain_signs(text: str) -> str:
-    """The text with a word processor's minus and times signs replaced by the keyboard's."""
-    return text.translate(_TYPOGRAPHY)
 
 
 def parse_expression(text: str) -> sympy.Expr:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ratesym.core.errors import RatesymError, located, notify, shortened
 from ratesym.core.tree import Length, Tree
-from ratesym.io.expressions import NUMBER
+from ratesym.io.numerals import NUMBER
 from ratesym.io.text import Source, read_text, source_name
 
 MAX_FILE_BYTES = 200 * 10**6

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import sympy
 
 from ratesym.core.errors import RatesymError
-from ratesym.io.expressions import NUMBER, parse_expression
+from ratesym.io.expressions import parse_expression
+from ratesym.io.numerals import NUMBER
 
 STATES = 20
 _PAIRS = STATES * (STATES - 1) // 2

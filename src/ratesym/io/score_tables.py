@@ -1,5 +1,6 @@
 """A labelled table of scores: NCBI's format, a spreadsheet's, or an object in memory."""
 
+import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -8,7 +9,11 @@ from typing import Any
 import numpy
 
 from ratesym.core.alphabets import default_states
-from ratesym.core.errors import RatesymError, listed, shortened
+from ratesym.core.errors import RatesymError, shortened
+from ratesym.io.numerals import NUMBER
+from ratesym.io.tables import parse_table
+
+_STOP = "stop_codon"
 
 
 def table_of(given: Any) -> tuple[list[str], Any]:
@@ -34,32 +39,30 @@ def table_of(given: Any) -> tuple[list[str], Any]:
 
 
 def parse_scores(text: str) -> tuple[list[str], Any]:
-    lines = [line.replace("−", "-") for line in text.splitlines() if not line.lstrip().startswith("#")]
-    rows = [
-        words for line in lines if (words := re.findall(r'[^\s;"]+' if ";" in line else r'[^\s,"]+', line))
-    ]
-    size = len(rows[-1]) - 1 if rows else 0
-    if (
-        size < 2
-        or len(rows) <= size
-        or len(rows[-size - 1]) < size
-        or any(len(row) != size + 1 for row in rows[-size:])
-    ):
-        raise RatesymError(
-            "Expected a line of letters, then for each a line with that letter and its scores."
-        )
-    header, labels = rows[-size - 1][-size:], [row[0] for row in rows[-size:]]
-    if "# Background: " not in text and len({label.upper() for label in labels}) == size:
-        header, labels = (
-            [label.upper() if len(label) == 1 else label for label in side] for side in (header, labels)
-        )
-    if sorted(header) != sorted(labels) or len(set(labels)) < size:
-        raise RatesymError(
-            f"The rows ({listed(labels)}) and the columns ({listed(header)}) must be the same distinct "
-            "letters."
-        )
-    with suppress(ValueError):
-        table = numpy.array([[cell.replace(",", ".") for cell in row[1:]] for row in rows[-size:]], float)
-        if numpy.isfinite(table).all():
-            return labels, table[:, [header.index(label) for label in labels]]
-    raise RatesymError("Every score must be a finite number.")
+    # Comments go, unless they are NumPy's header of letters. The stop letter must not pass for an entry.
+    bare = re.sub(r"^\s*#.*(?:\w{4}|[=:]).*", "", "\n".join(text.splitlines()), flags=re.MULTILINE)
+    table = parse_table(re.sub(r"(?<![\w*])\*(?![\w*])", _STOP, bare))
+    labels = ["*" if label == _STOP else label for label in table.labels]
+    if "# Background: " not in text and len({label.upper() for label in labels}) == len(labels):
+        labels = [label.upper() if len(label) == 1 else label for label in labels]
+    for row, cells in zip(labels, table.cells, strict=True):
+        for column, cell in zip(labels, cells, strict=True):
+            if not re.fullmatch(rf"[-+]?{NUMBER}", cell) or not math.isfinite(float(cell)):
+                raise RatesymError(
+                    f"Row {row}, column {column}: {shortened(repr(cell))} is not a finite number."
+                )
+    return labels, numpy.array(table.cells, float)
+
+
+def parse_shares(text: str, alphabet: tuple[str, ...]) -> dict[str, str]:
+    """Lines that hold a letter and its frequency, in either order. Other lines are passed over."""
+    letters, shares = {x.upper(): x for x in alphabet} | {x: x for x in alphabet}, {}
+    for line in text.splitlines():
+        words = re.findall(r'[^\s,;:="%]+', re.sub(r"(?<=\d),(?=\d)", ".", line))
+        for letter, share in (words, words[::-1]) if len(words) == 2 else ():
+            if letter := letters.get(letter) or letters.get(letter.upper()):
+                if letter in shares:
+                    raise RatesymError(f"The background has {letter} twice.")
+                shares[letter] = share
+                break
+    return shares

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ratesym.core.alphabets import default_states, standard_alphabet
 from ratesym.core.errors import RatesymError, listed
-from ratesym.io.expressions import NUMBER, plain_signs
+from ratesym.io.numerals import NUMBER, plain_signs
 
 MISSING = {"na", "nan", "n/a", "#n/a", "null", "none", "inf", "-inf"}
 

@@ -13,7 +13,7 @@ import numpy
 from ratesym.chains.sequences import background as named_background
 from ratesym.core.alphabets import DNA, PROTEIN
 from ratesym.core.errors import RatesymError, listed, located, suggestion
-from ratesym.io.score_tables import parse_scores, table_of
+from ratesym.io.score_tables import parse_scores, parse_shares, table_of
 from ratesym.io.text import read_text, source_name
 from ratesym.scoring.matrix import ScoreMatrix
 from ratesym.scoring.units import Units, parse_units
@@ -43,11 +43,12 @@ def score_matrix(source: Any, background: Any = None) -> ScoreMatrix:
 
     known = substitution_matrices.load()
     if isinstance(source, str) and source.upper() in known:
-        name, text = source.upper(), str(substitution_matrices.load(source.upper()))
-    elif isinstance(source, str) and source.isalnum() and not Path(source).exists():
+        table = substitution_matrices.load(source.upper())
+        with located(source.upper()):
+            return _matrix(source.upper(), *table_of(table), "\n".join(table.header), background)
+    if isinstance(source, str) and source.isalnum() and not Path(source).exists():
         raise RatesymError(f"There is no score matrix or file called {source}.{suggestion(source, known)}")
-    else:
-        text, name = read_text(source, MAX_FILE_BYTES), Path(source_name(source)).name
+    text, name = read_text(source, MAX_FILE_BYTES), Path(source_name(source)).name
     with located(name):
         return _matrix(name, *parse_scores(text), text, background)
 
@@ -83,18 +84,9 @@ def _units(text: str) -> Units | None:
     return parse_units(f"bits/{found[1]}") if found else None
 
 
-def _stated_shares(text: str, alphabet: tuple[str, ...]) -> dict[str, str]:
-    """Lines that hold a letter and then its frequency."""
-    by_upper_case = {letter.upper(): letter for letter in alphabet}
-    found = re.findall(
-        r'^[ \t"]*([^\s,;:="]+)[ \t,;:="]+([\d.]+(?:,\d+)?(?:[eE][-+]?\d+)?)', text, re.MULTILINE
-    )
-    return {by_upper_case.get(letter.upper(), letter): share.replace(",", ".") for letter, share in found}
-
-
 def _shares(given: Any, alphabet: tuple[str, ...]) -> Any:
     if isinstance(given, str | Path) and Path(given).is_file():
-        given = _stated_shares(read_text(given, MAX_FILE_BYTES), alphabet)
+        given = parse_shares(read_text(given, MAX_FILE_BYTES), alphabet)
     elif isinstance(given, str):
         given = named_background(given).probabilities()
     with suppress(KeyError, TypeError, ValueError):

@@ -7,10 +7,11 @@ from typing import Any
 import numpy
 
 from ratesym.codegen.runtime import Vector
+from ratesym.core.errors import RatesymError
 from ratesym.scoring.matrix import ScoreMatrix
 from ratesym.significance.scheme import common_step
 
-_FINE_STEP_NATS = 2e-4
+_FINEST_STEP_NATS = 2e-5
 _MAX_DEGREE = 12
 
 
@@ -28,13 +29,20 @@ def ungapped_k(matrix: ScoreMatrix) -> float:
     """
     scores, chances = _law(matrix)
     nats, entropy = scores * matrix.lambda_, matrix.relative_entropy * math.log(2)
-    step = max((common_step(scores) or 0.0) * matrix.lambda_, _FINE_STEP_NATS * min(1.0, nats.max()))
-    size = 2 ** math.ceil(math.log2(min(max(80 / step, 64), 2**22)))
-    # A score between two points of the lattice is shared between them.
-    below, above = numpy.divmod(nats / step + 1e-9, 1.0)
-    tilted, weights = numpy.zeros(size), chances * numpy.exp(nats / 2)
+    step = (common_step(scores) or 0.0) * matrix.lambda_
+    if step < _FINEST_STEP_NATS:
+        if nats.max() < 100 * _FINEST_STEP_NATS:
+            raise RatesymError(
+                f"The expected score, {matrix.expected_score:.2g}, is too near 0 for K to be found."
+            )
+        step = max(2e-4 * min(1.0, nats.max()), _FINEST_STEP_NATS)
+    size = 2 ** math.ceil(math.log2(max(64 / step, 64)))
+    # A score between two points of the lattice is shared between them, in the way that keeps λ.
+    below, beyond = numpy.divmod(nats / step + 1e-9, 1.0)
+    above = numpy.expm1(beyond * step) / math.expm1(step)
+    tilted = numpy.zeros(size)
     for points, shares in ((below, 1 - above), (below + 1, above)):
-        numpy.add.at(tilted, points.astype(int) % size, weights * shares)
+        numpy.add.at(tilted, points.astype(int) % size, chances * shares * numpy.exp(points * step / 2))
     decay, half_angles = math.exp(-step / 2), numpy.pi * numpy.arange(size) / size
     poisson = -math.expm1(-step) / (math.expm1(-step / 2) ** 2 + 4 * decay * numpy.sin(half_angles) ** 2)
     sigma = -float((numpy.log(abs(1 - numpy.fft.fft(tilted))) * poisson).mean())

@@ -144,6 +144,13 @@ class Engine:
         with numpy.errstate(divide="ignore"):
             return numpy.log(values) - scalings * (work.SCALE_BITS * math.log(2))
 
+    def refuse_impossible_data(self) -> None:
+        """With every length above 0, a site that is impossible on one tree is so on all."""
+        if site := self.patterns.impossible_site(self.pattern_logs()):
+            raise RatesymError(
+                f"Site {site} is impossible under the model. Is a frequency or a rate set to 0?"
+            )
+
     def gradient(self, process: Process) -> tuple[float, Vector, Vector]:
         """The log-likelihood, and its gradients in the process's inputs and in the branch lengths."""
         w, size, n, at = self.work, self._size, self.work.states, self.numbers

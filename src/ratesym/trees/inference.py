@@ -94,6 +94,7 @@ def fit_tree(
     patterns, setting = _prepared(alignment, model, values, categories, frequencies)
     engine = Engine(patterns, setting.numbers, setting.is_rooted)
     engine.set_topology(starting_topology(as_tree(tree), patterns, setting.is_rooted))
+    engine.refuse_impossible_data()
     engine.smooth(1.0, 5)
     for _ in range(2):
         setting = fit(engine, setting, FINE)

@@ -101,8 +101,8 @@ def result_of(
     engine: Engine, setting: Setting, fits_lengths: bool, tree: Tree[float] | None = None
 ) -> TreeFit:
     patterns, topology, logs = engine.patterns, engine.topology, engine.pattern_logs()
-    if (value := float(logs @ patterns.weights)) == -math.inf:
-        site = int(logs[patterns.of_site].argmin()) + 1
+    value = float(logs @ patterns.weights)
+    if site := patterns.impossible_site(logs):
         notify(
             f"Site {site} is impossible under this tree and model, so the log-likelihood is minus infinity."
         )

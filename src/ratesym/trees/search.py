@@ -75,6 +75,7 @@ class Search:
     def settle(self, topology: Topology, tolerance: float = ROUGH) -> None:
         """Fit everything and try every move, in turn, until no move is kept. The result becomes `best`."""
         engine = self.engine_at(topology)
+        engine.refuse_impossible_data()
         self.best = self.best._replace(value=engine.smooth(1.0, 5), topology=engine.topology)
         while True:
             self._fit(engine, tolerance)

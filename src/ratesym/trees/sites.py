@@ -26,6 +26,10 @@ class Patterns:
         """For a fitted branch. It is IQ-TREE's, so that it reads our trees unchanged."""
         return min(1e-6, 0.1 / len(self.of_site))
 
+    def impossible_site(self, logs: Vector) -> int | None:
+        """The first, counting from 1, whose pattern has a log-likelihood of minus infinity."""
+        return int(logs[self.of_site].argmin()) + 1 if logs.min() == -numpy.inf else None
+
     def resampled(self, chooser: numpy.random.Generator) -> "Patterns":
         """As many sites, drawn with replacement."""
         counts = chooser.multinomial(len(self.of_site), self.weights / self.weights.sum())

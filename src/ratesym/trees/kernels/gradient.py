@@ -38,7 +38,7 @@ def sum_pairs_sized(w: Work, n: int, a: int, b: int) -> None:
 
 def through_series(w: Work, jumps: float) -> None:
     """Carry spare[1], the gradient in one P, back to the powers of R."""
-    n, count, gradient, matrix = w.states, min(halvings(jumps), 60), w.spare[1], w.spare[2]
+    n, count, gradient, matrix = w.states, halvings(jumps), w.spare[1], w.spare[2]
     terms = sum_series(min(jumps / (1 << count), MOST_JUMPS), w.powers[1], w.diameter, w.terms, matrix)
     for _ in range(count):  # Powers of one matrix commute, so the order of the squarings does not matter.
         copy(gradient, w.spare[3])

@@ -53,15 +53,22 @@ def sum_series(jumps: float, powers: Any, diameter: int, terms: Any, out: Any) -
     return count
 
 
+# Not inlined.
 def square(n: int, spare: Any, matrix: Any) -> None:
+    """The sum of the entries is kept, or its rounding error would double each time."""
     copy(matrix, spare)
     clear(matrix)
     add_product(spare, spare, n, matrix)
+    before = after = 0.0
+    for at in range(len(matrix)):
+        before, after = before + spare[at], after + matrix[at]
+    for at in range(len(matrix)):
+        matrix[at] *= before / after
 
 
 def halvings(jumps: float) -> int:
     count = 0
-    while jumps > MOST_JUMPS and count < 1000:
+    while jumps > MOST_JUMPS and count < 60:  # By then any P(t) has reached its limit.
         jumps, count = jumps / 2, count + 1
     return count
 
@@ -71,7 +78,7 @@ def fill_transitions(w: Work, length: float, transposed: int, out: Any) -> None:
     """P for each category. What comes from the root's side of a branch crosses it by the transpose."""
     for k in range(len(w.rates)):
         count = halvings(w.rates[k] * length)
-        jumps = w.rates[k] * length / (1 << min(count, 60))
+        jumps = w.rates[k] * length / (1 << count)
         sum_series(min(jumps, MOST_JUMPS), w.powers[transposed], w.diameter, w.terms, out[k])
-        for _ in range(min(count, 60)):
+        for _ in range(count):
             square(w.states, w.spare[0], out[k])
