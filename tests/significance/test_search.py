@@ -7,7 +7,7 @@ from Bio.Seq import reverse_complement
 from oracles import EXTERNAL, ROOT, external
 
 import ratesym as rs
-from ratesym.significance import search
+from ratesym.significance import database
 
 GLOBINS, PAIR = ROOT / "examples/globins.fasta", ROOT / "examples/globin_pair.fasta"
 
@@ -28,7 +28,7 @@ def test_parts_threads_and_compression_change_nothing(monkeypatch, tmp_path):
     (tmp_path / "db.gz").write_bytes(
         gzip.compress(b"\xef\xbb\xbfTitle\r\n" + GLOBINS.read_bytes().replace(b"\n", b"\r\n"))
     )
-    monkeypatch.setattr(search, "_PART_RESIDUES", 500)
+    monkeypatch.setattr(database, "_PART_RESIDUES", 500)
     assert summary(rs.search(PAIR, tmp_path / "db.gz", evalue=1e-3, threads=2)) == expected
     assert 0 < len(expected) < len(rs.search(PAIR, GLOBINS))
 

@@ -1,9 +1,10 @@
 """Scanning a database with exact Smith–Waterman, a part at a time."""
 
+import itertools
 import logging
 import math
 import numbers
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,16 +12,15 @@ from typing import Any, NamedTuple
 import numpy
 
 from ratesym.core.alphabets import DNA
-from ratesym.core.errors import RatesymError, listed, located, notify, shortened
+from ratesym.core.errors import RatesymError, shortened
 from ratesym.core.parallel import in_threads, thread_count
 from ratesym.io.fasta import named_sequences
 from ratesym.significance.batches import Batch, Scorer
+from ratesym.significance.database import Part, encoded_records, in_parts
 from ratesym.significance.pairwise import PairAlignment, best_alignment, sweep_kernel
-from ratesym.significance.scheme import Scheme, scheme_for
+from ratesym.significance.scheme import scheme_for
 from ratesym.significance.statistics import KarlinAltschul, statistics_of
 
-_PART_RESIDUES = 2**22
-_SHORTEST_PIECE = 4096
 _QUERIES_AT_ONCE = 8
 _COMPLEMENT = bytes.maketrans(b"ACGTURYKMBDHV", b"TGCAAYRMKVHDB")
 
@@ -63,60 +63,7 @@ class _Candidate(NamedTuple):
     target: str
     offset: int
     piece: bytes
-
-
-class _Part:
-    """Some targets, with long ones cut into pieces that overlap by the most that an alignment can span."""
-
-    def __init__(self, scheme: Scheme, records: list[tuple[str, bytes]], overlap: int) -> None:
-        self.names, self._scheme = [name for name, _ in records], scheme
-        self.text = b"".join(text for _, text in records)
-        self.lengths = numpy.array([len(text) for _, text in records])
-        self.starts = self.lengths.cumsum() - self.lengths
-        stride = max(3 * overlap, _SHORTEST_PIECE)
-        counts = numpy.maximum(-((overlap - self.lengths) // stride), 1)
-        owners = numpy.repeat(numpy.arange(len(records)), counts)
-        starts = self.starts[owners] + stride * (
-            numpy.arange(len(owners)) - (counts.cumsum() - counts)[owners]
-        )
-        ends = numpy.minimum(starts + stride + overlap, (self.starts + self.lengths)[owners])
-        order = numpy.argsort(ends - starts, kind="stable")
-        self.owners = owners[order]
-        self.batch = Batch(_encoded(scheme, records, self.text), numpy.stack([starts, ends], axis=1)[order])
-        self._compositions: dict[int, Any] = {}
-
-    def composition(self, piece: int) -> Any:
-        if piece not in self._compositions:
-            self._compositions[piece] = self._scheme.composition(
-                self.batch.codes[slice(*self.batch.spans[piece])]
-            )
-        return self._compositions[piece]
-
-
-def _encoded(scheme: Scheme, records: list[tuple[str, bytes]], joined: bytes) -> Any:
-    try:
-        return scheme.encoded(joined)
-    except RatesymError:  # Find whose letter it is.
-        for name, text in records:
-            with located(shortened(name)):
-                scheme.encoded(text)
-        raise
-
-
-def _in_parts(scheme: Scheme, records: Iterable[tuple[str, str]]) -> Iterator[list[tuple[str, bytes]]]:
-    part, size, empty = [], 0, []
-    for name, sequence in records:
-        if not (text := scheme.cleaned(sequence)):
-            empty.append(name)
-            continue
-        part.append((name, text))
-        if (size := size + len(text) + 20) >= _PART_RESIDUES:
-            yield part
-            part, size = [], 0
-    if empty:
-        notify(f"Sequences with no residues were skipped: {listed(empty)}.")
-    if part:
-        yield part
+    alignment: PairAlignment | None = None
 
 
 @dataclass
@@ -127,19 +74,23 @@ class _Scan:
 
     @cached_property
     def codes(self) -> list[Any]:
-        return [_encoded(self.statistics.scheme, [(q.name, q.text)], q.text) for q in self.queries]
+        return [encoded_records(self.statistics.scheme, [(q.name, q.text)], q.text) for q in self.queries]
 
-    def candidates(self, part: _Part, most_rate: float, threads: int) -> Iterator[_Candidate]:
+    def candidates(self, part: Part, most_rate: float, threads: int, is_last: bool) -> Iterator[_Candidate]:
         """Threads share out the queries or, where those are few, the targets."""
         every, size = range(len(self.codes)), _QUERIES_AT_ONCE
         groups = [every[start : start + size] for start in every[::size]]
         outer = threads if len(groups) >= 4 * threads else 1
-        for found in in_threads(
-            lambda group: self._of_group(part, group, most_rate, threads // outer), groups, outer
-        ):
+
+        def of_group(group: range) -> list[_Candidate]:
+            found = self._of_group(part, group, most_rate, threads // outer)
+            # These will all be hits. Aligning holds Python's lock, so it best runs while others scan.
+            return [c._replace(alignment=self._aligned(c)) for c in found] if is_last else found
+
+        for found in in_threads(of_group, groups, outer):
             yield from found
 
-    def _of_group(self, part: _Part, queries: range, most_rate: float, threads: int) -> list[_Candidate]:
+    def _of_group(self, part: Part, queries: range, most_rate: float, threads: int) -> list[_Candidate]:
         scheme, codes, found = self.statistics.scheme, [self.codes[k] for k in queries], []
         ends = numpy.cumsum([len(row) for row in codes])
         batch = Batch(
@@ -180,12 +131,13 @@ class _Scan:
                     )
         return found
 
-    def hit(self, candidate: _Candidate, log_size: float) -> Hit:
-        scheme, query = self.statistics.scheme, self.queries[candidate.query]
+    def _aligned(self, candidate: _Candidate) -> PairAlignment:
+        scheme, texts = self.statistics.scheme, [self.queries[candidate.query].text, candidate.piece]
         codes = [self.codes[candidate.query], scheme.encoded(candidate.piece)]
-        alignment = best_alignment(
-            scheme, "local", [query.text, candidate.piece], codes, scheme.in_steps(candidate.score)
-        )
+        return best_alignment(scheme, "local", texts, codes, scheme.in_steps(candidate.score))
+
+    def hit(self, candidate: _Candidate, log_size: float) -> Hit:
+        query, alignment = self.queries[candidate.query], candidate.alignment or self._aligned(candidate)
         (start, end), (left, right) = alignment.spans
         spans = (start + 1, end), (candidate.offset + left + 1, candidate.offset + right)
         if query.is_reversed:
@@ -222,7 +174,7 @@ def search(
     records, threads = list(named_sequences(queries)), thread_count(threads)
     scheme = scheme_for(scores, gap_open, gap_extend, gapped, "".join(s for _, s in records[:1000]))
     strands = (False, True) if scheme.matrix.alphabet == DNA else (False,)
-    texts = [record for part in _in_parts(scheme, records) for record in part]
+    texts = [record for part in in_parts(scheme, records) for record in part]
     if not texts:
         raise RatesymError("There is no query sequence.")
     asked = [
@@ -236,16 +188,16 @@ def search(
     )
     overlap = longest + (math.ceil(longest * scheme.table.max() / scheme.costs[1]) if scheme.has_gaps else 0)
     size, found = 0, list[_Candidate]()
-    for some in _in_parts(scheme, named_sequences(database)):
+    sweep_kernel().compiled()
+    for some, later in itertools.pairwise(itertools.chain(in_parts(scheme, named_sequences(database)), [[]])):
         if size:
             logging.getLogger("ratesym").info("%s residues searched.", f"{size // len(strands):,}")
-        part = _Part(scheme, some, overlap)
+        part = Part(scheme, some, overlap)
         size += len(part.text) * len(strands)
         most_rate = math.log(evalue) - math.log(size)
         found = [candidate for candidate in found if candidate.log_rate <= most_rate]
-        found += scan.candidates(part, most_rate, threads)
+        found += scan.candidates(part, most_rate, threads, is_last=not later)
     if not size:
         raise RatesymError("The database has no sequence.")
-    sweep_kernel().compiled()
     found.sort(key=lambda candidate: (asked[candidate.query].number, candidate.log_rate))
-    return list(in_threads(lambda candidate: scan.hit(candidate, math.log(size)), found, threads))
+    return [scan.hit(candidate, math.log(size)) for candidate in found]
