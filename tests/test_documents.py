@@ -24,6 +24,7 @@ def test_derivation_page_is_current_and_indexed(script, tmp_path):
     assert f"({page.name})" in (page.parent / "README.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.filterwarnings("ignore::ratesym.RatesymNotice")
 @pytest.mark.parametrize("page", MANUAL, ids=lambda path: path.stem)
 def test_examples_in_the_manual(page, cli, tmp_path, monkeypatch):
     """Python sessions must match. Commands must succeed, and print any lines shown below them."""

@@ -156,7 +156,7 @@ def test_case_and_rna_do_not_matter():
         ({"a": "MKLE", "b": "MKLQ"}, "JC69", "a has 'L' at site 3"),
         ({"a": "ACGé", "b": "ACGT"}, "JC69", "site 4"),
         ({"a": "ACGT"}, "JC69", "from 2"),
-        (3, "JC69", "Expected an alignment"),
+        (3, "JC69", "Expected a path"),
     ],
 )
 def test_refusals(data, name, message):
