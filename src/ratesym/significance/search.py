@@ -21,7 +21,7 @@ from ratesym.significance.pairwise import PairAlignment, best_alignment, sweep_k
 from ratesym.significance.scheme import scheme_for
 from ratesym.significance.statistics import KarlinAltschul, statistics_of
 
-_QUERIES_AT_ONCE = 8
+_QUERIES_AT_ONCE = 4
 _COMPLEMENT = bytes.maketrans(b"ACGTURYKMBDHV", b"TGCAAYRMKVHDB")
 
 
@@ -97,7 +97,7 @@ class _Scan:
             numpy.concatenate(codes), numpy.stack([ends - [len(row) for row in codes], ends], axis=1)
         )
         lengths = part.lengths[part.owners].astype(float)
-        step, scorer = 64 * math.ceil(len(lengths) / (64 * 8 * threads)), Scorer(scheme)
+        step, scorer = 64 * math.ceil(len(lengths) / (64 * (8 * threads - 7))), Scorer(scheme)
         shares = [part.batch.part(slice(start, start + step)) for start in range(0, len(lengths), step)]
         table = numpy.hstack(
             list(in_threads(lambda share: scorer.scores(batch, share), shares[::-1], threads))[::-1]
