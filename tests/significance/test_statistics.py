@@ -119,6 +119,11 @@ def test_tails(score):
     assert found.p_value(score, 1000, 1000, corrected=False) == pytest.approx(float(chance), rel=1e-7, abs=0)
 
 
+def test_lengths_whose_product_overflows_an_integer():
+    found, length = rs.karlin_altschul("+1/-1"), np.int64(10**10)
+    assert found.e_value(40, length, length, corrected=False) == pytest.approx(1e20 / 3**41)
+
+
 def test_p_values_of_short_random_pairs_need_the_length_correction():
     found, model = rs.karlin_altschul("BLOSUM62", 11, 1), rs.background("Robinson")
     tests = [

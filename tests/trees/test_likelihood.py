@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 import scipy.special
+import sympy
 from Bio import AlignIO, Phylo
 from Bio.Data.IUPACData import ambiguous_dna_values
 from hypothesis import given
@@ -217,6 +218,7 @@ def test_biopythons_objects_serve(tmp_path):
         ("(a:1,b:1,c:1)", "JC69+I", {"p_inv": 1}, "below 1"),
         ("(a:1,b:1,c:1)", "JC69+G0", {}, "categories"),
         ("(a:1,b:1,c:1)", "K80", {"kappa": math.nan}, "kappa"),
+        ("(a:1,b:1,c:1)", "K80", {"kappa": sympy.I}, "kappa"),
         ("(a:1,b:1,c:1)", "Mk3", {}, "right model"),
         ("(a:1,b:1,c:1)", matrix_model("* 1 1 1; 0 * 1 1; 0 0 * 1; 0 0 0 *"), {}, "ends in one state"),
     ],

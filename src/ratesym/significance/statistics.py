@@ -80,7 +80,7 @@ class KarlinAltschul:
                     f"The {what} must be a number from {least} to 1e30, not {shortened(repr(value))}."
                 )
         if not corrected:
-            return float(math.log(m * n) - self.bit_score(score) * math.log(2))
+            return float(math.log(m) + math.log(n) - self.bit_score(score) * math.log(2))
         return float(self.log_expected(score, float(m), n / sequences)) + math.log(sequences)
 
     def e_value(self, score: float, m: float, n: float, sequences: int = 1, corrected: bool = True) -> float:

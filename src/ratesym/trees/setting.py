@@ -149,7 +149,7 @@ def _with_values(model: Model, categories: int, given: dict[str, Any]) -> tuple[
     plain = {
         s: float(v)
         for s, v in values.items()
-        if isinstance(v, numbers.Real) or getattr(v, "is_number", False)
+        if isinstance(v, numbers.Real) or (getattr(v, "is_number", False) and v.is_real)
     }
     if not plain.keys() >= {*simplex}:
         plain = {symbol: value for symbol, value in plain.items() if symbol not in simplex}
