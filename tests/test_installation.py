@@ -21,7 +21,7 @@ def test_the_readme_runs_from_an_installed_copy(source, tmp_path):
     if source == "wheel":
         run("pip", "wheel", "--quiet", "--no-deps", ROOT)
         target = next(tmp_path.glob("*.whl")).as_uri()
-    run("pip", "install", "--quiet", f"ratesym[plot] @ {target}")
+    run("pip", "install", "--quiet", target, "matplotlib")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     text = (ROOT / "README.md").read_text(encoding="utf-8")
     commands = re.findall(r"^\$ ratesym (.*)", text, re.MULTILINE)
