@@ -80,6 +80,15 @@ def test_a_typed_model_fits_as_the_catalogues_does():
     assert rs.likelihood(PRIMATES, own, own.model).log_likelihood == pytest.approx(own.log_likelihood)
 
 
+def test_parameters_that_cannot_be_told_apart_neither_bound_the_fit_nor_count():
+    split = rs.Model(
+        [["*" if i == j else 1 if abs(i - j) == 2 else "x + y" for j in range(4)] for i in range(4)]
+    )
+    own, named = (rs.fit_tree(PRIMATES, TREE, model) for model in (split, "K80"))
+    assert (own.log_likelihood, own.parameter_count) == (pytest.approx(named.log_likelihood, abs=1e-4), 8)
+    assert own.standard_errors == {"x": None, "y": None}
+
+
 def test_frequencies_and_counting():
     fits = {name: rs.fit_tree(PRIMATES, TREE, name) for name in ("GTR", "GTR+FO", "GTR+FQ")}
     assert [fit.parameter_count for fit in fits.values()] == [15, 15, 12]

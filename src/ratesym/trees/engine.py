@@ -185,7 +185,8 @@ class Engine:
     def climb(self, radius: int, drop: float, margin: float) -> int:
         """Try the pending subtrees until none is left, and count the moves that were kept."""
         moves, at_once = 0, max(int(20 / self._seconds * len(self.work.links)), 4)
-        while self.work.pending[self.work.tips :].any():  # Short calls let Ctrl-C through.
+        # Short calls let Ctrl-C through. Gains are estimates, so a cap rules out a cycle of moves.
+        while self.work.pending[self.work.tips :].any() and moves < 20 * len(self.work.links):
             moves += int(self._run(work.CLIMB, radius, drop, margin, at_once))
         return moves
 

@@ -77,9 +77,13 @@ class Search:
         engine = self.engine_at(topology)
         engine.refuse_impossible_data()
         self.best = self.best._replace(value=engine.smooth(1.0, 5), topology=engine.topology)
+        before = -math.inf
         while True:
             self._fit(engine, tolerance)
             self._report("Climbing")
+            if self.best.value <= before + tolerance:
+                break
+            before = self.best.value
             engine.work.pending[:] = 1
             if not engine.climb(MAX_RADIUS, _DROP, _MARGIN):
                 break

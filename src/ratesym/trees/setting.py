@@ -41,6 +41,7 @@ class Setting:
     free: tuple[sympy.Symbol, ...]
     observed: int
     name: str
+    undetermined: int = 0
     is_irreversible_when_free: bool = False
 
     @cached_property
@@ -62,7 +63,7 @@ class Setting:
     @property
     def count(self) -> int:
         """Of parameters that came from the data."""
-        return len(self.free) - int("frequency" in self._kinds) + self.observed
+        return len(self.free) - int("frequency" in self._kinds) + self.observed - self.undetermined
 
     def coordinates(self) -> Vector:
         """Logarithms, log-odds for the invariant share, and values themselves where they may be negative."""
@@ -192,9 +193,9 @@ def _order(process: Process) -> Any:
 
 
 def _identifiable(setting: Setting) -> Setting:
-    """Fix each parameter that adds nothing to the overall rate and those before it, and settle on a root.
+    """Fix the parameter that only sets the scale, count others that add nothing, and settle on a root.
 
-    Both are decided at a point with no special structure.
+    All is decided at a point with no special structure.
     """
     process, start = setting.process, setting.coordinates()
     nudge = numpy.random.default_rng(0).uniform(0.05, 0.2, len(start))
@@ -207,15 +208,25 @@ def _identifiable(setting: Setting) -> Setting:
     places, derivatives = process.derivatives(setting.free)
     jacobian = numpy.zeros((len(at.inputs), len(setting.free)))
     jacobian[places] = derivatives(**values)
-    basis, kept = [numpy.append(at.inputs[:-2], [0, 0])], set()
+    scale, basis, fixed = numpy.append(at.inputs[:-2], [0, 0]), list[Vector](), set[int]()
+    undetermined = 0
     for k in sorted(range(len(setting.free)), key=lambda k: _kind(process, setting.free[k]) == "positive"):
-        trial = numpy.array([*basis, jacobian[:, k]])
+        column = jacobian[:, k]
         if _kind(process, setting.free[k]) == "frequency":
-            kept.add(k)
-        elif jacobian[:, k].any() and numpy.linalg.matrix_rank(
-            trial / abs(trial).max(axis=1, keepdims=True), 1e-10
-        ) == len(trial):
-            basis.append(jacobian[:, k])
-            kept.add(k)
-    free = tuple(symbol for k, symbol in enumerate(setting.free) if k in kept)
-    return replace(setting, free=free, is_irreversible_when_free=not at.is_reversible)
+            continue
+        if column.any() and _are_independent([*basis, column, scale]):
+            basis.append(column)
+        elif column.any() and not fixed and _are_independent([*basis, column]):
+            fixed.add(k)
+        else:  # Fixing b in a + b would put a bound on the sum.
+            undetermined += 1
+    free = tuple(symbol for k, symbol in enumerate(setting.free) if k not in fixed)
+    return replace(
+        setting, free=free, undetermined=undetermined, is_irreversible_when_free=not at.is_reversible
+    )
+
+
+def _are_independent(columns: list[Vector]) -> bool:
+    return bool(
+        numpy.linalg.matrix_rank([column / abs(column).max() for column in columns], 1e-10) == len(columns)
+    )
