@@ -132,7 +132,7 @@ class Presenter(Factored):
         self._families: dict[tuple[str, ...], tuple[str, Iterator[int]]] = {}
         for name, total in sums.items():
             self._irreducibles[str(self.field.fraction(total).numerator)] = self.define(total, name)
-        # sympy would merge exp(x)·exp(x) into exp(2x), which no longer looks like a square to the checker.
+        # sympy would merge exp(x)·exp(x) into exp(2x), which the checker cannot see as a square.
         opaque = [variable for variable in self.field.variables if not variable.is_Atom]
         if len(opaque) == 1 and opaque[0].is_Pow and opaque[0].exp == sympy.S.Half:
             opaque = []

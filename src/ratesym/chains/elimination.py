@@ -77,3 +77,8 @@ class Elimination:
             law[start:end] = (law[-1] * arrivals[start:end] + law[end:-1] @ entering) @ visits
             law /= law.sum()
         return law
+
+
+def stationary_law(steps: Vector) -> Vector:
+    """Of a chain in which every state can reach every other. The diagonal is not read."""
+    return Elimination(steps[:-1, :-1], steps[:-1, -1]).stationary(steps[-1, :-1])

@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy
 
-from ratesym.chains.elimination import Elimination
+from ratesym.chains.elimination import Elimination, stationary_law
 from ratesym.chains.embedding import embedded_rates
 from ratesym.chains.probabilities import is_by_columns
 from ratesym.chains.sampling import MAX_DRAWS, Sampler, States, generator
 from ratesym.chains.structure import Structure
 from ratesym.codegen.runtime import Vector
 from ratesym.core.arguments import whole_number
-from ratesym.core.arrays import stochastic
+from ratesym.core.arrays import stochastic, unlabelled
 from ratesym.core.errors import RatesymError
 from ratesym.core.powers import power_by_squaring
 from ratesym.core.states import state_index
 from ratesym.formulas.proof import Proof, Step
 from ratesym.models.model import Model
-from ratesym.models.validation import state_names, unlabelled
+from ratesym.models.validation import state_names
 
 MAX_STATES = 20_000
 _BALANCED = 1e-10
@@ -54,7 +54,7 @@ class FloatChain(Structure):
 
     def _class_law(self, group: list[int]) -> Vector:
         inside = self.matrix if len(group) == len(self.states) else self.matrix[numpy.ix_(group, group)]
-        return Elimination(inside[:-1, :-1], inside[:-1, -1]).stationary(inside[-1, :-1])
+        return stationary_law(inside)
 
     def stationary(self) -> Vector:
         """One row for each closed class. Every stationary distribution is a mixture of them."""

@@ -8,10 +8,10 @@ import numpy
 
 from ratesym.chains.exact import Chain
 from ratesym.chains.floating import FloatChain
+from ratesym.core.arrays import unlabelled
 from ratesym.core.errors import located
 from ratesym.io.tables import parse_table
 from ratesym.io.text import Source, read_text, source_name
-from ratesym.models.validation import unlabelled
 
 MAX_FILE_BYTES = 200 * 10**6
 _MOST_EXACT_STATES = 50

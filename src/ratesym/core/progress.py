@@ -9,10 +9,20 @@ Item = TypeVar("Item")
 _SECONDS_BETWEEN_REPORTS = 2.0
 
 
+class Progress:
+    """Says something only if it has been quiet for a while."""
+
+    def __init__(self) -> None:
+        self._reported = time.monotonic()
+
+    def report(self, message: str, *values: object) -> None:
+        if time.monotonic() - self._reported > _SECONDS_BETWEEN_REPORTS:
+            logging.getLogger("ratesym").info(message, *values)
+            self._reported = time.monotonic()
+
+
 def with_progress(items: Sequence[Item], what: str) -> Iterator[Item]:
-    reported = time.monotonic()
+    progress = Progress()
     for done, item in enumerate(items):
-        if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
-            logging.getLogger("ratesym").info("%d of %d %s done.", done, len(items), what)
-            reported = time.monotonic()
+        progress.report("%d of %d %s done.", done, len(items), what)
         yield item

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from ratesym.core.errors import notify
+
 Length = TypeVar("Length")
 
 
@@ -47,6 +49,12 @@ class Tree(Generic[Length]):
             path.append(node)
         close_up_to(-1)
         return "".join(pieces) + ";"
+
+
+def notify_of_negative_lengths(tree: Tree[float]) -> None:
+    """For callers that take them as 0."""
+    if negative := sum(length is not None and length < 0 for length in tree.lengths[1:]):
+        notify(f"{negative} negative branch lengths were taken as 0.")
 
 
 def quoted(name: str) -> str:

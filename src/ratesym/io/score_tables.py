@@ -9,6 +9,7 @@ from typing import Any
 import numpy
 
 from ratesym.core.alphabets import default_states
+from ratesym.core.arrays import unlabelled
 from ratesym.core.errors import RatesymError, shortened
 from ratesym.io.numerals import NUMBER
 from ratesym.io.tables import parse_table
@@ -19,17 +20,13 @@ _STOP = "stop_codon"
 def table_of(given: Any) -> tuple[list[str], Any]:
     """From Biopython's Array, a pandas table, a dict by pairs of letters, or an array in the usual order."""
     with suppress(TypeError, ValueError, KeyError):
-        if hasattr(given, "columns"):
-            given = given.loc[:, list(given.index)] if set(given.index) == set(given.columns) else given
-            labels = list(given.columns) if all(isinstance(label, str) for label in given.columns) else None
-        elif isinstance(given, Mapping):  # One half serves for a symmetric table.
+        given, labels = unlabelled(given, getattr(given, "alphabet", None))
+        if isinstance(given, Mapping):  # One half serves for a symmetric table.
             labels = list(dict.fromkeys(letter for pair in given for letter in pair))
             pairs = {tuple(pair)[::-1]: score for pair, score in given.items()} | {
                 tuple(p): s for p, s in given.items()
             }
             given = [[pairs[a, b] for b in labels] for a in labels]
-        else:
-            labels = getattr(given, "alphabet", None)
         table = numpy.array(given, float)
         if table.ndim == 2 and len(table) == table.shape[1] > 1 and numpy.isfinite(table).all():
             return list(map(str, labels or default_states(len(table)))), table

@@ -11,6 +11,7 @@ from ratesym.algebra.identities import are_equal
 from ratesym.algebra.signs import is_plainly_positive
 from ratesym.algebra.simplex import Simplex
 from ratesym.core.alphabets import default_states
+from ratesym.core.arrays import unlabelled
 from ratesym.core.errors import RatesymError, listed, located, notify, shortened
 from ratesym.core.names import keyword_for, spelled
 from ratesym.io.expressions import exact
@@ -20,17 +21,6 @@ MAX_STATES = 256
 _FILL_IN = {"*", "", "-", ".", "—"}
 _FLOAT_NOISE = 1e-12
 _ROUNDING = 0.0100001
-
-
-def unlabelled(matrix: Any, states: Iterable[object] | None) -> tuple[Any, Iterable[object] | None]:
-    """A pandas table as an array, with its labels as the states unless those are given."""
-    if hasattr(matrix, "columns") and hasattr(matrix, "loc"):
-        if set(matrix.index) == set(matrix.columns):
-            matrix = matrix.loc[:, list(matrix.index)]
-        if states is None and all(isinstance(label, str) for label in matrix.columns):
-            states = list(matrix.columns)
-        matrix = matrix.to_numpy()
-    return matrix, states
 
 
 def square_cells(matrix: Any, states: Iterable[object] | None) -> tuple[list[list[Any]], tuple[str, ...]]:

@@ -12,8 +12,9 @@ from ratesym.codegen.runtime import Vector
 from ratesym.core.alignment import Alignment
 from ratesym.core.arguments import whole_number
 from ratesym.core.arrays import stochastic
-from ratesym.core.errors import RatesymError, listed, notify
+from ratesym.core.errors import RatesymError, listed
 from ratesym.core.states import state_index
+from ratesym.core.tree import notify_of_negative_lengths
 from ratesym.io.newick import as_tree
 from ratesym.models.catalogue import as_model
 from ratesym.models.model import Model
@@ -168,8 +169,7 @@ def simulate_alignment(
         raise RatesymError(
             f"The branch above {tree.labels[tree.lengths.index(None, 1)] or 'an inner node'} has no length."
         )
-    if negative := sum(length < 0 for length in tree.lengths[1:]):
-        notify(f"{negative} negative branch lengths were taken as 0.")
+    notify_of_negative_lengths(tree)
     evolver = _Evolver(rates, _site_rates(model, sites, categories, chooser), chooser)
     waiting, sequences = Counter(tree.parents), []
     inner = {0: _first_states(model, start, sites, chooser)}

@@ -13,14 +13,14 @@ import scipy.linalg
 from ratesym.chains.floating import FloatChain
 from ratesym.codegen.runtime import Vector
 from ratesym.core.alphabets import PROTEIN
-from ratesym.core.arrays import stochastic
+from ratesym.core.arrays import stochastic, unlabelled
 from ratesym.core.errors import RatesymError, listed, located, notify
 from ratesym.core.progress import with_progress
 from ratesym.io.alignments import as_alignment
 from ratesym.io.tables import parse_table
 from ratesym.io.text import read_text, source_name
 from ratesym.models.model import Model
-from ratesym.models.validation import state_names, unlabelled
+from ratesym.models.validation import state_names
 from ratesym.phylo.parsimony import EXACT_UP_TO
 from ratesym.scoring.blosum import as_list
 from ratesym.scoring.families import Family, families_in

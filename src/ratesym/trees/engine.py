@@ -11,6 +11,7 @@ from ratesym.core.jit import Kernel, module_kernel
 from ratesym.core.plain_lanes import REAL_LANES
 from ratesym.trees.kernels import work
 from ratesym.trees.process import Numbers, Process
+from ratesym.trees.setting import Setting
 from ratesym.trees.sites import Patterns
 from ratesym.trees.topology import Topology
 
@@ -94,6 +95,12 @@ class Engine:
             self._shared *= allowed
         self._seconds = _SECONDS_PER_PRODUCT * nodes * blocks * categories * n * (n + 4)
         self.set_numbers(numbers)
+
+    @classmethod
+    def at(cls, patterns: Patterns, setting: Setting, topology: Topology) -> "Engine":
+        engine = cls(patterns, setting.numbers, setting.is_rooted)
+        engine.set_topology(topology)
+        return engine
 
     def compile(self) -> None:
         _kernel().compiled(self.work, 0, 0.0, 0.0, 0.0, 0.0)

@@ -52,8 +52,7 @@ def likelihood(
     Free `frequencies` are "observed", or may be "estimated" or given. Asking for any frees a model's own.
     """
     (patterns, setting), tree = _prepared(alignment, model, values, categories, frequencies), as_tree(tree)
-    engine = Engine(patterns, setting.numbers, setting.is_rooted)
-    engine.set_topology(topology_of(tree, patterns.names, setting.is_rooted))
+    engine = Engine.at(patterns, setting, topology_of(tree, patterns.names, setting.is_rooted))
     if setting.free and engine.pattern_logs().min() > -math.inf:
         notify(f"No value was given for {listed(setting.free)}, so the best was found.")
         setting = fit(engine, setting, FINE, fits_lengths=False)
@@ -65,8 +64,7 @@ def likelihood_function(
 ) -> Callable[..., float]:
     """The log-likelihood as a function of all the model's parameters, for loops. It is for one thread."""
     patterns, setting = _prepared(alignment, model, {}, categories, None)
-    engine = Engine(patterns, setting.numbers, setting.is_rooted)
-    engine.set_topology(topology_of(as_tree(tree), patterns.names, setting.is_rooted))
+    engine = Engine.at(patterns, setting, topology_of(as_tree(tree), patterns.names, setting.is_rooted))
 
     def log_likelihood(**values: Any) -> float:
         numbers = setting.process.numbers(values)
@@ -92,8 +90,7 @@ def fit_tree(
 ) -> TreeFit:
     """Fit the branch lengths and the free parameters on a topology. The rest is as in `likelihood`."""
     patterns, setting = _prepared(alignment, model, values, categories, frequencies)
-    engine = Engine(patterns, setting.numbers, setting.is_rooted)
-    engine.set_topology(starting_topology(as_tree(tree), patterns, setting.is_rooted))
+    engine = Engine.at(patterns, setting, starting_topology(as_tree(tree), patterns, setting.is_rooted))
     engine.refuse_impossible_data()
     engine.smooth(1.0, 5)
     for _ in range(2):

@@ -9,7 +9,7 @@ import numpy
 import sympy
 
 from ratesym.algebra.signs import is_plainly_positive
-from ratesym.chains.elimination import Elimination
+from ratesym.chains.elimination import stationary_law
 from ratesym.codegen.function import Function
 from ratesym.codegen.recipe import Recipe
 from ratesym.codegen.runtime import Vector
@@ -150,7 +150,7 @@ def _stationary(rates: Vector, closed: Any) -> Vector:
         if _is_balanced(law, rates):
             return law / law.sum()
     law, inside = numpy.zeros(len(rates)), rates[closed][:, closed] / rates.max()
-    law[closed] = Elimination(inside[:-1, :-1], inside[:-1, -1]).stationary(inside[-1, :-1])
+    law[closed] = stationary_law(inside)
     return law
 
 

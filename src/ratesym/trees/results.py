@@ -68,8 +68,7 @@ class TreeFit:
 
     @cached_property
     def _errors(self) -> tuple[dict[str, float | None], Vector]:
-        engine = Engine(self.patterns, self.setting.numbers, self.setting.is_rooted)
-        engine.set_topology(self.topology)
+        engine = Engine.at(self.patterns, self.setting, self.topology)
         return standard_errors(engine, self.setting, self.fits_lengths)
 
     @property

@@ -1,13 +1,12 @@
 """Looking for the topology with the highest likelihood."""
 
-import logging
 import math
-import time
 from typing import NamedTuple
 
 import numpy
 
 from ratesym.core.parallel import in_threads
+from ratesym.core.progress import Progress
 from ratesym.trees.engine import Engine
 from ratesym.trees.fitting import ROUGH, fit
 from ratesym.trees.kernels.work import MAX_LENGTH, MAX_RADIUS
@@ -21,7 +20,6 @@ _MOST_SHAKEN, _REGION, _STEPS = 24, 30, 4
 # In units of log-likelihood: how far a subtree's rough score may fall before a path is given up, how near
 # it must come to be tried properly, and what counts as an improvement.
 _DROP, _MARGIN, _GAIN = 20.0, 6.0, 0.03
-_SECONDS_BETWEEN_REPORTS = 3.0
 
 
 class Candidate(NamedTuple):
@@ -38,7 +36,7 @@ class Search:
         self, patterns: Patterns, setting: Setting, threads: int = 1, is_quiet: bool = False
     ) -> None:
         self._patterns, self._threads = patterns, threads
-        self._reported = math.inf if is_quiet else time.monotonic()
+        self._progress = None if is_quiet else Progress()
         self._spare: list[Engine] = []
         self.best = Candidate(
             -math.inf, Topology(numpy.empty((0, 2)), numpy.empty(0)), setting, setting.numbers
@@ -66,11 +64,8 @@ class Search:
         return found
 
     def _report(self, stage: str) -> None:
-        if time.monotonic() - self._reported > _SECONDS_BETWEEN_REPORTS:
-            logging.getLogger("ratesym").info(
-                "%s; the best log-likelihood so far is %.3f.", stage, self.best.value
-            )
-            self._reported = time.monotonic()
+        if self._progress:
+            self._progress.report("%s; the best log-likelihood so far is %.3f.", stage, self.best.value)
 
     def settle(self, topology: Topology, tolerance: float = ROUGH) -> None:
         """Fit everything and try every move, in turn, until no move is kept. The result becomes `best`."""

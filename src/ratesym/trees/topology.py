@@ -8,7 +8,7 @@ import numpy
 
 from ratesym.codegen.runtime import Vector
 from ratesym.core.errors import RatesymError, listed, notify, suggestion
-from ratesym.core.tree import Tree
+from ratesym.core.tree import Tree, notify_of_negative_lengths
 
 
 class Topology(NamedTuple):
@@ -112,8 +112,7 @@ def topology_of(
         raise RatesymError(
             "Some branches of the tree have no length. Give them one, or have the lengths fitted."
         )
-    if negative := sum(length is not None and length < 0 for length in given):
-        notify(f"Negative branch lengths were taken as 0 ({negative} in all).")
+    notify_of_negative_lengths(tree)
     ends, lengths, below = (
         list[tuple[int, int]](),
         list[float](),
