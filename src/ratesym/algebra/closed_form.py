@@ -1,19 +1,19 @@
 """A function of a matrix in closed form, assembled from its spectrum one irreducible factor at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import sympy
 
 from ratesym.algebra.field import Fraction, rational, too_large
 from ratesym.algebra.kernels import Kernel
+from ratesym.algebra.lemma import Lemma
 from ratesym.algebra.linear import flattened
 from ratesym.algebra.presentation import Presenter
 from ratesym.algebra.roots import Root, RootSum, monic
 from ratesym.algebra.signs import Signs
 from ratesym.algebra.spectrum import Mode, Spectrum
-from ratesym.algebra.stationary import balance
+from ratesym.algebra.stationary import is_reversible
 
 # Distinct monomials in the coefficient matrices. Past this a formula is of no use to a reader.
 MAX_MONOMIALS = 12_000
@@ -21,22 +21,6 @@ MAX_MONOMIALS = 12_000
 _EIGENVALUES = ("lambda", "eta", "nu")
 
 Term = tuple[sympy.Expr, Sequence[sympy.Expr]]
-
-
-@dataclass(frozen=True)
-class Lemma:
-    """Named functions that satisfy the kernel's equation with the small `matrix` in place of Q.
-
-    The first is 1 at the start, and the others 0.
-    """
-
-    functions: tuple[sympy.Symbol, ...]
-    matrix: sympy.ImmutableMatrix
-
-
-def has_real_spectrum(spectrum: Spectrum) -> bool:
-    """A class in detailed balance is similar to a symmetric matrix."""
-    return all(balance(spectrum.generator, states).holds for states in spectrum.generator.classes)
 
 
 class ClosedForm:
@@ -134,7 +118,7 @@ class _Quadratic:
         constant, linear, _ = mode.factor.coefficients
         self._centre = -linear / 2
         discriminant = self._centre**2 - constant
-        self.sign = 1 if has_real_spectrum(form.spectrum) else form.signs.of(discriminant)
+        self.sign = 1 if is_reversible(form.spectrum.generator) else form.signs.of(discriminant)
         self.centre = presenter.fraction(self._centre)
         if self.centre.has(sympy.Add):
             self.centre = presenter.numbered(self.centre, "sigma", "s")
@@ -231,7 +215,7 @@ class _Higher:
             return c2**2 - c1 * 3, c1 * c2 * 9 - c2**3 * 2 - c0 * 27
 
         form, presenter, c2 = self.form, self.form.presenter, self.coefficients[2]
-        real, side = int(has_real_spectrum(form.spectrum)), 0
+        real, side = int(is_reversible(form.spectrum.generator)), 0
         if not real and self.mode.factor.coefficients[0].size() < 10:
             first, second = invariants(*self.mode.factor.coefficients[:3])
             real, side = form.signs.of(first**3 * 4 - second**2), form.signs.of(second) if second else 1

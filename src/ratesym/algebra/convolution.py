@@ -1,16 +1,14 @@
 """∫P(s)·W·P(t - s) ds from 0 to t, for a P(t) that is a sum of terms A·t^j·exp(λt)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
 
 import sympy
 
-from ratesym.algebra.certificates import Definitions, Follows
+from ratesym.algebra.abbreviations import Definitions, depending_on, resolved, without
 from ratesym.algebra.field import Rows
-from ratesym.algebra.identities import are_equal
 from ratesym.algebra.linear import flattened, in_rows
-from ratesym.algebra.presentation import Presenter, depending_on, resolved
+from ratesym.algebra.presentation import Presenter
 
 # The power of t and the exponent's rate.
 Term = tuple[int, sympy.Expr]
@@ -60,7 +58,10 @@ def _integral(first: Term, second: Term, time: sympy.Symbol) -> sympy.Expr:
 
 
 class Convolution:
-    """`entries` are the integral's, row by row: Σ J_kl·A_k·W·A_l, where J_kl convolves terms k and l."""
+    """`entries` are the integral's, row by row: Σ J_kl·A_k·W·A_l, where J_kl convolves terms k and l.
+
+    `parts` has the A_k as the entries write them.
+    """
 
     def __init__(self, parts: Parts, reward: Rows, presenter: Presenter, time: sympy.Symbol) -> None:
         self.parts, self.reward, self.presenter, self.time = parts, reward, presenter, time
@@ -73,14 +74,12 @@ class Convolution:
         self._symbols = {
             pair: symbol for symbol, both in self.integrals.items() for pair in (both, both[::-1])
         }
-        constants = resolved(presenter.where)
-        is_rational = all(
+        constants = resolved(without(presenter.where, presenter.opaque))
+        is_rational = not presenter.opaque and all(
             presenter.field.holds(entry.xreplace(constants)) for entry in flattened(list(parts.values()))
         )
-        self._definition = self._sum(named=not is_rational)
-        self.entries = (
-            [presenter.collected(e, {time}) for e in self._definition] if is_rational else self._definition
-        )
+        total = self._sum(named=not is_rational)
+        self.entries = [presenter.collected(entry, {time}) for entry in total] if is_rational else total
 
     def _sum(self, named: bool) -> list[sympy.Expr]:
         """Where the coefficients cannot be simplified, each stage of the product is named instead."""
@@ -105,6 +104,7 @@ class Convolution:
             term: staged(sympy.Matrix(self.reward) * matrix, "B", k)
             for k, (term, matrix) in enumerate(left.items())
         }
+        self.parts = {term: list(matrix) for term, matrix in left.items()}
         total = sympy.zeros(size)
         for k, (first, matrix) in enumerate(left.items()):
             mixed = sum(
@@ -112,44 +112,3 @@ class Convolution:
             )
             total += matrix * staged(mixed, "G", k)
         return list(total)
-
-    def certificate(self, transition: Sequence[sympy.Expr]) -> "_Convolves":
-        presenter = self.presenter
-        follows = Follows(
-            "",
-            (),
-            self._definition,
-            dict(presenter.where),
-            presenter.generator.simplex,
-            frozenset({self.time}),
-        )
-        return _Convolves("", follows, transition, self.parts, self.integrals, self.time)
-
-
-@dataclass(frozen=True)
-class _Convolves:
-    """The terms add up to P(t), and each J solves the differential equation of its convolution from rest."""
-
-    statement: str
-    follows: Follows
-    transition: Sequence[sympy.Expr]
-    parts: Parts
-    integrals: dict[sympy.Symbol, tuple[Term, Term]]
-    time: sympy.Symbol
-
-    def verify(self, rows: Rows, where: Definitions) -> bool:
-        time, functions = self.time, [_function(term, self.time) for term in self.parts]
-        varying = resolved(depending_on({s: d for s, d in where.items() if s not in self.integrals}, {time}))
-        found = [entry.xreplace(varying) for entry in self.transition]
-        expected = [
-            sympy.Add(*map(sympy.Mul, column, functions)) for column in zip(*self.parts.values(), strict=True)
-        ]
-        for symbol, ((power, rate), second) in self.integrals.items():
-            value = where[symbol]
-            for _ in range(power + 1):
-                found.append(value.xreplace({time: sympy.S.Zero}))
-                expected.append(sympy.S.Zero)
-                value = value.diff(time) - rate * value
-            found.append(value)
-            expected.append(sympy.factorial(power) * _function(second, time))
-        return are_equal([found], [expected], {}) and self.follows.verify(rows, where)

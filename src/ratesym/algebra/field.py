@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import flint
@@ -18,62 +19,42 @@ Rows: TypeAlias = Sequence[Sequence[sympy.Expr]]
 WORK_BUDGET = 60_000_000
 MAX_TERMS = 30_000
 MAX_DEGREE = 300
+MAX_SPARSE_DEGREE = 40
 _CALL_COST = 25
 _GCD_COST = 60
+_FEW_VARIABLES = 80
+
+
+class NotInField(Exception):
+    """An expression that is no rational function of a field's variables."""
 
 
 def too_large() -> TooLargeError:
     return TooLargeError("The exact result would be too large.")
 
 
-def _root_and_power(node: sympy.Expr) -> tuple[sympy.Expr, int]:
-    """x**(3/2) as the cube of sqrt(x). Any other opaque term is itself."""
-    if node.is_Pow and node.exp.is_Rational:
-        return sympy.Pow(node.base, sympy.Rational(1, node.exp.q), evaluate=False), node.exp.p
-    return node, 1
-
-
 class Field:
-    """Rational functions in the symbols of some expressions. A term such as exp(x) is one more variable.
+    """Rational functions in some variables. A subclass says what other terms, such as exp(x), stand for.
 
-    Symbols in `definitions` stand for their values. `variables` lists inner terms before outer ones.
+    In a `sparse` field, degrees may be huge, as when exp(0.001) and exp(7) are powers of one variable.
+    There, what is too costly to factor or to cancel is left whole.
     """
 
-    def __init__(
-        self, expressions: Iterable[sympy.Expr], definitions: Mapping[sympy.Symbol, sympy.Expr] | None = None
-    ) -> None:
-        self.definitions = definitions or {}
-        self.variables: list[sympy.Expr] = []
+    def __init__(self, variables: Sequence[sympy.Expr], sparse: bool = False) -> None:
+        self.variables, self.sparse = list(variables), sparse
         self._allowance = WORK_BUDGET
-        seen: set[sympy.Expr] = set()
-        for expression in expressions:
-            self._collect(expression, seen)
         self.context = flint.fmpq_mpoly_ctx.get(("v", len(self.variables)), "lex")
         self.generators = dict(zip(self.variables, self.context.gens(), strict=True))
         self.zero, self.one = self.context.constant(0), self.context.constant(1)
         self._fractions = {node: Fraction(self, gen, self.one) for node, gen in self.generators.items()}
 
-    def _collect(self, node: sympy.Expr, seen: set[sympy.Expr]) -> None:
-        if node.is_Rational or node in seen:
-            return
-        seen.add(node)
-        if node in self.definitions:
-            self._collect(self.definitions[node], seen)
-        elif node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer):
-            for argument in node.args:
-                self._collect(argument, seen)
-        else:
-            root, _ = _root_and_power(node)
-            if root.is_Pow and root.exp.is_Rational:
-                self._collect(root.base, seen)
-            if root not in self.variables:
-                self.variables.append(root)
+    def term(self, node: sympy.Expr) -> Fraction:
+        """The value of what is neither a variable, nor made from its arguments by arithmetic."""
+        raise NotInField(node)
 
-    def holds(self, node: sympy.Expr) -> bool:
-        """Whether the expression is a rational function of this field's variables."""
-        if node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer):
-            return all(map(self.holds, node.args))
-        return node.is_Rational or node in self.definitions or _root_and_power(node)[0] in self.generators
+    def product(self, numerator: Polynomial, denominator: Polynomial) -> Fraction:
+        """The fraction that a multiplication gave, whose parts have no common factor."""
+        return Fraction(self, numerator, denominator)
 
     def begin_task(self, share: float = 1.0) -> None:
         """Start counting afresh, with this share of the budget."""
@@ -92,7 +73,9 @@ class Field:
         return product
 
     def power(self, base: Polynomial, exponent: int) -> Polynomial:
-        if exponent * max(base.total_degree(), 1) > 10 * MAX_DEGREE:
+        if self.sparse and len(base) == 1 and abs(base.leading_coefficient()) == 1:
+            return base**exponent
+        if exponent * (1 if self.sparse else max(base.total_degree(), 1)) > 10 * MAX_DEGREE:
             raise too_large()
         result = self.one
         for _ in range(exponent):
@@ -102,11 +85,35 @@ class Field:
     def gcd(self, left: Polynomial, right: Polynomial) -> Polynomial:
         if left.is_one() or right.is_one():
             return self.one
+        if self.sparse and max(left.total_degree(), right.total_degree()) > MAX_SPARSE_DEGREE:
+            return self._sparse_gcd(left, right)
         self._afford(left, right)
         return left.gcd(right)
 
+    def _sparse_gcd(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        self.charge(_GCD_COST * (len(left) + len(right)))
+        if left.is_zero() or right.is_zero():
+            return _monic(left + right)
+        monomial = left.term_content().gcd(right.term_content())
+        left, right = (_monic(part / part.term_content()) for part in (left, right))
+        if left == right:
+            return monomial * left
+        is_affordable = max(left.total_degree(), right.total_degree()) <= MAX_SPARSE_DEGREE
+        return monomial * self.gcd(left, right) if is_affordable else monomial
+
     def factor(self, polynomial: Polynomial) -> tuple[flint.fmpq, list[tuple[Polynomial, int]]]:
+        if polynomial.total_degree() == 1:  # flint is slow to see this where there are many variables.
+            return _as_one_factor(polynomial)
+        if self.sparse and polynomial.total_degree() > MAX_SPARSE_DEGREE:
+            monomial = polynomial.term_content()
+            powers = zip(self.context.gens(), map(int, monomial.degrees()), strict=True)
+            rest = polynomial / monomial
+            is_affordable = rest.total_degree() <= MAX_SPARSE_DEGREE
+            content, factors = self.factor(rest) if is_affordable else _as_one_factor(rest)
+            return content, [*((variable, power) for variable, power in powers if power), *factors]
         self._afford(polynomial, polynomial)
+        if len(self.variables) > _FEW_VARIABLES:
+            self.charge(len(polynomial) * len(self.used(polynomial)) ** 2 // 4)
         return polynomial.factor()
 
     def _afford(self, left: Polynomial, right: Polynomial) -> None:
@@ -135,15 +142,14 @@ class Field:
     def _convert(self, node: sympy.Expr) -> Fraction:
         if node.is_Rational:
             return self.constant(flint.fmpq(node.p, node.q))
-        if node in self.definitions:
-            return self.fraction(self.definitions[node])
         if node.is_Add or node.is_Mul:
             result, *others = map(self.fraction, node.args)
             for other in others:
                 result = result + other if node.is_Add else result * other
             return result
-        base, exponent = (node.base, int(node.exp)) if node.exp.is_Integer else _root_and_power(node)
-        return self.fraction(base) ** exponent
+        if node.is_Pow and node.exp.is_Integer:
+            return self.fraction(node.base) ** int(node.exp)
+        return self.term(node)
 
     def common_denominator(self, fractions: Sequence[Fraction]) -> tuple[list[Polynomial], Polynomial]:
         """The numerators over the least common denominator, and that denominator."""
@@ -158,6 +164,8 @@ class Field:
 
     def coefficients(self, polynomial: Polynomial, variable: sympy.Expr) -> list[Polynomial]:
         """The coefficients of the powers of one variable, lowest first."""
+        if polynomial.degrees()[self.variables.index(variable)] > 10 * MAX_DEGREE:
+            raise too_large()
         result = []
         while not polynomial.is_zero():
             self.charge(len(polynomial) + _CALL_COST)
@@ -168,15 +176,29 @@ class Field:
     def used(self, polynomial: Polynomial) -> list[sympy.Expr]:
         return [node for node, degree in zip(self.variables, polynomial.degrees(), strict=True) if degree > 0]
 
-    def expanded(self, polynomial: Polynomial, names: Sequence[sympy.Expr] | None = None) -> sympy.Expr:
-        """The polynomial as a sympy sum of monomials, optionally in other names for the variables."""
+    def expanded(self, polynomial: Polynomial) -> sympy.Expr:
+        """The polynomial as a sympy sum of monomials."""
         self.charge(2000 * len(polynomial))
-        names = names or self.variables
+        names = self.variables
         terms = (
             sympy.Mul(rational(coefficient), *(v ** int(p) for v, p in zip(names, powers, strict=True) if p))
             for powers, coefficient in polynomial.terms()
         )
         return sympy.Add(*terms)
+
+
+def _monic(polynomial: Polynomial) -> Polynomial:
+    return polynomial if polynomial.is_zero() else polynomial / polynomial.leading_coefficient()
+
+
+def _as_one_factor(polynomial: Polynomial) -> tuple[flint.fmpq, list[tuple[Polynomial, int]]]:
+    """As flint writes a factor: with coprime whole coefficients, the first of them positive."""
+    coefficients = polynomial.coeffs()
+    content = flint.fmpq(
+        math.gcd(*(int(c.p) for c in coefficients)), math.lcm(*(int(c.q) for c in coefficients))
+    )
+    content *= 1 if coefficients[0] > 0 else -1
+    return content, [(polynomial / content, 1)]
 
 
 def rational(number: flint.fmpq) -> sympy.Rational:
@@ -223,9 +245,7 @@ class Fraction:
         first = field.gcd(self.numerator, other.denominator)
         second = field.gcd(other.numerator, self.denominator)
         numerator = field.multiply(self.numerator / first, other.numerator / second)
-        return Fraction(
-            field, numerator, field.multiply(self.denominator / second, other.denominator / first)
-        )
+        return field.product(numerator, field.multiply(self.denominator / second, other.denominator / first))
 
     def __truediv__(self, other: Fraction | int) -> Fraction:
         return self * (self.field.constant(other) if isinstance(other, int) else other) ** -1
@@ -233,8 +253,8 @@ class Fraction:
     def __pow__(self, exponent: int) -> Fraction:
         field = self.field
         if exponent >= 0:
-            return Fraction(
-                field, field.power(self.numerator, exponent), field.power(self.denominator, exponent)
+            return field.product(
+                field.power(self.numerator, exponent), field.power(self.denominator, exponent)
             )
         if not self:
             raise RatesymError("An expression divides by zero.")

@@ -1,4 +1,4 @@
-"""The scalar functions g for which g(Q) is derived, each with the equation that characterises g(Q)."""
+"""The scalar functions g for which g(Q) is derived."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -7,7 +7,7 @@ import sympy
 
 
 class Kernel(Protocol):
-    """g and its derivatives at an eigenvalue. g(Q) is I when `variable` is 0, and solves `equation`."""
+    """g and its derivatives at an eigenvalue. g(Q) is I when `variable` is 0."""
 
     @property
     def variable(self) -> sympy.Expr: ...
@@ -16,10 +16,6 @@ class Kernel(Protocol):
 
     def pair(self, order: int, real: sympy.Expr, imaginary: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
         """The real and imaginary parts at a complex point."""
-        ...
-
-    def equation(self, value: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
-        """The linear maps A and B in A(X) = Q·B(X), applied to one entry."""
         ...
 
 
@@ -50,9 +46,6 @@ class Exponential:
         decay, angle = self.real(order, real), imaginary * self.variable
         return decay * sympy.cos(angle), decay * sympy.sin(angle)
 
-    def equation(self, value: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
-        return value.diff(self.variable), value
-
 
 @dataclass(frozen=True)
 class GammaMixture:
@@ -75,10 +68,6 @@ class GammaMixture:
         modulus = self._moment(order) * norm ** (-self.shape / 2)
         return modulus * cosine, modulus * sine
 
-    def equation(self, value: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
-        slope = value.diff(self.variable)
-        return slope, value + self.variable * slope / self.shape
-
 
 @dataclass(frozen=True)
 class Power:
@@ -99,21 +88,3 @@ class Power:
         cosine, sine = _rotated(sympy.cos(angle), sympy.sin(angle), real / norm, -imaginary / norm, order)
         modulus = self._falling(order) * norm ** (self.variable / 2)
         return modulus * cosine, modulus * sine
-
-    def equation(self, value: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
-        """X(n + 1) and X(n), the first in terms of the functions of n that the second holds."""
-        n = self.variable
-        later = {n: n + 1}
-        for atom in value.atoms(sympy.Pow, sympy.cos, sympy.sin, sympy.KroneckerDelta):
-            if atom.is_Pow and atom.exp.has(n):
-                later[atom] = atom * atom.base ** atom.exp.diff(n)
-            elif isinstance(atom, sympy.KroneckerDelta):
-                step = sum(atom.args) - n
-                later[atom] = sympy.KroneckerDelta(n, step - 1) if step else sympy.S.Zero
-            elif not atom.is_Pow and atom.has(n):
-                angle = atom.args[0]
-                turned = _rotated(
-                    sympy.cos(angle), sympy.sin(angle), sympy.cos(angle / n), sympy.sin(angle / n), 1
-                )
-                later[atom] = turned[isinstance(atom, sympy.sin)]
-        return value.xreplace(later), value

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import flint
 import sympy
 
+from ratesym.algebra.abbreviations import Where, depending_on, resolved, without
 from ratesym.algebra.field import Fraction, Polynomial, rational
 from ratesym.algebra.generator import Generator
 from ratesym.core.names import Namer
-
-Where = dict[sympy.Symbol, sympy.Expr]
 
 # Longer polynomials are not searched for a shorter form.
 _MAX_TERMS_TO_TIDY = 200
@@ -19,38 +18,22 @@ _MAX_TERMS_TO_TIDY = 200
 _LONG = 9
 
 
-def written_out(expression: sympy.Basic, where: Mapping[sympy.Symbol, sympy.Expr]) -> sympy.Basic:
-    """The expression without abbreviations. Each entry of `where` may use those before it."""
-    return expression.xreplace(resolved(where))
-
-
-def resolved(where: Mapping[sympy.Symbol, sympy.Expr]) -> Where:
-    values: Where = {}
-    for symbol, definition in where.items():
-        values[symbol] = definition.xreplace(values)
-    return values
-
-
-def needed(expressions: Iterable[sympy.Basic], where: Mapping[sympy.Symbol, sympy.Expr]) -> Where:
-    """The abbreviations that the expressions use, directly or through others."""
-    used = {symbol for expression in set(expressions) for symbol in expression.free_symbols}
-    for symbol in reversed(list(where)):
-        if symbol in used:
-            used |= where[symbol].free_symbols
-    return {symbol: definition for symbol, definition in where.items() if symbol in used}
-
-
-def depending_on(where: Mapping[sympy.Symbol, sympy.Expr], symbols: Iterable[sympy.Symbol]) -> Where:
-    """The abbreviations that involve any of the symbols, directly or through others."""
-    found: Where = {}
-    for symbol, definition in where.items():
-        if not definition.free_symbols.isdisjoint({*symbols, *found}):
-            found[symbol] = definition
-    return found
-
-
 def _cost(expression: sympy.Expr) -> int:
     return sum(map(_cost, expression.args)) if expression.args else int(expression != -1)
+
+
+def _one_exponential(product: sympy.Expr) -> sympy.Expr:
+    """exp(a)/exp(b) as exp(a - b), in a product or in each term of a sum among its factors."""
+    if not product.has(sympy.exp):
+        return product
+    factors, exponent = [], sympy.S.Zero
+    for factor in sympy.Mul.make_args(product):
+        base, power = factor.as_base_exp()
+        if base is sympy.E:
+            exponent += power
+        else:
+            factors.append(sympy.Add(*map(_one_exponential, base.args)) ** power if base.is_Add else factor)
+    return sympy.Mul(*factors, sympy.exp(exponent))
 
 
 class Factored:
@@ -61,7 +44,6 @@ class Factored:
 
     def __init__(self, generator: Generator) -> None:
         self.generator, self.field = generator, generator.field
-        self._names = self.field.variables
         self._polynomials: dict[str, sympy.Expr] = {}
         self._irreducibles: dict[str, sympy.Expr] = {}
         if generator.simplex.symbols:
@@ -94,7 +76,7 @@ class Factored:
             ):
                 part, content = -part, content * (-1) ** int(exponent % 2)
             parts.append(part ** int(exponent))
-        product = sympy.Mul(*parts)
+        product = _one_exponential(sympy.Mul(*parts))
         # sympy would multiply a number into a sum.
         return (
             sympy.Mul(content, product, evaluate=False)
@@ -118,26 +100,32 @@ class Factored:
 
 
 class Presenter(Factored):
-    """The forms that read best, and the abbreviations that they use. `sums` names sums of symbols."""
+    """The forms that read best, and the abbreviations that they use. `sums` names sums of symbols.
+
+    It adds to the abbreviations of the presenter that it works `within`, if any. Those that are `opaque`
+    stand for long rates, and are never written out.
+    """
 
     def __init__(
-        self, generator: Generator, labels: Sequence[str], namer: Namer, sums: Mapping[str, sympy.Expr]
+        self,
+        generator: Generator,
+        labels: Sequence[str],
+        namer: Namer,
+        sums: Mapping[str, sympy.Expr],
+        within: "Presenter | None" = None,
     ) -> None:
         super().__init__(generator)
         self.labels, self.namer = labels, namer
         self._remembered: dict[Fraction, sympy.Expr] = {}
         self._long: dict[sympy.Expr, sympy.Symbol] = {}
-        self._defined: dict[tuple[sympy.Expr, tuple[str, ...]], sympy.Symbol] = {}
-        self.where: Where = {}
-        self._families: dict[tuple[str, ...], tuple[str, Iterator[int]]] = {}
+        self.opaque: set[sympy.Symbol] = set()
+        self.where: Where = within.where if within else {}
+        self._defined: dict[tuple[sympy.Expr, tuple[str, ...]], sympy.Symbol] = (
+            within._defined if within else {}
+        )
+        self._families: dict[tuple[str, ...], tuple[str, Iterator[int]]] = within._families if within else {}
         for name, total in sums.items():
             self._irreducibles[str(self.field.fraction(total).numerator)] = self.define(total, name)
-        # sympy would merge exp(x)·exp(x) into exp(2x), which the checker cannot see as a square.
-        opaque = [variable for variable in self.field.variables if not variable.is_Atom]
-        if len(opaque) == 1 and opaque[0].is_Pow and opaque[0].exp == sympy.S.Half:
-            opaque = []
-        names = {term: self.numbered(term, "z", "y") for term in opaque}
-        self._names = [names.get(variable, variable) for variable in self.field.variables]
 
     def define(self, definition: sympy.Expr, *choices: str) -> sympy.Symbol:
         """An abbreviation. Asking again for the same one gives the same symbol."""
@@ -181,7 +169,7 @@ class Presenter(Factored):
     def collected(self, expression: sympy.Expr, varying: Iterable[sympy.Symbol]) -> sympy.Expr:
         """A sum over the distinct functions of the `varying` symbols, each with a simplified coefficient."""
         moving = {*varying, *depending_on(self.where, varying)}
-        constants, field = resolved({s: d for s, d in self.where.items() if s not in moving}), self.field
+        constants, field = resolved(without(self.where, moving | self.opaque)), self.field
 
         def terms(node: sympy.Expr) -> dict[sympy.Expr, Fraction]:
             if node.free_symbols.isdisjoint(moving) and field.holds(value := node.xreplace(constants)):
@@ -200,17 +188,26 @@ class Presenter(Factored):
 
         return sympy.Add(*(self.brief(self.generator.reduced(w)) * f for f, w in terms(expression).items()))
 
+    def rate(self, source: int, target: int) -> sympy.Expr:
+        """An entry of Q. Long rates stay as they were written."""
+        generator = self.generator
+        if self.field.is_rational and not self.opaque:
+            return self.fraction(generator.rate(source, target))
+        rates = {j: generator.written[source][j] for j in generator.successors[source]}
+        return -sympy.Add(*rates.values()) if source == target else rates.get(target, sympy.S.Zero)
+
     def leaving_rate(self, state: int) -> sympy.Symbol:
         """A name for minus a diagonal entry."""
-        rate, label = self.fraction(-self.generator.rate(state, state)), self.labels[state]
+        is_factored, label = self.field.is_rational and not self.opaque, self.labels[state]
+        rate = self.fraction(-self.generator.rate(state, state)) if is_factored else -self.rate(state, state)
         return self.define(rate, f"q_{label}", f"r_{label}")
 
     def _shortest(self, polynomial: Polynomial) -> sympy.Expr:
         used = self.field.used(polynomial)
-        outer = [variable for variable in used if variable not in self.generator.simplex.symbols]
+        outer = [variable for variable in used if variable not in self.generator.frequencies]
         if outer and len(outer) < len(used):
             return self._collected(polynomial, outer)
-        plain = self.field.expanded(polynomial, self._names)
+        plain = self.field.expanded(polynomial)
         if not 2 < len(polynomial) <= _MAX_TERMS_TO_TIDY:
             return plain
         if not outer:
@@ -229,7 +226,7 @@ class Presenter(Factored):
             inner[monomial][tuple(p - m for p, m in zip(powers, monomial, strict=True))] = coefficient
         shared = defaultdict(list)
         for monomial, terms in inner.items():
-            factor = field.expanded(field.context.from_dict({monomial: 1}), self._names)
+            factor = field.expanded(field.context.from_dict({monomial: 1}))
             shared[self.polynomial(field.context.from_dict(terms))].append(factor)
         return sympy.Add(*(coefficient * sympy.Add(*factors) for coefficient, factors in shared.items()))
 

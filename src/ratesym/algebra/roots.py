@@ -2,27 +2,15 @@
 
 from collections.abc import Sequence
 
-import mpmath
 import sympy
+
+from ratesym.algebra.balls import Ball, exact_midpoint, number, roots
+from ratesym.algebra.field import rational
 
 
 def monic(coefficients: Sequence[sympy.Expr], unknown: sympy.Expr) -> sympy.Expr:
     """The polynomial with these lower coefficients, constant first."""
     return unknown ** len(coefficients) + sympy.Add(*(c * unknown**k for k, c in enumerate(coefficients)))
-
-
-def numeric_roots(coefficients: Sequence[mpmath.mpf]) -> list[mpmath.mpc]:
-    """The roots of a monic polynomial by falling real part, to the working precision even if repeated."""
-    degree, noise = len(coefficients), mpmath.mp.eps
-    with mpmath.workprec(mpmath.mp.prec * (degree + 1)):
-        companion = mpmath.matrix(degree)
-        for k, coefficient in enumerate(coefficients):
-            companion[k, degree - 1] = -coefficient
-            if k:
-                companion[k, k - 1] = 1
-        roots = mpmath.eig(companion, right=False)
-    rounded = [+root.real if abs(root.imag) <= noise * abs(root) else +root for root in roots]
-    return sorted(rounded, key=lambda root: (-float(root.real), -root.imag))
 
 
 class Root(sympy.Function):
@@ -32,13 +20,16 @@ class Root(sympy.Function):
         x = sympy.Dummy()
         return -(self ** (argindex - 2)) / monic(self.args[1:], x).diff(x).xreplace({x: self})
 
+    def from_balls(self, arguments: Sequence[Ball]) -> Ball:
+        return roots(arguments[1:])[int(self.args[0]) - 1]
+
     def _eval_evalf(self, prec: int) -> sympy.Expr | None:
-        index, *coefficients = self.args
-        if not all(coefficient.is_number for coefficient in coefficients):
+        if not self.is_number:
             return None
-        with mpmath.workprec(prec):
-            roots = numeric_roots([c._to_mpmath(prec * len(self.args)) for c in coefficients])
-        return sympy.Expr._from_mpmath(roots[int(index) - 1], prec)
+        exact = self.xreplace({value: sympy.Rational(value) for value in self.atoms(sympy.Float)})
+        value = number(exact, prec)
+        real, imaginary = (rational(exact_midpoint(part)) for part in (value.real, value.imag))
+        return (real + imaginary * sympy.I)._evalf(prec)
 
 
 class RootSum(sympy.RootSum):

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import flint
 
-from ratesym.algebra.field import Fraction, Polynomial, too_large
+from ratesym.algebra.field import MAX_SPARSE_DEGREE, Fraction, Polynomial, too_large
 from ratesym.algebra.generator import Generator
 from ratesym.algebra.linear import Matrix, flattened, identity, in_rows, product, solve
 from ratesym.algebra.univariate import Univariate
@@ -29,12 +29,42 @@ class Mode:
     matrices: list[list[list[Fraction]]]
 
 
+def _coprime(factors: list[tuple[Univariate, int]]) -> list[tuple[Univariate, int]]:
+    """The same product, from factors without shared or repeated roots.
+
+    flint factors as if √2 were a variable, so it can miss that two roots are equal.
+    """
+    done, pending = list[tuple[Univariate, int]](), factors[::-1]
+    while pending:
+        factor, exponent = pending.pop()
+        if factor.degree < 1:
+            continue
+        if (repeated := factor.gcd(factor.derivative())).degree > 0:
+            pending += [(repeated, exponent), (divmod(factor, repeated)[0], exponent)]
+            continue
+        for k, (other, power) in enumerate(done):
+            if (shared := factor.gcd(other)).degree > 0:
+                done[k] = shared, power + exponent
+                pending += [(divmod(other, shared)[0], power), (divmod(factor, shared)[0], exponent)]
+                break
+        else:
+            done.append((factor, exponent))
+    return done
+
+
 class Spectrum:
     def __init__(self, generator: Generator) -> None:
         self.generator = generator
         self.field = generator.field
         self._powers: list[Matrix] = [identity(self.field, generator.size), generator.matrix]
+        if (
+            self.field.sparse
+            and max(e.total_degree() for e in flattened(generator.matrix)) > MAX_SPARSE_DEGREE
+        ):
+            raise too_large()
         self.factors = self._factors(self._minimal_polynomial())
+        if self.field.has_relations:
+            self.factors = _coprime(self.factors)
 
     def _power(self, exponent: int) -> Matrix:
         while len(self._powers) <= exponent:

@@ -1,6 +1,8 @@
 """Stationary distributions, detailed balance, and where a reducible chain ends up."""
 
+import statistics
 from dataclasses import dataclass
+from functools import reduce
 
 from ratesym.algebra.field import Fraction, Polynomial
 from ratesym.algebra.generator import Generator
@@ -37,29 +39,46 @@ class Balance:
 
 def balance(generator: Generator, states: list[int]) -> Balance:
     """Try detailed balance within a communicating class."""
-    field, rates, inside = generator.field, generator.matrix, set(states)
+    field, rates, inside = generator.field, generator.entries, set(states)
     edges = [(i, j) for i in states for j in generator.successors[i] if j in inside]
-    if one_way := [(i, j) for i, j in edges if rates[j][i].is_zero()]:
+    if one_way := [(i, j) for i, j in edges if not rates[j][i]]:
         return Balance({}, {}, one_way, [])
     weights, parents, queue = {states[0]: field.constant(1)}, {}, [states[0]]
     for i in queue:
         for j in generator.successors[i]:
             if j in inside and j not in weights:
-                weights[j], parents[j] = weights[i] * field.ratio(rates[i][j], rates[j][i]), i
+                weights[j], parents[j] = weights[i] * (rates[i][j] / rates[j][i]), i
                 queue.append(j)
 
     def flow(i: int, j: int) -> Polynomial:
-        return field.multiply(field.multiply(weights[i].numerator, weights[j].denominator), rates[i][j])
+        """From i to j, times the denominators of both flows."""
+        factors = weights[i].numerator, rates[i][j].numerator, weights[j].denominator, rates[j][i].denominator
+        return reduce(field.multiply, (factor for factor in factors if not factor.is_one()), field.one)
 
-    return Balance(weights, parents, [], [(i, j) for i, j in edges if i < j and flow(i, j) != flow(j, i)])
+    def is_balanced(i: int, j: int) -> bool:
+        gap = flow(i, j) - flow(j, i)
+        return gap.is_zero() or generator.canonical(gap).is_zero()
+
+    return Balance(weights, parents, [], [(i, j) for i, j in edges if i < j and not is_balanced(i, j)])
+
+
+def is_reversible(generator: Generator) -> bool:
+    """Whether every class is in detailed balance, which makes the eigenvalues real."""
+    return all(balance(generator, states).holds for states in generator.classes)
+
+
+def cleared(generator: Generator, weights: list[Fraction]) -> list[Polynomial]:
+    """Polynomials in the same proportions."""
+    return generator.homogeneous(generator.field.common_denominator(weights)[0])
 
 
 def stationary_weights(generator: Generator, states: list[int]) -> list[Polynomial]:
     """Coprime polynomials, one for every state, proportional to a closed class's stationary law."""
-    field, rates = generator.field, generator.matrix
+    field = generator.field
     if (tree := balance(generator, states)).holds:
-        weights, _ = field.common_denominator([tree.weights[i] for i in states])
+        weights = cleared(generator, [tree.weights[i] for i in states])
     else:
+        rates = generator.matrix
         # By Cramer's rule these are the principal minors of the Markov chain tree theorem.
         *others, last = states
         transposed = [[-rates[i][j] for i in others] for j in others]
@@ -70,6 +89,16 @@ def stationary_weights(generator: Generator, states: list[int]) -> list[Polynomi
         common = field.gcd(common, weight)
     by_state = dict(zip(states, weights, strict=True))
     return [by_state.get(i, field.zero) / common for i in range(generator.size)]
+
+
+def commonest_monomial(generator: Generator, weights: list[Polynomial]) -> Fraction:
+    """The exponentials that most weights share. Dividing by them leaves exp(-E_i), as in a textbook."""
+    field, contents = generator.field, [w.term_content().degrees() for w in weights if not w.is_zero()]
+    powers = [
+        0 if variable.is_Symbol or variable.is_number else min(statistics.multimode(map(int, degrees)))
+        for variable, degrees in zip(field.variables, zip(*contents, strict=True), strict=True)
+    ]
+    return field.ratio(field.context.from_dict({tuple(powers): 1}))
 
 
 def normalised(generator: Generator, weights: list[Polynomial]) -> list[Fraction]:

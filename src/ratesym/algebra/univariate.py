@@ -62,6 +62,12 @@ class Univariate:
             value = (value * point + self.constant(coefficient)) % modulus
         return value
 
+    def gcd(self, other: Univariate) -> Univariate:
+        """The monic greatest common divisor."""
+        if other.degree >= 0:
+            return other.gcd(self % other)
+        return self * self.constant(self.coefficients[-1] ** -1)
+
     def inverse(self, modulus: Univariate) -> Univariate:
         """The inverse modulo a coprime polynomial, by Euclid's algorithm."""
         older, newer = modulus, self % modulus

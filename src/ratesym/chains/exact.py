@@ -8,16 +8,23 @@ from typing import Any
 import numpy
 import sympy
 
-from ratesym.algebra.certificates import Certified, Definitions, Setting, Solves, SolvesEquation
+from ratesym.algebra.abbreviations import Definitions
 from ratesym.algebra.closed_form import ClosedForm
 from ratesym.algebra.field import Fraction
-from ratesym.algebra.identities import are_equal
 from ratesym.algebra.kernels import Power
 from ratesym.algebra.linear import flattened, identity, in_rows, product
+from ratesym.algebra.presentation import Presenter
 from ratesym.algebra.stationary import absorption
+from ratesym.algebra.steady import computable
+from ratesym.algebra.substitution import substituted
 from ratesym.chains.floating import FloatChain
 from ratesym.chains.probabilities import is_by_columns
 from ratesym.chains.structure import Structure
+from ratesym.checks.certificate import Certificate
+from ratesym.checks.chains import AreAbsorptionChances, AreHittingTimes, IsLimit
+from ratesym.checks.equilibrium import Scaling
+from ratesym.checks.facts import Facts
+from ratesym.checks.transition import SolvesEquation
 from ratesym.codegen.function import Function
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Recipe, Shortcuts
@@ -28,7 +35,7 @@ from ratesym.formulas.formula import Axes, Formula
 from ratesym.formulas.proof import Proof
 from ratesym.models import equilibrium, reversibility, spectral, validation
 from ratesym.models.analysis import Analysis
-from ratesym.models.definition import Definition
+from ratesym.models.definition import Definition, with_diagonal
 
 n = sympy.Symbol("n")
 _MOST_DIGITS_IN_A_POWER = 3 * 10**7
@@ -48,7 +55,7 @@ def _probabilities(
         return [[entry / sympy.Add(*row) for entry in row] for row in rows]
 
     def wrong(rows: list[list[sympy.Expr]]) -> list[int]:
-        return [i for i, row in enumerate(rows) if not are_equal([[sympy.Add(*row)]], [[sympy.S.One]], known)]
+        return [i for i, row in enumerate(rows) if not Facts(known).equal([sympy.Add(*row)], [sympy.S.One])]
 
     if (faulty := wrong(filled)) and wrong(columns):
         total = shortened(sympy.Add(*filled[faulty[0]]))
@@ -80,7 +87,7 @@ class Chain(Structure):
         simplex = validation.frequencies_among(symbols, self.states)
         rows = _probabilities(entries, self.states, simplex.elimination())
         self.name, self.matrix = name, sympy.ImmutableMatrix(rows)
-        self._analysis = Analysis(Definition(name, self.states, validation.with_diagonal(rows), simplex))
+        self._analysis = Analysis(Definition(name, self.states, with_diagonal(rows), simplex))
         self.parameters = self._analysis.definition.symbols
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -90,11 +97,8 @@ class Chain(Structure):
     def _entries(self) -> list[Fraction]:
         generator, span = self._analysis.generator, range(len(self.states))
         one = generator.field.constant(1)
-        return [
-            generator.reduced(one + generator.rate(i, j)) if i == j else generator.rate(i, j)
-            for i in span
-            for j in span
-        ]
+        staying = [generator.reduced(one - sum(row[1:], row[0])) for row in generator.entries]
+        return [staying[i] if i == j else generator.entries[i][j] for i in span for j in span]
 
     @cached_property
     def possible(self) -> Any:  # type: ignore[override]
@@ -102,7 +106,10 @@ class Chain(Structure):
 
     @cached_property
     def _stable(self) -> tuple[sympy.Expr, ...]:
-        return tuple(map(self._analysis.stable.fraction, self._entries))
+        analysis = self._analysis
+        if analysis.definition.is_rational:
+            return tuple(map(analysis.stable, self._entries))
+        return tuple(map(computable, self.matrix))
 
     @cached_property
     def _inputs(self) -> Parameters:
@@ -131,7 +138,11 @@ class Chain(Structure):
     def subs(self, /, **values: Any) -> "Chain":
         """The chain with parameters replaced by exact numbers or expressions."""
         given = {s: validation.checked_value(v, n.name) for s, v in self._inputs.assign(values).items()}
-        return Chain(self.matrix.xreplace(given), self.states, self.name)
+        return Chain(
+            [[substituted(entry, given) for entry in row] for row in self.matrix.tolist()],
+            self.states,
+            self.name,
+        )
 
     def power(self, steps: int) -> sympy.ImmutableMatrix:
         """The exact chances of being in each state after that many steps."""
@@ -150,20 +161,11 @@ class Chain(Structure):
             in_rows(numerators, size), remaining, identity(field, size), lambda a, b: product(field, a, b)
         )
         fractions = (presenter.generator.reduced(field.ratio(entry, below)) for entry in flattened(result))
-        return sympy.ImmutableMatrix(size, size, list(map(self._analysis.stable.fraction, fractions)))
+        return sympy.ImmutableMatrix(size, size, list(map(self._analysis.factored.fraction, fractions)))
 
     def transition(self) -> Formula:
         """Pⁿ in closed form, in the symbol `ratesym.n`."""
-        analysis, definition, size = self._analysis, self._analysis.definition, len(self.states)
-        presenter = analysis.presenter((n.name,))
-        try:
-            analysis.name_stationary(presenter)
-            form = ClosedForm(analysis.spectrum, presenter, analysis.signs, sympy.S.One, shift=1)
-            entries = form.entries(Power(n))
-        except TooLargeError as error:
-            raise TooLargeError(
-                f"Pⁿ has no closed form of a useful size. {error} power() still gives its values."
-            ) from None
+        size = len(self.states)
         inputs = self._inputs.preceded_by(n).requiring(
             Requirement(sympy.floor(n) - n, "n must be a whole number")
         )
@@ -172,25 +174,32 @@ class Chain(Structure):
             function = MatrixFunction(self._stable, sympy.S.One, Shortcuts(), steps=n)
             return Recipe(function.symbols, (size, size), inputs, (function,))
 
-        setting = Setting(definition.rates, definition.simplex)
-        certificate = SolvesEquation(
-            "it is I at n = 0, and one more step multiplies it by P",
-            setting,
-            Power(n),
-            tuple(form.lemmas),
-            shift=1,
-        )
-        title = f"{self.name}: the chances after n steps"
-        return Formula.of(
-            "P",
-            title,
-            entries,
-            presenter.where,
-            (self.states,) * 2,
-            certificate=certificate,
-            inputs=inputs,
-            plan=plan,
-        )
+        def derive(analysis: Analysis, presenter: Presenter) -> Formula:
+            analysis.name_stationary(presenter)
+            form = ClosedForm(analysis.spectrum, presenter, analysis.signs, sympy.S.One, shift=1)
+            entries, statement = (
+                form.entries(Power(n)),
+                "it is I at n = 0, and one more step multiplies it by P",
+            )
+            return Formula.of(
+                "P",
+                f"{self.name}: the chances after n steps",
+                entries,
+                presenter.where,
+                (self.states,) * 2,
+                certificate=SolvesEquation(
+                    statement, Scaling(analysis.definition), n, tuple(form.lemmas), True
+                ),
+                inputs=inputs,
+                plan=plan,
+            )
+
+        try:
+            return spectral.from_spectrum(self._analysis, derive, [n.name])[0]
+        except TooLargeError as error:
+            raise TooLargeError(
+                f"Pⁿ has no closed form of a useful size. {error} power() still gives its values."
+            ) from None
 
     def eigenvalues(self) -> Formula:
         """P's eigenvalues, with repeats, starting from 1."""
@@ -200,19 +209,19 @@ class Chain(Structure):
         """The stationary distribution: a vector, or a row for each of several closed classes."""
         formula = equilibrium.stationary(self._analysis)
         statement = "πP = π and Σπ = 1, once for each closed class"
-        return self._checked(replace(formula, certificate=replace(formula.certificate, statement=statement)))  # type: ignore[type-var]
+        return self._checked(replace(formula, certificate=replace(formula.certificate, statement=statement)))
 
     def reversibility(self) -> Proof:
         return reversibility.reversibility(self._analysis)
 
     def _solution(
-        self, name: str, title: str, values: list[Fraction | None], axes: Axes, certificate: Solves
+        self, name: str, title: str, values: list[Fraction | None], axes: Axes, certificate: Certificate
     ) -> Formula:
         """None stands for infinity."""
         presenter, stable = self._analysis.presenter((n.name,)), self._analysis.stable
 
         def plan() -> Recipe:
-            entries = tuple(sympy.oo if value is None else stable.fraction(value) for value in values)
+            entries = tuple(sympy.oo if value is None else stable(value) for value in values)
             return Recipe(entries, tuple(map(len, axes)), self._inputs)
 
         shown = [sympy.oo if value is None else presenter.brief(value) for value in values]
@@ -227,20 +236,13 @@ class Chain(Structure):
             plan=plan,
         )
 
-    def _first_step(self, statement: str, gain: int, fixed: dict[int, Sequence[sympy.Expr]]) -> Solves:
-        return Solves(
-            statement,
-            Setting(self._analysis.definition.rates, self._analysis.definition.simplex),
-            gain,
-            fixed,
-        )
-
     def absorption(self) -> Formula:
         """From each state, the chance of ending in each closed class."""
         self._analysis.presenter()
-        closed, (chances, _) = self.closed_indices, absorption(self._analysis.generator)
-        fixed = {i: [sympy.Integer(int(i in other)) for other in closed] for group in closed for i in group}
-        certificate = self._first_step("X = PX, with X known on the closed classes", 0, dict(fixed))
+        chances, _ = absorption(self._analysis.generator)
+        certificate = AreAbsorptionChances(
+            "X = PX, with X known on the closed classes", self._analysis.definition
+        )
         axes = self.states, tuple("{" + ",".join(group) + "}" for group in self.closed_classes)
         return self._solution(
             "B", "the chance of ending in each closed class", list(flattened(chances)), axes, certificate
@@ -255,12 +257,8 @@ class Chain(Structure):
         (indices, is_sure), generator = self.sure_to_hit(targets), self._analysis.generator
         self._analysis.presenter()
         _, times = absorption(generator, [i for i, sure in enumerate(is_sure) if sure and i not in indices])
-        fixed = {
-            i: [sympy.S.Zero if sure else sympy.oo]
-            for i, sure in enumerate(is_sure)
-            if i in indices or not sure
-        }
-        certificate = self._first_step("h = 1 + Ph, with h = 0 at the targets", 1, dict(fixed))
+        statement = "h = 1 + Ph, with h = 0 at the targets, and ∞ just where they may be missed"
+        certificate = AreHittingTimes(statement, self._analysis.definition, frozenset(indices))
         title = f"the mean number of steps to reach {' or '.join(self.states[i] for i in indices)}"
         return self._solution(
             "h",
@@ -275,11 +273,8 @@ class Chain(Structure):
         if self.period > 1:
             return None
         self._analysis.presenter()
-        laws, premise = self._analysis.stable_stationary, self.stationary().certified()
-        fixed = {i: law for law, group in zip(laws, self.closed_indices, strict=True) for i in group}
-        certificate = replace(
-            self._first_step("X = PX, with the stationary laws on the closed classes", 0, dict(fixed)),
-            premise=Certified(laws, {}, premise.certificate),
+        certificate = IsLimit(
+            "X = PX, with the stationary laws on the closed classes", self._analysis.definition
         )
         return self._solution(
             "P", "the limit of Pⁿ", list(self._analysis.limit()), (self.states,) * 2, certificate

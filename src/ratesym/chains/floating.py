@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +12,7 @@ from ratesym.chains.embedding import embedded_rates
 from ratesym.chains.probabilities import is_by_columns
 from ratesym.chains.sampling import MAX_DRAWS, Sampler, States, generator
 from ratesym.chains.structure import Structure
+from ratesym.checks.cycles import Cycles
 from ratesym.codegen.runtime import Vector
 from ratesym.core.arguments import whole_number
 from ratesym.core.arrays import stochastic, unlabelled
@@ -109,7 +109,7 @@ class FloatChain(Structure):
                 f"but the flow back is {flows[j, i]:.6g}."
             )
         verdict = f"{self.name} is {'' if holds else 'not '}reversible."
-        return Proof(verdict, holds, [], (Step(reason),), _Cycles(self.matrix))
+        return Proof(verdict, holds, [], (Step(reason),), Cycles(self.matrix, _BALANCED))
 
     def rate_matrix(self, t: float = 1.0) -> Model:
         """A model whose P(t) is this matrix. Raises RatesymError, with the reason, if there is none."""
@@ -134,25 +134,3 @@ class FloatChain(Structure):
             else state_index(self, start)
         )
         return self._sampler.walk(int(first), steps, chooser)
-
-
-@dataclass(frozen=True)
-class _Cycles:
-    """Kolmogorov's criterion in logarithms, which does not use the stationary distribution."""
-
-    matrix: Vector
-
-    def supports(self, proof: Proof) -> bool:
-        possible = self.matrix > 0
-        if (possible != possible.T).any():
-            return proof.holds is False
-        logs = numpy.log(self.matrix, out=numpy.zeros(possible.shape), where=possible)
-        ratios, levels = logs - logs.T, numpy.full(len(logs), numpy.nan)
-        while numpy.isnan(levels).any():
-            levels[root := int(numpy.isnan(levels).argmax())] = 0.0
-            for state in (queue := [root]):
-                fresh = numpy.flatnonzero(possible[state] & numpy.isnan(levels))
-                levels[fresh] = levels[state] + ratios[state, fresh]
-                queue += fresh.tolist()
-        worst = abs(levels[:, None] + ratios - levels)[possible].max()
-        return bool(worst <= len(logs) * 4 * _BALANCED if proof.holds else worst > _BALANCED)

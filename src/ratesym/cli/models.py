@@ -65,6 +65,12 @@ def _formula(model: Model, arguments: argparse.Namespace) -> Formula:
         raise
 
 
+def _report_check(has_passed: bool, summary: str) -> None:
+    if not has_passed:
+        raise RatesymError("The certificate failed, so the result is withheld. Please report this model.")
+    print(f"ratesym: {summary}", file=sys.stderr)
+
+
 def derive(arguments: argparse.Namespace) -> Result:
     description: dict[str, object] = {}
     if is_logdet(arguments.model, bool(arguments.settings)):
@@ -76,9 +82,7 @@ def derive(arguments: argparse.Namespace) -> Result:
     if arguments.diff:
         formula = formula.diff(*arguments.diff)
     if arguments.check:
-        if not formula.check():
-            raise RatesymError("The certificate failed, so the result is withheld. Please report this model.")
-        print(f"ratesym: checked exactly: {formula.certificate.statement}", file=sys.stderr)
+        _report_check(formula.check(), formula.certificate.summary)
     if arguments.format in LANGUAGES:
         default = re.sub(r"^(?![a-z])", "model_", re.sub(r"[^a-z0-9]+", "_", name.lower()))
         code = formula.code(
@@ -98,6 +102,8 @@ def prove(arguments: argparse.Namespace) -> Result:
         question, proof = "lie_closed", model.lie_closure()
     else:
         question, proof = "reversible", model.reversibility()
+    if arguments.check:
+        _report_check(proof.check(), proof.evidence.summary)
     return proof.as_dict(question) if arguments.json else _written(proof, arguments.format)
 
 

@@ -58,7 +58,7 @@ def batch_kernel(program: Program, width: int) -> Kernel:
         loop = _IN_LANES.format(
             closed_form=body, lanes=_LANES, inputs=inputs, work=(width + 1 + inputs) * _LANES, **fields
         )
-        compiled = program.definition("general", program.general) + "\n\n" + loop
+        compiled = program.inner + program.definition("general", program.general) + "\n\n" + loop
     # The general method gains less from the compiler, and long programs take long to compile.
     patience = (0.05 if program.closed_form else 0.3) * max(1.0, compiled.count("\n") / 400) ** (
         2 if program.closed_form else 4

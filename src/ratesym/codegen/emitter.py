@@ -1,13 +1,15 @@
 """sympy expressions as straight-line code, each with a running bound on its rounding error."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import sympy
 from sympy.codegen.cfunctions import expm1, log1p
 
+from ratesym.algebra.balls import number
 from ratesym.algebra.linear import in_rows
+from ratesym.algebra.special import Bernoulli, Continued
 
 # Named alike in NumPy's imports, C, R and Julia.
 FUNCTIONS = (
@@ -27,6 +29,10 @@ FUNCTIONS = (
     "abs",
 )
 _LONGEST_CHAIN = 16
+_UNDEFINED = "(INFINITY - INFINITY)"
+# Below the least normal double, rounding errors stop shrinking. No promise covers results near there.
+_LEAST_NORMAL = 2.3e-308
+_NEGLIGIBLE = 1e-296
 
 
 class NoDoublePrecision(Exception):
@@ -46,10 +52,17 @@ class Value:
         return {1: self.text, -1: f"(-{self.text})"}.get(self.sign, f"abs({self.text})")
 
 
-def literal(number: sympy.Expr) -> str:
-    if not number.is_extended_real:
+def literal(constant: sympy.Expr) -> str:
+    if constant.is_Rational and max(abs(constant.p), constant.q) < 10**300:
+        text = repr(constant.p / constant.q)
+    elif constant == sympy.oo:
+        text = "inf"
+    elif not (value := number(constant)).is_finite():
+        return _UNDEFINED
+    elif value.imag.is_zero():
+        text = repr(float(value.real))
+    else:
         raise NoDoublePrecision
-    text = repr(number.p / number.q if number.is_Rational and abs(number.p) < 10**300 else float(number))
     return (f"({text})" if text[0] == "-" else text).replace("inf", "INFINITY")
 
 
@@ -75,6 +88,7 @@ class Emitter:
         self.values: dict[sympy.Expr, Value] = dict(inputs)
         self._names: dict[str, str] = {}
         self._magnitudes: dict[sympy.Expr, str] = {}
+        self._in_rates: set[sympy.Basic] = set()
         self._count = 0
         self._depth = 1
 
@@ -129,6 +143,17 @@ class Emitter:
             return Value(text, -1 if text.startswith("(") else 1)
         if node.is_Pow:
             return self._power(node)
+        if isinstance(node, Continued):
+            self._in_rates.update(sympy.preorder_traversal(node))
+            return self.value(node.args[0])
+        if isinstance(node, Bernoulli):
+            order, x = node.args
+            call = f"bernoulli_{order}({self.value(x).text})"
+            return Value(self.let(call), {0: 1, 1: -1, 2: 1}.get(int(order), 0), False)
+        if isinstance(node, sympy.Piecewise):
+            cases = [self.value(value) for value, _ in node.args]
+            sign = cases[0].sign if len({case.sign for case in cases}) == 1 else 0
+            return Value(self._by_case(node, [case.text for case in cases]), sign, all(c.safe for c in cases))
         name = type(node).__name__.lower()
         if not (node.is_Add or node.is_Mul or name in FUNCTIONS):
             raise NoDoublePrecision
@@ -147,6 +172,30 @@ class Emitter:
         sign = {"exp": 1, "abs": 1, "cosh": 1, "expm1": signs[0], "log1p": signs[0]}.get(name, 0)
         call = f"{'exp_minus_one' if name == 'expm1' else name}({parts[0].text})"
         return Value(self.let(call), sign, safe and (name, sign) in (("expm1", -1), ("log1p", 1)))
+
+    def _by_case(self, cases: sympy.Piecewise, texts: Sequence[str]) -> str:
+        """Every case is computed and one is chosen, since a branch would stop vectorisation."""
+        result = _UNDEFINED
+        for (_, condition), text in reversed(list(zip(cases.args, texts, strict=True))):
+            result = self._chosen(condition, text, result)
+        return result
+
+    def _chosen(self, condition: sympy.Basic, first: str, second: str) -> str:
+        if condition in (sympy.true, sympy.false):
+            return first if condition else second
+        if condition.is_Relational:
+            left, right = (self.value(side).text for side in condition.args)
+            return self.let(f"choose({left} {condition.rel_op} {right}, {first}, {second})")
+        if not isinstance(condition, sympy.And | sympy.Or):
+            if (plain := sympy.to_nnf(condition)) == condition:
+                raise NoDoublePrecision
+            return self._chosen(plain, first, second)
+        for part in condition.args:
+            if isinstance(condition, sympy.And):
+                first = self._chosen(part, first, second)
+            else:
+                second = self._chosen(part, first, second)
+        return first if isinstance(condition, sympy.And) else second
 
     def _power(self, node: sympy.Pow) -> Value:
         base, exponent = self.value(node.base), node.exp
@@ -169,7 +218,11 @@ class Emitter:
         if (value := self.value(node)).safe:
             return value.size
         if node not in self._magnitudes:
-            self._magnitudes[node] = self._bound(_gentle(node), value)
+            bound = self._bound(_gentle(node), value)
+            can_underflow = node in self._in_rates and (
+                node.is_Pow or isinstance(node, sympy.exp | Bernoulli)
+            )
+            self._magnitudes[node] = self.let(f"{bound} + {_LEAST_NORMAL}") if can_underflow else bound
         return self._magnitudes[node]
 
     def _bound(self, node: sympy.Expr, value: Value) -> str:
@@ -183,6 +236,16 @@ class Emitter:
                 if not self.value(shaky).safe
             ]
             return self.chain("+", shares)
+        if isinstance(node, Continued):
+            return self.magnitude(node.args[0])
+        if isinstance(node, sympy.Piecewise):
+            return self._by_case(node, [self.magnitude(case) for case, _ in node.args])
+        if isinstance(node, Bernoulli):
+            order, x = node.args
+            if order > 1:
+                return self.let(f"{value.size} + {self.value(node.fdiff()).size} * {self.magnitude(x)}")
+            # These two are at most exponential for x > 0, and at most linear for x < 0.
+            return self.let(f"{value.size} * (1.0 + {self.magnitude(x)} / max(1.0, -{self.value(x).text}))")
         if not node.is_Pow:
             slope = self.value(sympy.S.One if isinstance(node, sympy.Abs | sympy.floor) else node.fdiff())
             return self.let(f"{value.size} + {slope.size} * {self.magnitude(node.args[0])}")
@@ -204,9 +267,19 @@ class Emitter:
         total = self.chain("+", [value.size for value in values])
         return [f"{total} < INFINITY"] + [
             f"{self.magnitude(node)} <= {growth} * {largest or value.size}"
+            + f" + {_NEGLIGIBLE}" * (node.has(Continued))
             for node, value in zip(distinct, values, strict=True)
             if not value.safe
         ]
+
+    def trust(self, rates: Iterable[sympy.Expr], growth: float) -> list[str]:
+        """Take these as inputs from now on. Returns the conditions under which they are accurate enough."""
+        conditions = []
+        for rate in rates:
+            value = self.value(rate)
+            conditions += [f"{value.text} >= 0.0", f"{self.magnitude(rate)} <= {growth} * {value.text}"]
+            self.values[rate] = Value(value.text, 1)
+        return conditions
 
 
 def _is_input(node: sympy.Expr) -> bool:

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy
-import sympy
 from numpy.typing import NDArray
 
+from ratesym.algebra.special import Continued
 from ratesym.codegen.batches import batch_kernel
 from ratesym.codegen.emitter import NoDoublePrecision
 from ratesym.codegen.parameters import plain_reader
-from ratesym.codegen.precise import evaluate_precisely
+from ratesym.codegen.precise import evaluate_as_doubles
 from ratesym.codegen.program import GENERAL_METHOD, Program, generate
 from ratesym.codegen.recipe import Recipe
 from ratesym.codegen.runtime import Vector
@@ -89,7 +89,7 @@ class Function:
     def method(self) -> str:
         if self._sweeps:
             return GENERAL_METHOD
-        return self._program.method if self._program else "mpmath, one value at a time"
+        return self._program.method if self._program else "ball arithmetic, one value at a time"
 
     @property
     def source(self) -> str | None:
@@ -103,8 +103,10 @@ class Function:
     @cached_property
     def _seconds_per_row(self) -> float:
         assert self._program
-        if self._program.closed_form or self._program.inner:
-            return _SECONDS_PER_LINE * (len(self._program.closed_form) + 60 * self._program.inner.count("\n"))
+        if self._recipe.unknown is not None:
+            return _SECONDS_PER_LINE * 60 * self._program.inner.count("\n")
+        if self._program.closed_form:
+            return _SECONDS_PER_LINE * len(self._program.closed_form)
         calls = sum(function.size * (1 + 5 * function.is_mixture) for function in self._recipe.functions)
         return _SECONDS_PER_LINE * len(self._program.general) + _SECONDS_PER_GENERAL_ROW * calls
 
@@ -172,7 +174,9 @@ class Function:
                 if arrays
                 else [()]
             )
-            return numpy.array([self._precisely(row) for row in rows]).reshape(count, self._width)
+            return numpy.array([evaluate_as_doubles(self._recipe, row, False) for row in rows]).reshape(
+                count, self._width
+            )
         work = count * self._seconds_per_row
         batch = self._kernel.interpreted.batch if self._compiled is False else self._kernel.for_work(work)
         if batch is self._kernel.machine_code:
@@ -208,21 +212,25 @@ class Function:
     def _recover(self, values: Vector) -> list[float | complex]:
         """Raise the error that stopped the program, or redo a row that lost digits."""
         assert self._program
-        if (status := self._kernel.interpreted.evaluate(*values, numpy.empty(self._width))) > 0:
+        status = self._kernel.interpreted.evaluate(*values, numpy.empty(self._width))
+        if status > 0 and not (numpy.isfinite(values).all() and self._doubts_failures):
             message, involved = self._program.checks[status - 1]
             raise self._parameters.violation(message, involved, list(values))
-        return self._precisely(list(values))
+        return evaluate_as_doubles(self._recipe, list(values), is_checked=status <= 0)
 
-    def _precisely(self, values: Sequence[float]) -> list[float | complex]:
-        exact = [sympy.Rational(value) if math.isfinite(value) else sympy.Float(value) for value in values]
-        return [complex(z) if z.imag else float(z.real) for z in evaluate_precisely(self._recipe, exact, 17)]
+    @cached_property
+    def _doubts_failures(self) -> bool:
+        """Whether what is undefined in doubles may be a removable singularity, or an overflow on the way."""
+        recipe = self._recipe
+        parts = {*recipe.entries, *(x for f in recipe.functions for x in (f.time, *f.rates))}
+        return any(part.has(Continued) for part in parts)
 
     @cached_property
     def _rates(self) -> tuple["Function", NDArray[numpy.intp]]:
         """The scale per unit of time (the first argument), then each distinct rate; and their places."""
         (function,), time = self._recipe.functions, self._parameters.symbols[0]
         places = {rate: k for k, rate in enumerate(dict.fromkeys(function.rates), start=1)}
-        recipe = Recipe((function.time / time, *places), (len(places) + 1,), self._parameters, signed=True)
+        recipe = Recipe((function.time / time, *places), (len(places) + 1,), self._parameters)
         return Function(recipe, "Q", compiled=False), numpy.array([places[rate] for rate in function.rates])
 
     def _sweep(self, others: list[float]) -> Sweep | None:

@@ -1,148 +1,186 @@
-"""A recipe to any number of digits, through mpmath."""
+"""A recipe to any number of digits, in ball arithmetic at rising precision."""
 
+import math
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, TypeAlias
+from functools import cache, lru_cache
+from typing import Any
 
 import flint
-import mpmath
 import numpy
 import sympy
 
+from ratesym.algebra.balls import UNDEFINED, Ball, Balls, log2, number, settled, sign, sign_of, too_extreme
 from ratesym.algebra.simplex import SUM_TOLERANCE
 from ratesym.codegen.recipe import MatrixFunction, Recipe
 from ratesym.codegen.routines import python_routines
 from ratesym.core.errors import RatesymError, shortened
 
 MAX_DIGITS = 10_000
-_GUARD_DIGITS = 20
-_ATTEMPTS = 7
+# From this precision on, a closed form repays its preparation, and more squarings repay a shorter series.
+_MANY_BITS = 2000
+_MOST_BITS_FOR_A_SERIES = 2**17 + 2**14
+_MOST_SQUARINGS = 20_000
+_BELOW_ANY_DOUBLE = 1100
 
-Number: TypeAlias = mpmath.mpf | mpmath.mpc
-
-
-def evaluate_precisely(recipe: Recipe, values: Sequence[sympy.Expr], digits: int) -> list[Number]:
-    """The entries at exact values, at rising precision until two results agree."""
-    for symbol, value in zip(recipe.parameters.symbols, values, strict=True):
-        if not (value.is_number and value.is_real):
-            raise RatesymError(f"{symbol.name} must be a finite real number, not {shortened(value)}.")
-    point = _checked_point(recipe, values)
-    older: list[Number] = []
-    for attempt in range(_ATTEMPTS):
-        extra = _GUARD_DIGITS * 2**attempt
-        with mpmath.workdps(digits + extra):
-            newer = _Evaluator(point).entries(recipe) if recipe.unknown is None else [_root(recipe, point)]
-            if any(mpmath.isnan(entry) for entry in newer):
-                raise recipe.parameters.violation("the result is undefined", set(point), values)
-            tolerance = mpmath.mpf(10) ** -(digits + 2)
-            settled = [a == b or abs(a - b) <= tolerance * abs(b) for a, b in zip(older, newer, strict=False)]
-        if older and (all(settled) or attempt == _ATTEMPTS - 1 or (recipe.functions and attempt == 4)):
-            break
-        older = newer
-    # What never settles is the rounding noise left by an exact cancellation.
-    with mpmath.workdps(digits + 2):
-        return [+entry if agreed else mpmath.mpf(0) for entry, agreed in zip(newer, settled, strict=True)]
+Point = dict[sympy.Symbol, sympy.Expr]
 
 
-def _root(recipe: Recipe, point: dict[sympy.Symbol, sympy.Expr]) -> Number:
-    def residual(guess: Number) -> Number:
-        evaluator = _Evaluator(point)
-        evaluator.known[recipe.unknown] = guess
-        return evaluator.entries(recipe)[0]
+def evaluate_precisely(recipe: Recipe, values: Sequence[sympy.Expr], digits: int) -> list[flint.acb]:
+    """The entries at exact values, each right to that many digits."""
+    return _entries(
+        recipe, _checked_point(recipe, values, True), values, math.ceil((digits + 2) * math.log2(10))
+    )
 
-    upper = mpmath.mpf(1)
-    if not residual(mpmath.mpf(0)):
-        return mpmath.mpf(0)
+
+def evaluate_as_doubles(recipe: Recipe, given: Sequence[float], is_checked: bool) -> list[float | complex]:
+    """The entries, correctly rounded. Values that a program checked may miss a requirement by a rounding."""
+    values = [sympy.Rational(value) if math.isfinite(value) else sympy.Float(value) for value in given]
+    entries = _entries(recipe, _checked_point(recipe, values, not is_checked), values, 56, _BELOW_ANY_DOUBLE)
+    if any(entry.is_finite() and log2(abs(entry)) > 1024 for entry in entries):
+        raise recipe.parameters.violation("the result overflows", set(recipe.parameters.symbols), values)
+    return [float(entry.real) if entry.imag.is_zero() else complex(entry) for entry in entries]
+
+
+def _entries(
+    recipe: Recipe, point: Point, values: Sequence[sympy.Expr], bits: int, negligible: int | None = None
+) -> list[flint.acb]:
+    entries = recipe.robust or recipe.entries
+    finite = [entry for entry in dict.fromkeys(entries) if entry != sympy.oo]
+
+    def compute() -> tuple[list[Ball], int]:
+        if recipe.unknown is not None:
+            return [_root(recipe, point)], 0
+        evaluator = _Evaluator(recipe, point)
+        return list(map(evaluator.value, finite)), evaluator.span + evaluator.decay // 4
+
+    found = dict(zip(finite, settled(compute, bits, negligible), strict=True))
+    if not all(value.is_finite() for value in found.values()):
+        raise recipe.parameters.violation("the result is undefined", set(point), values)
+    return [found.get(entry, flint.acb(flint.arb.pos_inf())) for entry in entries]
+
+
+def _root(recipe: Recipe, point: Point) -> Ball:
+    """By doubling and halving to a bracket, and then by the Illinois method."""
+
+    def residual(guess: flint.arb) -> flint.arb:
+        evaluator = _Evaluator(recipe, point, {recipe.unknown: flint.acb(guess)})
+        return flint.acb(evaluator.value(recipe.entries[0])).real
+
+    if residual(flint.arb(0)).is_zero():
+        return flint.fmpq(0)
+    upper = flint.arb(1)
     while residual(upper) < 0:
         upper *= 2
     while residual(upper / 2) > 0:
         upper /= 2
-    # Relative to the bracket, so that the solver's absolute tolerance suits a root of any size.
-    span = residual(upper) - residual(upper / 2)
-    return upper * mpmath.findroot(
-        lambda x: residual(upper * x) / span, (0.5, 1), solver="pegasus", maxsteps=200, verify=False
-    )
+    older, newer = upper / 2, upper
+    before, now = residual(older), residual(newer)
+    steepness = (now - before) / older
+    while not now.contains(0) and abs(newer - older) > 0:
+        guess = (newer - now * (newer - older) / (now - before)).mid()
+        if not guess.is_finite() or guess == newer:
+            break
+        value = residual(guess)
+        older, before = (newer, now) if value * now < 0 else (older, before / 2)
+        newer, now = guess, value
+    # The slope at the root may be far below the bracket's, so the error is taken generously.
+    return flint.acb(newer + flint.arb(0, (2**20 * now / steepness).abs_upper()))
 
 
-def _checked_point(recipe: Recipe, values: Sequence[sympy.Expr]) -> dict[sympy.Symbol, sympy.Expr]:
+def _checked_point(recipe: Recipe, values: Sequence[sympy.Expr], with_requirements: bool) -> Point:
     parameters, simplex = recipe.parameters, recipe.parameters.simplex
     point = dict(zip(parameters.symbols, values, strict=True))
+    for symbol, value in point.items():
+        if not value.is_number or sign_of(value) is None:
+            raise RatesymError(f"{symbol.name} must be a finite real number, not {shortened(value)}.")
     if frequencies := [point[symbol] for symbol in simplex.symbols]:
-        if min(frequencies) < 0:
+        if -1 in map(sign_of, frequencies):
             raise parameters.violation("frequencies must be non-negative numbers", {*simplex.symbols}, values)
-        if not (total := sum(frequencies)) or abs(total - simplex.total) > SUM_TOLERANCE:
+        total = sympy.Add(*frequencies)
+        if not sign_of(total) or abs(float(number(total - simplex.total).real)) > SUM_TOLERANCE:
             raise parameters.violation(parameters.sum_message(), {*simplex.symbols}, values)
         point.update({symbol: point[symbol] * simplex.total / total for symbol in simplex.symbols})
-    for requirement in parameters.requirements:
-        value = requirement.value.xreplace(point)
-        if not (value.is_positive if requirement.strict else value.is_nonnegative):
-            raise parameters.violation(requirement.message, requirement.value.free_symbols, values)
+    if with_requirements:
+
+        def compute() -> tuple[list[Ball], int]:
+            balls = Balls(point)
+            return [balls.value(requirement.value) for requirement in parameters.requirements], balls.span
+
+        for requirement, value in zip(parameters.requirements, settled(compute, 8), strict=True):
+            if sign(value) not in ((1,) if requirement.strict else (0, 1)):
+                raise parameters.violation(requirement.message, requirement.value.free_symbols, values)
     return point
 
 
-class _Evaluator:
-    def __init__(self, point: dict[sympy.Symbol, sympy.Expr]) -> None:
-        self.known: dict[sympy.Expr, Number] = {}
-        self.known.update({symbol: self.number(value) for symbol, value in point.items()})
+class _Evaluator(Balls):
+    """Values in a recipe. `decay` is the binary places by which its matrix functions may have decayed."""
 
-    def entries(self, recipe: Recipe) -> list[Number]:
+    def __init__(self, recipe: Recipe, point: Point, known: dict[sympy.Symbol, Ball] | None = None) -> None:
+        super().__init__(point)
+        self.known.update(known or {})
+        self.decay = 0
         for function in recipe.functions:
-            self.known.update(zip(function.symbols, self.matrix_function(function), strict=True))
-        return [self.number(entry) for entry in recipe.robust or recipe.entries]
+            self.known.update(zip(function.symbols, self._matrix(function), strict=True))
 
-    def number(self, node: sympy.Expr) -> Number:
-        if node not in self.known:
-            try:
-                self.known[node] = self._compute(node)
-            except (ZeroDivisionError, ValueError):
-                self.known[node] = mpmath.nan
-        return self.known[node]
-
-    def _compute(self, node: sympy.Expr) -> Number:
-        if node.is_Rational:
-            return mpmath.mpf(node.p) / node.q
-        if not node.args:
-            return node._to_mpmath(mpmath.mp.prec)
-        arguments = [self.number(argument) for argument in node.args]
-        if node.is_Add or node.is_Mul:
-            return mpmath.fsum(arguments) if node.is_Add else mpmath.fprod(arguments)
-        if node.is_Pow:
-            return mpmath.power(*arguments)
-        floats = (sympy.Expr._from_mpmath(argument, mpmath.mp.prec) for argument in arguments)
-        return node.func(*floats).evalf(mpmath.mp.dps)._to_mpmath(mpmath.mp.prec)
-
-    def matrix_function(self, function: MatrixFunction) -> list[Number]:
-        routine, arrays, numbers = function.call()
-        inputs = [numpy.array([self.number(entry) for entry in array], dtype=object) for array in arrays]
+    def _matrix(self, function: MatrixFunction) -> list[Ball]:
+        routine, arrays, numbers = _call(function)
+        inputs = [
+            numpy.array([flint.acb(self.value(x)).real for x in array], dtype=object) for array in arrays
+        ]
+        if not all(entry.is_finite() for entry in inputs[0]):
+            return [UNDEFINED] * len(function.rates)
+        largest = max(entry.abs_upper() for entry in inputs[0][: len(function.rates)])
+        if log2(largest) > _MOST_SQUARINGS:
+            raise too_extreme()
+        if function.steps is not None:
+            self.decay += self.span * int(self.value(function.steps).floor())
+        else:
+            self.decay += 3 * int(largest.ceil().upper().unique_fmpz() or 0) if log2(largest) < 60 else 2**62
+        if flint.ctx.prec > _MANY_BITS and function.shortcuts.terms is not None and not function.reward:
+            # A decay far below the working precision is no reason to look further.
+            span, entries = self.span, list(map(self.value, _closed_form(function)))
+            self.span = span
+            if all(flint.acb(entry).is_finite() for entry in entries):
+                return entries
+        if flint.ctx.prec > _MOST_BITS_FOR_A_SERIES:
+            raise too_extreme()
         out = _zeros(len(inputs[0]))
-        _runtime(mpmath.mp.prec)[routine](*inputs, *numbers, out)
-        return [mpmath.mpf(entry) for entry in out[-len(function.rates) :]]
+        _runtime(flint.ctx.prec)[routine](*inputs, *numbers, out)
+        return [flint.acb(entry) for entry in out[-len(function.rates) :]]
+
+
+_call = lru_cache(maxsize=64)(MatrixFunction.call)
+
+
+@lru_cache(maxsize=64)
+def _closed_form(function: MatrixFunction) -> list[sympy.Expr]:
+    return [function.closed_form(index) for index in range(len(function.rates))]
 
 
 def _zeros(count: int) -> Any:
-    return numpy.full(count, mpmath.mpf(0), dtype=object)
+    return numpy.full(count, flint.arb(0), dtype=object)
 
 
 def _multiply(a: Any, i: int, b: Any, j: int, n: int, k: int, out: Any) -> None:
-    """flint multiplies matrices of big floats a hundred times as fast as mpmath."""
-    with flint.ctx.workprec(mpmath.mp.prec):
-        product = flint.arb_mat(n, n, list(a[i : i + n * n])) * flint.arb_mat(n, n, list(b[j : j + n * n]))
-    out[k : k + n * n] += [mpmath.mpf(entry.mid()) for entry in product.entries()]
+    product = flint.arb_mat(n, n, list(a[i : i + n * n])) * flint.arb_mat(n, n, list(b[j : j + n * n]))
+    out[k : k + n * n] += product.entries()
 
 
 @cache
-def _runtime(precision: int) -> dict[str, Callable[..., None]]:
-    epsilon = mpmath.ldexp(1, -precision)
+def _source() -> Any:
+    text = python_routines(["mixed_exponential", "inverse_exponential", "matrix_power"], "whole_arrays")
+    return compile(text, "<ratesym>", "exec")
+
+
+def _runtime(bits: int) -> dict[str, Callable[..., None]]:
     namespace: dict[str, Any] = {
         "zeros": _zeros,
-        "exp": mpmath.exp,
-        "floor": mpmath.floor,
-        "ONE": mpmath.mpf(1),
-        "EPSILON": epsilon,
+        "exp": lambda x: flint.arb(x).exp(),
+        "floor": flint.arb.floor,
+        "ONE": flint.arb(1),
+        "EPSILON": flint.arb((1, -bits)),
+        "REACH": flint.arb((1, -math.isqrt(bits) // 2 if bits > _MANY_BITS else 0)),
     }
-    exec(
-        python_routines(["mixed_exponential", "inverse_exponential", "matrix_power"], "whole_arrays"),
-        namespace,
-    )
+    exec(_source(), namespace)
     namespace["multiply"] = _multiply
     return namespace

@@ -7,12 +7,20 @@ from dataclasses import dataclass
 import sympy
 
 from ratesym.algebra.simplex import SUM_TOLERANCE
+from ratesym.algebra.special import Continued
+from ratesym.codegen.bernoulli import bernoulli_routine
 from ratesym.codegen.emitter import Emitter, Value, literal
 from ratesym.codegen.newton import newton_form
 from ratesym.codegen.recipe import Flat, MatrixFunction, Recipe
 
 # How far rounding errors may grow. With a few roundings in each term this leaves well under 1e-12.
 GROWTH = 400.0
+# The same for a rate, whose error is not multiplied by cancellation; and in Newton's form, where it can be.
+_RATE_GROWTH = 1000.0
+_RATE_GROWTH_FOR_NEWTON = 60.0
+_DECAY_GROWTH = 3000.0
+# Past this, not even six digits are left.
+_RUINOUS_GROWTH = 1e10
 IMPRECISE = -1
 GENERAL_METHOD = "uniformisation with squaring"
 
@@ -24,7 +32,8 @@ class Program:
     """The bodies of two functions of `arguments` that fill in `out`. The first may be absent.
 
     `closed_form` has no branches, and sets `ok` if the input is valid and no digits were lost.
-    Otherwise `general` is to be run. It returns 0, or k if the input fails `checks[k - 1]`, or IMPRECISE.
+    Otherwise `general` is to be run. It returns 0, or k if the input fails `checks[k - 1]`, or IMPRECISE
+    once it has filled in what it could.
     `inner` is the source of any functions that it calls.
     """
 
@@ -56,7 +65,7 @@ class Program:
             "general": self.general,
             "evaluate": both,
         }
-        return "\n\n\n".join(self.definition(name, body) for name, body in parts.items())
+        return self.inner + "\n\n\n".join(self.definition(name, body) for name, body in parts.items())
 
 
 def _closed_method(function: MatrixFunction) -> str | None:
@@ -81,7 +90,10 @@ def generate(recipe: Recipe) -> Program:
             _ClosedFormWriter(recipe).body(),
             f"{methods[0]}, or where that loses digits {method}",
         )
-    return Program(tuple(general.inputs.values()), closed_form, general.body(), tuple(general.checks), method)
+    body = general.body()
+    orders = sorted(set(re.findall(r"bernoulli_(\d+)\(", "".join(closed_form + body))))
+    inner = "".join(bernoulli_routine(int(order)) + "\n\n" for order in orders)
+    return Program(tuple(general.inputs.values()), closed_form, body, tuple(general.checks), method, inner)
 
 
 def _bisection(residual: Program) -> Program:
@@ -144,8 +156,11 @@ class _Writer:
         for output, entry in zip(outputs, recipe.entries, strict=True):
             emitter.line(f"{output} = {emitter.value(entry).text}")
         if recipe.watches_rounding:
-            self.require(self.presumptions + emitter.within(recipe.entries, GROWTH, recipe.signed), None)
+            self.require_digits(recipe.entries, GROWTH, recipe.signed)
         return tuple(emitter.lines)
+
+    def require_digits(self, values: Flat, growth: float, signed: bool) -> None:
+        self.require(self.presumptions + self.emitter.within(values, growth, signed), None)
 
     def check_input(self) -> None:
         parameters, emitter = self.recipe.parameters, self.emitter
@@ -165,7 +180,11 @@ class _Writer:
             correction = emitter.let(f"{wanted} / {total}")
             for name in frequencies:
                 emitter.line(f"{name} = {name} * {correction}")
-        for requirement in parameters.requirements:
+        self.check_requirements()
+
+    def check_requirements(self) -> None:
+        emitter = self.emitter
+        for requirement in self.recipe.parameters.requirements:
             node = requirement.value
             value = emitter.value(node)
             if requirement.strict:
@@ -184,6 +203,14 @@ class _ClosedFormWriter(_Writer):
         self.require(self.presumptions, None)
         return super().body()
 
+    def check_requirements(self) -> None:
+        in_newton = (function for function in self.recipe.functions if function.shortcuts.terms is None)
+        parts = {
+            part for function in in_newton for rate in set(function.rates) for part in rate.atoms(Continued)
+        }
+        self.require(self.emitter.trust(sympy.ordered(parts), _RATE_GROWTH_FOR_NEWTON), None)
+        super().check_requirements()
+
     def require(self, conditions: Sequence[str], check: Check | None) -> None:
         for condition in dict.fromkeys(conditions):
             self.emitter.line(f"ok = ok & ({condition})")
@@ -192,6 +219,8 @@ class _ClosedFormWriter(_Writer):
         emitter = self.emitter
         if function.shortcuts.terms is None:
             listed, conditions = newton_form(emitter, function)
+            if not all(emitter.value(part).safe for part in (function.time, *function.rates)):
+                conditions += emitter.within([function.time, *function.rates], _RATE_GROWTH_FOR_NEWTON, False)
             entries = dict(enumerate(listed))
         else:
             forms = {k: function.closed_form(k) for k in targets}
@@ -213,14 +242,40 @@ class _GeneralWriter(_Writer):
         self.checks: list[Check] = []
 
     def body(self) -> tuple[str, ...]:
-        return (*super().body(), "    return 0")
+        self.emitter.line("status = 0")
+        return (*super().body(), "    return status")
 
     def require(self, conditions: Sequence[str], check: Check | None) -> None:
         if check:
             self.checks.append(check)
         if conditions:
             with self.emitter.block(f"if not ({' and '.join(conditions)})"):
-                self.emitter.line(f"return {len(self.checks) if check else IMPRECISE}")
+                self.emitter.line(f"return {len(self.checks)}" if check else f"status = {IMPRECISE}")
+
+    def require_digits(self, values: Flat, growth: float, signed: bool) -> None:
+        super().require_digits(values, growth, signed)
+        # Exported code cannot redo a rate at higher precision, and must not pass off noise as one.
+        if in_rates := [
+            value for value in dict.fromkeys(values) if value.has(Continued) and not value.is_number
+        ]:
+            sizes = [self.emitter.value(value).size for value in dict.fromkeys(values)]
+            worst = self.emitter.largest([self.emitter.magnitude(value) for value in in_rates])
+            kept = f"not {worst} > {_RUINOUS_GROWTH} * max({self.emitter.largest(sizes)}, {int(signed)}.0)"
+            involved = set(self.inputs) & set().union(*(value.free_symbols for value in in_rates))
+            self.require([kept], ("rounding leaves too few digits of a rate", involved))
+
+    def check_rates(self, function: MatrixFunction, jets: Flat, result: str) -> None:
+        """Rates that subtract can lose digits, and an error in a rate of leaving grows with the decay."""
+        emitter, count = self.emitter, len(function.rates)
+        for start in range(0, len(jets), count):
+            if not all(emitter.value(entry).safe for entry in jets[start : start + count]):
+                self.require_digits(jets[start : start + count], _RATE_GROWTH, signed=start > 0)
+        if leaving := [rate for rate in jets[: count : function.size + 1] if not emitter.value(rate).safe]:
+            depth = emitter.let(f"deepest_decay({result}, {count})")
+            limits = (f"{_DECAY_GROWTH} * max(1.0, {emitter.value(rate).size} / {depth})" for rate in leaving)
+            self.require(
+                [f"{emitter.magnitude(r)} <= {x}" for r, x in zip(leaving, limits, strict=True)], None
+            )
 
     def array(self, entries: Flat) -> str:
         name = self.emitter.variable("a")
@@ -235,6 +290,8 @@ class _GeneralWriter(_Writer):
         routine, arrays, numbers = function.call()
         result = self.array((sympy.S.Zero,) * len(arrays[0]))
         emitter.line(f"{routine}({', '.join([*map(self.array, arrays), *map(str, numbers), result])})")
+        if self.recipe.watches_rounding:
+            self.check_rates(function, arrays[0], result)
         last, index = len(arrays[0]) - count, emitter.variable("k")
         copies_all = list(targets.values()) == [f"out[{k}]" for k in range(count)]
         with emitter.block(f"for {index} in range({count})"):

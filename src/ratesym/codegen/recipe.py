@@ -7,6 +7,7 @@ from functools import cached_property
 import sympy
 
 from ratesym.algebra.kernels import Exponential, GammaMixture, Kernel
+from ratesym.algebra.special import as_cases
 from ratesym.codegen.parameters import Parameters
 from ratesym.core.errors import RatesymError
 
@@ -16,7 +17,7 @@ Direction = Mapping[sympy.Symbol, sympy.Expr]
 
 def derivative(expression: sympy.Expr, direction: Direction) -> sympy.Expr:
     """The rate of change when each symbol moves at its speed in `direction`."""
-    present = expression.free_symbols
+    present, expression = expression.free_symbols, as_cases(expression)
     return sympy.Add(*(expression.diff(s) * speed for s, speed in direction.items() if s in present))
 
 

@@ -9,7 +9,7 @@ from importlib.resources import files
 from ratesym.codegen import runtime
 from ratesym.codegen.emitter import FUNCTIONS
 
-CONSTANTS = {"EPSILON": runtime.EPSILON, "ONE": runtime.ONE}
+CONSTANTS = {"EPSILON": runtime.EPSILON, "ONE": runtime.ONE, "REACH": runtime.REACH}
 
 
 @cache

@@ -1,18 +1,20 @@
 """The routines that generated programs call, written once.
 
-This text is run by Python, by numba and on mpmath's numbers, and is translated to C, R and Julia. So it
+This text is run by Python, by numba and on flint's balls, and is translated to C, R and Julia. So it
 keeps to what `translation` knows: flat arrays, ints and floats, and changes only to an argument `out`.
 
 A jet is an n×n matrix followed by its derivatives: part p is differentiated along the directions whose
 bits are set in p. With one part it is just the matrix.
 """
 
-from numpy import exp, float64, floor, sqrt, zeros
+from numpy import exp, float64, floor, log, sqrt, zeros
 from numpy.typing import NDArray
 
 Vector = NDArray[float64]
 EPSILON = 2.0**-54
 ONE = 1.0
+# The most jumps expected in the step that a series covers.
+REACH = 1.0
 
 
 def multiply(a: Vector, i: int, b: Vector, j: int, n: int, k: int, out: Vector) -> None:
@@ -78,18 +80,26 @@ def fastest_rate(y: Vector, n: int) -> float:
 
 
 def normalise(n: int, conserved: int, out: Vector) -> None:
-    """Make rows sum to 1, and to 0 in the other conserved parts. Squaring would double any drift."""
+    """Make rows sum to 1, and to 0 in the other conserved parts. Squaring would double any drift.
+
+    The derivative of a chance that is nearly 1 is mostly rounding error, so the others give it.
+    """
     for row in range(n):
-        for part in range(conserved):
-            start = (part * n + row) * n
+        total = 0.0
+        likeliest = 0
+        for column in range(n):
+            total = total + out[row * n + column]
+            if out[row * n + column] > out[row * n + likeliest]:
+                likeliest = column
+        for column in range(n):
+            out[row * n + column] = out[row * n + column] / total
+        for part in range(conserved - 1):
+            start = ((part + 1) * n + row) * n
+            out[start + likeliest] = 0.0
             total = 0.0
             for column in range(n):
                 total = total + out[start + column]
-            for column in range(n):
-                if part == 0:
-                    out[start + column] = out[start + column] / total
-                else:
-                    out[start + column] = out[start + column] - total * out[row * n + column]
+            out[start + likeliest] = -total
 
 
 def is_near(a: Vector, b: Vector, n: int) -> bool:
@@ -110,7 +120,7 @@ def exponential(
     rate = fastest_rate(y, n)
     step = ONE
     squarings = 0
-    while rate * step > 1.0:
+    while rate * step > REACH:
         step = step / 2
         squarings = squarings + 1
     jump = zeros(size)
@@ -133,14 +143,16 @@ def exponential(
     deflated = False
     for _ in range(squarings):
         if deflate == 1 and not deflated and is_near(out, limit, n):
-            accumulate(-ONE, limit, 0, size, 0, out)
+            assign(ONE, limit, size, term)
+            normalise(n, conserved, term)
+            accumulate(-ONE, term, 0, size, 0, out)
             deflated = True
         product(out, out, n, parts, work)
         assign(ONE, work, size, out)
         if not deflated:
             normalise(n, conserved, out)
     if deflated:
-        accumulate(ONE, limit, 0, size, 0, out)
+        accumulate(ONE, term, 0, size, 0, out)
 
 
 def matrix_power(p: Vector, steps: Vector, n: int, parts: int, out: Vector) -> None:
@@ -289,6 +301,21 @@ def inverse_exponential(y: Vector, scalars: Vector, n: int, parts: int, out: Vec
     short_series(rest, scalars, 0, 2, n, parts, work)
     accumulate(-ONE, work, 0, size, 0, logarithm)
     short_series(logarithm, scalars, 3, 0, n, parts, out)
+
+
+def deepest_decay(p: Vector, count: int) -> float:
+    """-log of the least positive entry, and at least 1."""
+    least = 0.36
+    for index in range(count):
+        if p[index] > 0.0:
+            least = min(least, p[index])
+    return -log(least)
+
+
+def choose(condition: bool, first: float, second: float) -> float:
+    if condition:
+        return first
+    return second
 
 
 def exp_minus_one(z: float) -> float:

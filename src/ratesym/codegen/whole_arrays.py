@@ -1,5 +1,7 @@
 """The innermost loops of `runtime` as NumPy calls, for programs that run without a compiler."""
 
+from numpy import float64
+
 from ratesym.codegen.runtime import EPSILON, Vector
 
 
@@ -26,5 +28,11 @@ def is_negligible(term: Vector, total: Vector, count: int) -> bool:
 def normalise(n: int, conserved: int, out: Vector) -> None:
     value, *others = out[: conserved * n * n].reshape(conserved, n, n)
     value /= value.sum(axis=1, keepdims=True)
+    likeliest = range(n), value.argmax(axis=1)
     for part in others:
-        part -= part.sum(axis=1, keepdims=True) * value
+        part[likeliest] = 0.0
+        part[likeliest] = -part.sum(axis=1)
+
+
+def choose(condition: bool, first: float, second: float) -> float:
+    return float64(first if condition else second)  # Python's own floats raise where they divide by 0.

@@ -26,6 +26,15 @@ def keyword_for(name: str) -> str:
     return f"{word}_" if keyword.iskeyword(word) else word
 
 
+def look(name: str) -> str:
+    """The same for names that would be printed alike, such as k1 and k_1."""
+    return re.sub(r"(?<=[^\W\d_])_(?=\d+'*$)", "", spelled(name))
+
+
+def derivative_name(name: str, variable: str) -> str:
+    return f"∂{variable} {name}"
+
+
 def natural_order(name: str) -> list[tuple[int, str]]:
     """A sort key that puts k2 before k10."""
     return [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", name)]
@@ -35,14 +44,14 @@ class Namer:
     """Hands out names that look like none in use."""
 
     def __init__(self, taken: Iterable[str]) -> None:
-        self._taken = {spelled(name) for name in taken}
+        self._taken = {look(name) for name in taken}
 
     def fresh(self, *choices: str) -> str:
         """The first free choice, or the first choice with primes."""
-        name = next((choice for choice in choices if spelled(choice) not in self._taken), choices[0])
-        while spelled(name) in self._taken:
+        name = next((choice for choice in choices if look(choice) not in self._taken), choices[0])
+        while look(name) in self._taken:
             name += "'"
-        self._taken.add(spelled(name))
+        self._taken.add(look(name))
         return name
 
     def stem(self, *choices: str) -> str:

@@ -1,33 +1,46 @@
 """Differentiating a displayed formula while keeping its abbreviations."""
 
 import sympy
+from sympy.core.function import AppliedUndef
 
-from ratesym.algebra.certificates import Definitions
+from ratesym.algebra.abbreviations import Definitions, Where, needed
 from ratesym.algebra.field import Rows
 from ratesym.algebra.linear import flattened, in_rows
-from ratesym.algebra.presentation import Where, needed
 from ratesym.codegen.recipe import Direction, derivative, derivatives
-from ratesym.formulas.printers import derivative_name
+from ratesym.core.errors import RatesymError
+from ratesym.core.names import derivative_name
 
 
 def _slope(definition: sympy.Expr, speeds: Direction) -> sympy.Expr:
-    if not isinstance(definition, sympy.Piecewise):
+    if not isinstance(definition, sympy.Piecewise) or len(definition.args) != 3:
         return derivative(definition, speeds)
     cases = [(derivative(value, speeds), condition) for value, condition in definition.args]
-    # The last case holds at one point only, so it says nothing about the slope across that point.
-    crosses = any(not condition.free_symbols.isdisjoint(speeds) for _, condition in cases)
-    return sympy.Piecewise(*(case for case in cases if not (crosses and case[1] == sympy.true)))
+    (_, above), (_, below), _ = cases
+    # After x > 0 and x < 0, the last case holds at one point only, and says nothing of the slope across it.
+    is_point = isinstance(above, sympy.StrictGreaterThan) and below == (above.lhs < above.rhs)
+    return sympy.Piecewise(*(cases[:2] if is_point and not above.free_symbols.isdisjoint(speeds) else cases))
 
 
 def differentiated(rows: Rows, where: Definitions, name: str, direction: Direction) -> tuple[Rows, Where]:
     """The chain rule, with a new abbreviation for the derivative of each old one."""
     speeds, extended = dict(direction), dict(where)
+    # A function of time that is only named depends on the model's parameters too, which sympy cannot know.
+    calls = {call for part in (*flattened(rows), *where.values()) for call in part.atoms(AppliedUndef)}
+    if any(len(call.args) > 1 for call in calls):
+        raise RatesymError("A result that is found by solving an equation cannot be differentiated here.")
+    in_time = any(call.has(*direction) for call in calls)
+    marks, unmarked = {call: sympy.Dummy() for call in calls}, Where()
+    for call, mark in marks.items():
+        named = sympy.Function(derivative_name(call.name, "t" if in_time else name))(*call.args)
+        unmarked[mark], speeds[mark] = call, sympy.Dummy()
+        unmarked[speeds[mark]] = named * derivative(call.args[0], direction) if in_time else named
     for symbol, definition in where.items():
-        slope = _slope(definition, speeds)
+        slope = _slope(definition.xreplace(marks), speeds).xreplace(unmarked)
         if not slope.as_coeff_Mul()[1].is_Atom:
             extended.setdefault(named := sympy.Symbol(derivative_name(symbol.name, name)), slope)
             slope = named
         if slope != 0:
             speeds[symbol] = slope
-    entries = derivatives(tuple(flattened(rows)), speeds)
+    marked = tuple(entry.xreplace(marks) for entry in flattened(rows))
+    entries = [entry.xreplace(unmarked) for entry in derivatives(marked, speeds)]
     return in_rows(entries, len(rows[0])), needed(entries, extended)

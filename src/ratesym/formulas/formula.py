@@ -9,19 +9,23 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import flint
 import mpmath
 import sympy
 
-from ratesym.algebra.certificates import Certificate, Certified, as_written
+from ratesym.algebra.abbreviations import Where, needed, written_out
 from ratesym.algebra.field import Rows
 from ratesym.algebra.linear import flattened, in_rows
-from ratesym.algebra.presentation import Where, needed, written_out
+from ratesym.algebra.samples import generic_points, is_defined
+from ratesym.checks.certificate import Certificate, Certified, Part
+from ratesym.checks.derivatives import IsDerivative
 from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed
+from ratesym.core.names import derivative_name
 from ratesym.formulas import layout
 from ratesym.formulas.calculus import differentiated
-from ratesym.formulas.printers import derivative_name, text_name
+from ratesym.formulas.printers import as_sympy, kept_apart, text_name
 from ratesym.io.expressions import exact
 
 if TYPE_CHECKING:
@@ -82,8 +86,17 @@ class Formula:
         return written_out(self.expr, self.where)
 
     def check(self) -> bool:
-        """Verify the formula as displayed, exactly. `certificate.statement` says what that proves."""
-        return self.certificate.verify(self._rows, self.where)
+        """Verify the formula as displayed, exactly. `certificate.statement` says what that proves.
+
+        A formula that divides by something that is identically zero fails too.
+        """
+        return self.certificate.verify(self._rows, self.where) and self.is_defined()
+
+    def is_defined(self) -> bool:
+        """Whether the formula as displayed is finite at some allowed values of its parameters."""
+        positive = [requirement.value for requirement in self.inputs.requirements]
+        tries = generic_points([*self.inputs.symbols, *self.inputs.ignored], self.inputs.simplex, positive)
+        return is_defined(flattened(self._rows), self.where, tries)
 
     def certified(self) -> Certified:
         """The formula as a premise for another's certificate."""
@@ -97,6 +110,8 @@ class Formula:
     def __getitem__(self, key: str | int | slice | tuple[str | int | slice, ...]) -> Formula:
         """An entry, row or column, by label or by position from 0."""
         keys = key if isinstance(key, tuple) else (key,)
+        if not keys:
+            return self
         if len(keys) > len(self.axes):
             raise RatesymError(f"{self.name} takes at most {len(self.axes)} indices, not {len(keys)}.")
         keys += (slice(None),) * (len(self.axes) - len(keys))
@@ -115,7 +130,7 @@ class Formula:
             [entries[k] for k in indices],
             self.where,
             axes,
-            certificate=as_written(statement, (self.certified(),), [entries[k] for k in indices], self.where),
+            certificate=Part(statement, self.certified(), self.axes, picked),
             inputs=self.inputs,
             plan=lambda: self.recipe.selected(indices, tuple(map(len, axes))),
             index=self._full_index(fixed),
@@ -139,14 +154,16 @@ class Formula:
     def _differentiated(self, symbol: sympy.Symbol) -> Formula:
         direction = self.inputs.simplex.direction(symbol)
         rows, where = differentiated(self._rows, self.where, symbol.name, direction)
-        statement = f"the chain rule gives it from a result for which {self.certificate.statement}"
+        statement = (
+            f"it satisfies the differentiated equations of a result for which {self.certificate.statement}"
+        )
         return replace(
             self,
             name=derivative_name(self.name, symbol.name),
             title=f"{self.title}, differentiated in {text_name(symbol.name)}",
             expr=sympy.ImmutableMatrix(rows) if self.axes else rows[0][0],
             where=where,
-            certificate=as_written(statement, (self.certified(),), flattened(rows), where),
+            certificate=IsDerivative(statement, self.certified(), symbol, self.inputs.simplex),
             plan=lambda: self.recipe.differentiated(direction),
         )
 
@@ -172,13 +189,18 @@ class Formula:
 
         return export(self.recipe, language, name or "formula", self.title, self.axes)
 
+    @property
+    def _symbols(self) -> list[sympy.Symbol]:
+        return [*self.inputs.symbols, *self.inputs.ignored, *self.where]
+
     def _equations(self) -> tuple[list[layout.Equation], list[layout.Equation]]:
         indices = [self._full_index(list(labels)) for labels in itertools.product(*self.axes)]
         entries = dict(zip(indices, flattened(self._rows), strict=True))
         return layout.grouped(self.name, entries), [([layout.Name(s.name)], d) for s, d in self.where.items()]
 
     def __str__(self) -> str:
-        main, definitions = map(layout.text_lines, self._equations())
+        with kept_apart(self._symbols):
+            main, definitions = map(layout.text_lines, self._equations())
         return "\n".join([self.title, "", *main, *(["", "where", *definitions] if definitions else [])])
 
     __repr__ = __str__
@@ -186,7 +208,8 @@ class Formula:
     def latex(self, document: bool = False) -> str:
         """An `aligned` block for math mode or, with `document`, a whole file for pdflatex."""
         entries, abbreviations = self._equations()
-        main, definitions = layout.latex_lines(entries), layout.latex_lines(abbreviations, packed=True)
+        with kept_apart(self._symbols):
+            main, definitions = layout.latex_lines(entries), layout.latex_lines(abbreviations, packed=True)
         if not document:
             return layout.aligned(
                 [*main, *([r"\text{where}\quad " + definitions[0], *definitions[1:]] if definitions else [])]
@@ -198,12 +221,12 @@ class Formula:
 
     def as_dict(self) -> dict[str, Any]:
         """The formula as plain data for JSON, with expressions in sympy's notation."""
-        cells = [[str(entry) for entry in row] for row in self._rows]
+        cells = [[as_sympy(entry, self._symbols) for entry in row] for row in self._rows]
         return {
             "title": self.title,
             "axes": [list(labels) for labels in self.axes],
             "formula": cells if len(self.axes) == 2 else cells[0] if self.axes else cells[0][0],
-            "where": {symbol.name: str(definition) for symbol, definition in self.where.items()},
+            "where": {symbol.name: as_sympy(value, self._symbols) for symbol, value in self.where.items()},
         }
 
     def markdown(self) -> str:
@@ -224,6 +247,17 @@ def _positions(labels: tuple[str, ...], key: str | int | slice) -> list[int]:
     raise RatesymError(f"There is no entry {key!r}. The labels are {listed(labels)}.")
 
 
+def _in_mpmath(value: flint.acb, digits: int) -> mpmath.mpf | mpmath.mpc:
+    """Rounded without mpmath's working precision, which belongs to the caller and to every other thread."""
+    if not value.is_finite():
+        return mpmath.inf
+    bits = mpmath.libmp.dps_to_prec(digits + 2)
+    real, imaginary = (
+        mpmath.libmp.from_man_exp(*map(int, part.man_exp()), bits, "n") for part in (value.real, value.imag)
+    )
+    return mpmath.mp.make_mpf(real) if value.imag.is_zero() else mpmath.mp.make_mpc((real, imaginary))
+
+
 def evaluate_to_digits(recipe: Recipe, digits: int, values: dict[str, Any]) -> mpmath.mpf | mpmath.matrix:
     from ratesym.codegen.precise import MAX_DIGITS, evaluate_precisely
 
@@ -232,7 +266,6 @@ def evaluate_to_digits(recipe: Recipe, digits: int, values: dict[str, Any]) -> m
             f"The number of digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}."
         )
     recipe = recipe.trimmed()
-    entries = evaluate_precisely(
-        recipe, [exact(value) for value in recipe.parameters.complete(values)], int(digits)
-    )
+    point = [exact(value) for value in recipe.parameters.complete(values)]
+    entries = [_in_mpmath(entry, int(digits)) for entry in evaluate_precisely(recipe, point, int(digits))]
     return mpmath.matrix(in_rows(entries, recipe.shape[-1])) if recipe.shape else entries[0]

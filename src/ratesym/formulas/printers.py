@@ -2,6 +2,10 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import sympy
 from sympy.core.function import AppliedUndef
@@ -9,7 +13,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
-from ratesym.core.names import GREEK
+from ratesym.core.names import GREEK, look
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -30,8 +34,20 @@ _ESCAPES = {
 }
 
 
-def derivative_name(name: str, variable: str) -> str:
-    return f"∂{variable} {name}"
+_VERBATIM: ContextVar[frozenset[str]] = ContextVar("verbatim", default=frozenset())
+
+
+@contextmanager
+def kept_apart(symbols: Iterable[sympy.Symbol]) -> Iterator[None]:
+    """Among these symbols, print as it was typed a name that would look like another, or like π or i."""
+    names = {symbol.name for symbol in symbols}
+    uses = Counter(map(look, names))
+    alike = {name for name in names if uses[look(name)] > 1 and not re.search(r"_\d+'*$", name)}
+    token = _VERBATIM.set(frozenset(alike | names & {"pi", "π", "i"}))
+    try:
+        yield
+    finally:
+        _VERBATIM.reset(token)
 
 
 def _parts(name: str) -> tuple[list[str], str, str, str]:
@@ -43,6 +59,8 @@ def _parts(name: str) -> tuple[list[str], str, str, str]:
     bare = name.rstrip("'") or name
     found = re.fullmatch(r"([^_]+)_(.+)|([^\W\d_]+)(\d+)", bare)
     head, subscript = (found[1] or found[3], found[2] or found[4]) if found else (bare, "")
+    if name in _VERBATIM.get() and subscript:
+        head, subscript = unicodedata.normalize("NFKC", bare), ""
     return variables, head, subscript, name[len(bare) :]
 
 
@@ -175,10 +193,13 @@ class _Text(_Textbook, StrPrinter):
         return f"[{self._print(delta.args[1])} = {self._print(delta.args[0])}]"
 
     def _print_Pi(self, _: sympy.Expr) -> str:
-        return "π"
+        return "acos(-1)" if _VERBATIM.get() & {"pi", "π"} else "π"
+
+    def _print_Exp1(self, _: sympy.Expr) -> str:
+        return "exp(1)"
 
     def _print_ImaginaryUnit(self, _: sympy.Expr) -> str:
-        return "i"
+        return "sqrt(-1)" if "i" in _VERBATIM.get() else "i"
 
     def _print_Infinity(self, _: sympy.Expr) -> str:
         return "∞"
@@ -212,6 +233,16 @@ class _Latex(_Textbook, LatexPrinter):
         text = rf"{latex_name(call.name)}\left({', '.join(map(self._print, call.args))}\right)"
         return f"{text}^{{{exp}}}" if exp else text
 
+    def _print_ExpBase(self, power: sympy.exp, exp: str | None = None) -> str:
+        """e and i are upright, since a parameter may have either name."""
+        return self._do_exponent(rf"\mathrm{{e}}^{{{self._print(power.args[0])}}}", exp)
+
+    def _print_Exp1(self, _: sympy.Expr, exp: str | None = None) -> str:
+        return r"\mathrm{e}"
+
+    def _print_Pi(self, _: sympy.Expr) -> str:
+        return r"\arccos(-1)" if _VERBATIM.get() & {"pi", "π"} else r"\pi"
+
     def _print_RootSum(self, total: sympy.RootSum) -> str:
         (x,) = total.fun.variables
         return rf"\sum_{{{self._print(total.poly.as_expr(x))} = 0}} {self._print(total.fun.expr)}"
@@ -221,5 +252,13 @@ def as_text(expression: sympy.Basic) -> str:
     return _Text().doprint(expression)
 
 
+def as_sympy(expression: sympy.Basic, symbols: Iterable[sympy.Symbol]) -> str:
+    """sympy's own notation, with its constants spelt otherwise where a symbol has their name."""
+    names = {symbol.name for symbol in symbols}
+    spelt = {sympy.E: "exp(1)", sympy.pi: "acos(-1)", sympy.I: "sqrt(-1)"}
+    clashes = {constant: sympy.Symbol(text) for constant, text in spelt.items() if str(constant) in names}
+    return str(expression.xreplace(clashes))
+
+
 def as_latex(expression: sympy.Basic) -> str:
-    return _Latex({"inv_trig_style": "full", "ln_notation": True}).doprint(expression)
+    return _Latex({"inv_trig_style": "full", "ln_notation": True, "imaginary_unit": "ri"}).doprint(expression)

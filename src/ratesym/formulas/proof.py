@@ -1,13 +1,17 @@
 """An answer to a yes-or-no question about a model, with the steps that lead to it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from functools import cached_property
+from typing import Any
 
 import sympy
 
+from ratesym.algebra.abbreviations import symbols_in
+from ratesym.algebra.linear import flattened
+from ratesym.checks.proofs import Evidence
 from ratesym.core.errors import RatesymError
 from ratesym.formulas import layout
-from ratesym.formulas.printers import as_latex, as_text
+from ratesym.formulas.printers import as_latex, as_sympy, as_text, kept_apart
 
 # Longer lists of like equations are cut short in print. The check still covers them all.
 MOST_SHOWN = 12
@@ -19,10 +23,6 @@ class Step:
 
     text: str
     equations: tuple[tuple[sympy.Expr, ...], ...] = ()
-
-
-class Evidence(Protocol):
-    def supports(self, proof: "Proof") -> bool: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +44,15 @@ class Proof:
     def check(self) -> bool:
         """Verify the answer exactly, from the evidence behind the steps."""
         return self.evidence.supports(self)
+
+    @property
+    def equations(self) -> list[tuple[sympy.Expr, ...]]:
+        """The chains of equal expressions in all the steps."""
+        return [chain for step in self.steps for chain in step.equations]
+
+    @cached_property
+    def _symbols(self) -> set[sympy.Symbol]:
+        return symbols_in([*flattened(self.equations), *self.conditions, *self.counterexample])
 
     def __bool__(self) -> bool:
         if self.holds is None:
@@ -68,9 +77,8 @@ class Proof:
     def __str__(self) -> str:
         blocks = []
         for step in self._paragraphs():
-            equations = (
-                layout.wrapped("     " + " = ".join(map(as_text, chain)), 9) for chain in step.equations
-            )
+            with kept_apart(self._symbols):
+                equations = [layout.wrapped("     " + " = ".join(map(as_text, c)), 9) for c in step.equations]
             blocks.append("\n".join([layout.wrapped(step.text, 3), *equations]))
         return "\n\n".join(blocks)
 
@@ -80,21 +88,26 @@ class Proof:
         """The proof as plain data for JSON. The answer stands under `question`."""
         return {
             question: self.holds,
-            "conditions": [f"{condition.lhs} = {condition.rhs}" for condition in self.conditions],
+            "conditions": [self._plain(condition.args) for condition in self.conditions],
             "verdict": self.verdict,
             "counterexample": {symbol.name: str(value) for symbol, value in self.counterexample.items()},
             "substitution": {symbol.name: str(value) for symbol, value in self.substitution.items()},
             "steps": [
-                {"text": step.text, "equations": [" = ".join(map(str, chain)) for chain in step.equations]}
+                {"text": step.text, "equations": list(map(self._plain, step.equations))}
                 for step in self.steps
             ],
             "notes": [f"{question} is null because the answer depends on the conditions."]
             * (self.holds is None),
         }
 
-    @staticmethod
-    def _rows(step: Step) -> list[str]:
-        return [as_latex(first) + " &= " + " = ".join(map(as_latex, rest)) for first, *rest in step.equations]
+    def _plain(self, chain: tuple[sympy.Expr, ...]) -> str:
+        return " = ".join(as_sympy(side, self._symbols) for side in chain)
+
+    def _rows(self, step: Step) -> list[str]:
+        with kept_apart(self._symbols):
+            return [
+                as_latex(first) + " &= " + " = ".join(map(as_latex, rest)) for first, *rest in step.equations
+            ]
 
     def markdown(self) -> str:
         blocks = []

@@ -2,8 +2,9 @@
 
 import numbers
 import re
+from collections.abc import Callable
 from decimal import Decimal
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import sympy
 
@@ -13,15 +14,29 @@ from ratesym.io.numerals import NUMBER, plain_signs
 MAX_LENGTH = 5000
 MAX_NESTING = 40
 MAX_EXPONENT = 100
+MAX_EXP_ARGUMENT = 100_000
 MAX_DIGITS = 400
 
-_TOKEN = re.compile(rf"{NUMBER}|[^\W\d]\w*|\*\*|\S")
-_FUNCTIONS = {"exp": sympy.exp, "log": sympy.log, "ln": sympy.log, "sqrt": sympy.sqrt}
+Item = TypeVar("Item")
+
+_TOKEN = re.compile(rf"{NUMBER}|[^\W\d]\w*|\*\*|[<>=!]=|\S")
+_FUNCTIONS = {
+    "exp": sympy.exp,
+    "log": sympy.log,
+    "ln": sympy.log,
+    "sqrt": sympy.sqrt,
+    "sinh": sympy.sinh,
+    "cosh": sympy.cosh,
+    "tanh": sympy.tanh,
+    "abs": lambda x: sympy.Abs(x, evaluate=x.is_number),
+}
+_EXTREMES = {"min": sympy.Min, "max": sympy.Max}
+_RELATIONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "==", "!=": "!=", "≤": "<=", "≥": ">="}
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
 
 def parse_expression(text: str) -> sympy.Expr:
-    """Read numbers, names, + - * / ^ **, brackets, exp, log and sqrt. Every name is a plain symbol."""
+    """Read numbers, names, + - * / ^ **, brackets and functions such as exp. Every name is a plain symbol."""
     if len(text) > MAX_LENGTH:
         raise RatesymError(f"An expression may have {MAX_LENGTH} characters; this one has {len(text)}.")
     return _Parser(text).whole()
@@ -103,11 +118,13 @@ class _Parser:
         self.check_exponent(exponent)
         return self.bounded(base**exponent)
 
-    def check_exponent(self, exponent: sympy.Expr) -> None:
-        if any(abs(number) > MAX_EXPONENT for number in exponent.atoms(sympy.Rational)):
-            self.fail(f"an exponent is above the limit of {MAX_EXPONENT}")
-        if exponent.is_number and not exponent.is_Rational and abs(exponent.evalf()) > MAX_EXPONENT:
-            self.fail(f"an exponent is above the limit of {MAX_EXPONENT}")
+    def check_exponent(self, exponent: sympy.Expr, most: int = MAX_EXPONENT) -> None:
+        """Limit what sympy would compute with: constant terms, and the multiples of logarithms."""
+        for term in sympy.Add.make_args(exponent):
+            multiple, rest = term.as_independent(sympy.log, as_Add=False)
+            limit = most if rest == 1 else MAX_EXPONENT
+            if multiple.is_number and abs(multiple.evalf()) > limit:
+                self.fail(f"an exponent is above the limit of {limit:,}")
 
     def atom(self) -> sympy.Expr:
         if self.take("("):
@@ -119,17 +136,52 @@ class _Parser:
         name = self.tokens.pop()
         if not self.take("("):
             return sympy.Symbol(name)
+        if name.lower() == "piecewise":
+            return self.bounded(sympy.Piecewise(*self.listing(self.case)))
+        if name.lower() in _EXTREMES:
+            return _EXTREMES[name.lower()](*self.listing(self.sum), evaluate=False)
         if name.lower() not in _FUNCTIONS:
-            self.fail(f"{name} is not exp, log or sqrt. For a product, write {name}*(…)")
+            self.fail(
+                f"{name} is not exp, log, sqrt or another known function. For a product, write {name}*(…)"
+            )
         argument = self.bracketed()
-        if name.lower() == "exp":
-            self.check_exponent(argument)
+        if name.lower() in ("exp", "sinh", "cosh", "tanh"):
+            self.check_exponent(argument, MAX_EXP_ARGUMENT)
         return self.bounded(_FUNCTIONS[name.lower()](argument))
+
+    def expect(self, wanted: str) -> None:
+        if not self.take(wanted):
+            self.unexpected()
+
+    def listing(self, item: Callable[[], Item]) -> list[Item]:
+        items = [item()]
+        while self.take(","):
+            items.append(item())
+        self.expect(")")
+        return items
+
+    def case(self) -> tuple[sympy.Expr, sympy.Basic]:
+        """(value, condition), as sympy prints the cases of a Piecewise."""
+        self.expect("(")
+        value = self.sum()
+        self.expect(",")
+        if self.take("True"):
+            condition = sympy.true
+        elif relation := self.take("Eq", "Ne"):
+            self.expect("(")
+            left = self.sum()
+            self.expect(",")
+            condition = sympy.Rel(left, self.bracketed(), relation.lower())
+        else:
+            left = self.sum()
+            relation = self.take(*_RELATIONS) or self.unexpected()
+            condition = sympy.Rel(left, self.sum(), _RELATIONS[relation])
+        self.expect(")")
+        return value, condition
 
     def bracketed(self) -> sympy.Expr:
         value = self.sum()
-        if not self.take(")"):
-            self.unexpected()
+        self.expect(")")
         return value
 
     def number(self, token: str) -> sympy.Expr:

@@ -5,9 +5,8 @@ import sympy
 from ratesym.algebra.simplex import Simplex
 from ratesym.core.alphabets import BASE_PAIRS, DNA
 from ratesym.core.errors import RatesymError, listed, suggestion
-from ratesym.models.definition import Definition
+from ratesym.models.definition import Definition, with_diagonal
 from ratesym.models.model import Model
-from ratesym.models.validation import with_diagonal
 
 
 def genetic_code(code: int | str) -> dict[str, str]:

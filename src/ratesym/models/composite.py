@@ -1,70 +1,68 @@
 """Formulas that are built from P(t): expected identity and its inverse, and site patterns."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import sympy
 
-from ratesym.algebra.certificates import Certified, Definitions, Follows
-from ratesym.algebra.field import Rows
-from ratesym.algebra.identities import are_equal
+from ratesym.algebra.abbreviations import depending_on
+from ratesym.algebra.inversion import solved
 from ratesym.algebra.linear import in_rows
-from ratesym.algebra.presentation import Presenter, depending_on
+from ratesym.algebra.presentation import Presenter
+from ratesym.checks.composite import Inverts, IsExpectedIdentity, IsPatternProbability
 from ratesym.codegen.parameters import Requirement
 from ratesym.codegen.recipe import Recipe
-from ratesym.core.errors import RatesymError, TooLargeError, listed
+from ratesym.core.errors import RatesymError, TooLargeError, listed, notify
 from ratesym.core.states import state_indices
 from ratesym.core.tree import Tree
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.printers import joined
 from ratesym.io.expressions import parse_expression
 from ratesym.io.newick import parse_newick
-from ratesym.models import equilibrium, spectral
+from ratesym.models import spectral
 from ratesym.models.analysis import Analysis
-from ratesym.models.definition import t
+from ratesym.models.definition import Definition, t
 
 MAX_BRANCHES = 30
 _MOST_EXPANDED_TERMS = 70
 
 
-def transition_or_name(analysis: Analysis, presenter: Presenter) -> Formula:
-    """P(t) in closed form if there is one, and otherwise by name."""
+def transition_or_name(analysis: Analysis, taken: Sequence[str] = ()) -> tuple[Formula, Presenter]:
+    """P(t) in closed form if there is one, and otherwise by name; and the presenter to go on with."""
     try:
-        return spectral.transition(analysis, presenter)
+        return spectral.transition(analysis, taken)
     except TooLargeError:
-        analysis.generator.field.begin_task()
-        return spectral.unevaluated_transition(analysis)
+        return spectral.unevaluated_transition(analysis), analysis.presenter(taken)
 
 
-def _law(analysis: Analysis, presenter: Presenter, purpose: str) -> list[sympy.Expr]:
-    analysis.unique_stationary(purpose)
-    return analysis.name_stationary(presenter)
+def premises(transition: Formula) -> str:
+    """What a statement about a formula made from P(t) and π ends with."""
+    return (
+        "with π certified and P(t) only named"
+        if transition.certificate.is_definition
+        else "with π and P(t) certified"
+    )
 
 
 def expected_identity(analysis: Analysis) -> Formula:
-    definition, presenter, size = analysis.definition, analysis.presenter(), analysis.generator.size
-    transition, law = (
-        transition_or_name(analysis, presenter),
-        _law(analysis, presenter, "find the expected identity"),
-    )
-    plain = sympy.Add(*(share * transition.expr[i, i] for i, share in enumerate(law)))
+    definition, size = analysis.definition, analysis.generator.size
+    transition, presenter = transition_or_name(analysis)
+    distribution = analysis.distribution(presenter, "find the expected identity")
+    plain = sympy.Add(*(share * transition.expr[i, i] for i, share in enumerate(distribution.entries)))
 
     def plan() -> Recipe:
         recipe = transition.recipe
         terms = map(sympy.Mul, analysis.stable_stationary[0], recipe.entries[:: size + 1])
         return replace(recipe, entries=(sympy.Add(*terms),), shape=())
 
-    premises = (transition.certified(), equilibrium.certified_law(analysis, law, presenter))
-    statement = "it is Σ π_i·P_ii(t), with π and P(t) certified"
+    statement = f"it is Σ π_i·P_ii(t), {premises(transition)}"
     return Formula.of(
         presenter.namer.fresh("I", "identity"),
         f"{definition.name}: the share of sites that are the same at time 0 and time t",
         [presenter.collected(plain, {t})],
         presenter.where,
         (),
-        certificate=Follows(
-            statement, premises, [plain], dict(presenter.where), definition.simplex, frozenset({t})
-        ),
+        certificate=IsExpectedIdentity(statement, transition.certified(), distribution, t),
         inputs=transition.inputs,
         plan=plan,
     )
@@ -81,7 +79,11 @@ def time_to_identity(analysis: Analysis) -> Formula:
         Requirement(1 - target, "an identity cannot be above 1"),
         Requirement(target - limit, "the identity must be above that of unrelated sequences", strict=True),
     )
-    solution = _solved(forward.expr, target, forward.where)
+    solution = solved(forward.expr, target, t, depending_on(forward.where, {t}))
+    statement = "the certified expected identity, at this time, is the target"
+    if by_name := solution is None:
+        solution = sympy.Function("inverse")(sympy.Lambda(t, forward.expr), target)
+        statement = "it stands for the inverse of the certified expected identity"
 
     def plan() -> Recipe:
         (function,) = spectral.transition_recipe(analysis).functions
@@ -102,61 +104,10 @@ def time_to_identity(analysis: Analysis) -> Formula:
         [solution],
         forward.where,
         (),
-        certificate=_Inverts(
-            "the certified expected identity, at this time, is the target", forward.certified(), target
-        ),
+        certificate=Inverts(statement, forward.certified(), t, target, by_name),
         inputs=inputs,
         plan=plan,
     )
-
-
-@dataclass(frozen=True)
-class _Inverts:
-    statement: str
-    forward: Certified
-    target: sympy.Symbol
-
-    def verify(self, rows: Rows, where: Definitions) -> bool:
-        ((time,),), ((identity,),) = rows, self.forward.rows
-        if any(self.forward.where.get(symbol) != definition for symbol, definition in where.items()):
-            return False
-        if time == _inverse_by_name(identity, self.target):
-            return self.forward.holds()
-        # The bases are positive wherever the time is finite.
-        reached = sympy.powdenest(identity.xreplace({t: time}), force=True)
-        return are_equal([[reached]], [[self.target]], {}) and self.forward.holds()
-
-
-def _inverse_by_name(value: sympy.Expr, target: sympy.Expr) -> sympy.Expr:
-    return sympy.Function("inverse")(sympy.Lambda(t, value), target)
-
-
-def _gathered(total: sympy.Expr, moving: set[sympy.Symbol]) -> sympy.Expr:
-    weights: dict[sympy.Expr, sympy.Expr] = {}
-    for term in total.args:
-        weight, function = term.as_independent(*moving, as_Add=False)
-        weights[function] = weights.get(function, 0) + weight
-    return sympy.Add(*(weight * function for function, weight in weights.items()))
-
-
-def _solved(value: sympy.Expr, target: sympy.Expr, where: Mapping[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
-    """t such that value = target, by undoing one operation at a time; or else an inverse by name."""
-    moving, node, wanted = {t, *depending_on(where, {t})}, value, target
-    while node != t:
-        if node.is_Add:  # Terms that share their function of time count as one.
-            node = _gathered(node, moving)
-        inner = [argument for argument in node.args if argument.has(*moving)]
-        rest = [argument for argument in node.args if not argument.has(*moving)]
-        if len(inner) == 1 and (node.is_Add or node.is_Mul):
-            wanted = wanted - sympy.Add(*rest) if node.is_Add else wanted / sympy.Mul(*rest)
-        elif isinstance(node, sympy.exp):
-            wanted = sympy.log(wanted)
-        elif node.is_Pow and inner == [node.base]:
-            wanted = wanted ** (1 / node.exp)
-        else:
-            return _inverse_by_name(value, target)
-        node = inner[0]
-    return wanted
 
 
 def _pattern_tree(analysis: Analysis, newick: str) -> tuple[Tree[sympy.Expr], list[sympy.Expr]]:
@@ -179,24 +130,38 @@ def _pattern_tree(analysis: Analysis, newick: str) -> tuple[Tree[sympy.Expr], li
     return tree, lengths
 
 
+def _allowed_states(definition: Definition, tree: Tree[sympy.Expr]) -> list[list[int]]:
+    """The states that each node's label allows."""
+    allowed = []
+    for node, label in enumerate(tree.labels):
+        states = list(range(len(definition.states)))
+        if label not in ("?", "-") and (label or node in tree.tips):
+            try:
+                states = sorted(set(state_indices(definition, label)))
+            except RatesymError:
+                if node in tree.tips:
+                    raise
+                notify(f"The label {label} is not a state, so it was taken as the name of an inner node.")
+        allowed.append(states)
+    if not all(allowed):
+        raise RatesymError('Every tip needs a state, or ? for any, as in "(A:t1,A:t2,C:t3)".')
+    return allowed
+
+
 def _pruned(
     tree: Tree[sympy.Expr],
-    seen: dict[int, list[int]],
-    law: list[sympy.Expr],
+    allowed: list[list[int]],
+    law: Sequence[sympy.Expr],
     matrices: dict[int, list[sympy.Expr]],
     name: Callable[[int, int, sympy.Expr], sympy.Expr] | None = None,
 ) -> sympy.Expr:
-    """Felsenstein's pruning. `name` may abbreviate the partial likelihood of a node in a state."""
+    """Felsenstein's pruning. `name` may abbreviate the partial likelihood of an inner node in a state."""
     size = len(law)
-    partial = [
-        [sympy.Integer(int(i in seen.get(node, range(size)))) for i in range(size)]
-        for node in range(len(tree.parents))
-    ]
+    partial = [[sympy.Integer(int(i in states)) for i in range(size)] for states in allowed]
     for node in reversed(range(1, len(tree.parents))):
-        below = [
-            name(node, i, value) if name and node not in seen else value
-            for i, value in enumerate(partial[node])
-        ]
+        below = partial[node]
+        if name and node not in tree.tips:
+            below = [name(node, i, value) for i, value in enumerate(below)]
         for i, row in enumerate(in_rows(matrices[node], size)):
             partial[tree.parents[node]][i] *= sympy.Add(
                 *(p * x for p, x in zip(row, below, strict=True) if x != 0)
@@ -209,21 +174,13 @@ def pattern_probability(analysis: Analysis, newick: str) -> Formula:
     if definition.is_mixture:
         raise RatesymError("Site patterns are derived for equal rates only. Leave out +G and +I.")
     tree, lengths = _pattern_tree(analysis, newick)
-    everything = list(range(len(states)))
-    seen = {
-        tip: everything if tree.labels[tip] in ("?", "-") else state_indices(definition, tree.labels[tip])
-        for tip in tree.tips
-    }
-    if not all(seen.values()):
-        raise RatesymError('Every tip needs a state, or ? for any, as in "(A:t1,A:t2,C:t3)".')
+    allowed = _allowed_states(definition, tree)
     times = list(dict.fromkeys(s for length in lengths[1:] for s in sorted(length.free_symbols, key=str)))
-    presenter = analysis.presenter(tuple(symbol.name for symbol in times))
-    transition, law = transition_or_name(analysis, presenter), _law(analysis, presenter, "start at the root")
+    transition, presenter = transition_or_name(analysis, [symbol.name for symbol in times])
+    distribution = analysis.distribution(presenter, "start at the root")
     branches, moving = range(1, len(tree.parents)), depending_on(transition.where, {t})
-    is_closed = bool(transition.expr.atoms(sympy.exp)) and not moving
-    is_short = (
-        is_closed and (1 + len(transition.expr.atoms(sympy.exp))) ** len(branches) <= _MOST_EXPANDED_TERMS
-    )
+    decays = [decay for decay in transition.expr.atoms(sympy.exp) if decay.has(t)]
+    is_short = bool(decays) and not moving and (1 + len(decays)) ** len(branches) <= _MOST_EXPANDED_TERMS
 
     matrices = {}
     for node in branches:
@@ -237,13 +194,15 @@ def pattern_probability(analysis: Analysis, newick: str) -> Formula:
                 presenter.define(e, label) if e.args and not e.is_Function else e
                 for e, label in zip(matrices[node], labels, strict=True)
             ]
-    plain = _pruned(
-        tree,
-        seen,
-        law,
-        matrices,
-        None if is_short else lambda node, i, value: presenter.define(value, f"L_{states[i]},{node}"),
-    )
+    partials: dict[tuple[int, int], sympy.Symbol] = {}
+
+    def name(node: int, state: int, value: sympy.Expr) -> sympy.Expr:
+        if value != 0:
+            value = partials[node, state] = presenter.define(value, f"L_{states[state]},{node}")
+        return value
+
+    plain = _pruned(tree, allowed, distribution.entries, matrices, None if is_short else name)
+    value = presenter.collected(plain, times) if is_short else plain
     inputs = analysis.parameters.preceded_by(*times).requiring(
         *(Requirement(length, "a branch length is negative") for length in lengths[1:] if not length.is_Atom)
     )
@@ -251,23 +210,27 @@ def pattern_probability(analysis: Analysis, newick: str) -> Formula:
     def plan() -> Recipe:
         functions = {length: analysis.matrix_function(length) for length in lengths[1:]}
         entries = {node: list(functions[lengths[node]].symbols) for node in branches}
-        return Recipe(
-            (_pruned(tree, seen, analysis.stable_stationary[0], entries),),
-            (),
-            inputs,
-            tuple(functions.values()),
-        )
+        total = _pruned(tree, allowed, analysis.stable_stationary[0], entries)
+        return Recipe((total,), (), inputs, tuple(functions.values()))
 
-    premises = (transition.certified(), equilibrium.certified_law(analysis, law, presenter))
-    statement = "it is the sum over all inner states, with π and P(t) certified"
-    varying = frozenset({*times, *(s for s in presenter.where if "," in s.name)})
+    statement = f"it is the sum over all inner states, {premises(transition)}"
     return Formula.of(
         presenter.namer.fresh("p", "Pr"),
         f"{definition.name}: the probability of the site pattern {' '.join(newick.split())}",
-        [presenter.collected(plain, times) if is_short else plain],
+        [value],
         presenter.where,
         (),
-        certificate=Follows(statement, premises, [plain], dict(presenter.where), definition.simplex, varying),
+        certificate=IsPatternProbability(
+            statement,
+            transition.certified(),
+            distribution,
+            t,
+            tree.parents,
+            lengths,
+            allowed,
+            partials,
+            dict(presenter.where),
+        ),
         inputs=inputs,
         plan=plan,
     )

@@ -1,14 +1,10 @@
 """The same quantity as different programs and papers write it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import sympy
 
-from ratesym.algebra.certificates import Definitions, Follows
-from ratesym.algebra.field import Rows
-from ratesym.algebra.identities import are_equal
-from ratesym.algebra.simplex import Simplex
+from ratesym.checks.conversions import AreSameRates, IsSameRatio
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed, shortened
@@ -57,7 +53,12 @@ def gtr_conversion(source: str, target: str) -> Formula:
         entries,
         {},
         (tuple(_GTR_ORDERS[target]),),
-        certificate=Follows(f"each is the rate of its pair over that of {reference}", (), entries, {}),
+        certificate=AreSameRates(
+            "both lists give the same rate matrix, up to its scale",
+            _PAIRS,
+            _GTR_ORDERS[source],
+            [*_GTR_ORDERS[target].values()],
+        ),
         inputs=inputs,
         plan=lambda: Recipe(tuple(entries), (len(entries),), inputs),
     )
@@ -75,10 +76,9 @@ def kappa_conversion(source: str, target: str) -> Formula:
     old, new = (sympy.Symbol("K" if name == "F84" else name) for name in (source, target))
     analysis, kappa = model("HKY85", scaled=False).analysis, sympy.Symbol("kappa")
     generator, presenter = analysis.generator, analysis.presenter()
-    ratios = [
-        model(name).ts_tv_ratio().explicit() if (name := _RATIOS[side]) else kappa
-        for side in (source, target)
-    ]
+    formulas = [model(name).ts_tv_ratio() if (name := _RATIOS[side]) else None for side in (source, target)]
+    ratios = [formula.explicit() if formula else kappa for formula in formulas]
+    before, after = (formula.certified() if formula else None for formula in formulas)
     # R is linear in each parameter.
     start, end = (generator.fraction(ratios[1].subs(kappa, value)) for value in (0, 1))
     solution = generator.reduced((generator.fraction(ratios[0]) - start) / (end - start))
@@ -92,19 +92,7 @@ def kappa_conversion(source: str, target: str) -> Formula:
         [presenter.collected(presenter.fraction(solution), {kappa}).subs(kappa, old)],
         presenter.where,
         (),
-        certificate=_SameRatio("both sides give the same R", ratios[0].subs(kappa, old), ratios[1], simplex),
+        certificate=IsSameRatio("both sides give the same certified R", before, after, kappa, old, simplex),
         inputs=inputs,
-        plan=lambda: Recipe((analysis.stable.fraction(solution).subs(kappa, old),), (), inputs),
+        plan=lambda: Recipe((analysis.stable(solution).subs(kappa, old),), (), inputs),
     )
-
-
-@dataclass(frozen=True)
-class _SameRatio:
-    statement: str
-    given: sympy.Expr
-    wanted: sympy.Expr
-    simplex: Simplex
-
-    def verify(self, rows: Rows, where: Definitions) -> bool:
-        converted = self.wanted.xreplace({sympy.Symbol("kappa"): rows[0][0]})
-        return are_equal([[converted]], [[self.given]], {**self.simplex.elimination(), **where})

@@ -1,16 +1,27 @@
 """What defines a model, as an immutable value, and the parameters that follow from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import sympy
 
-from ratesym.algebra.signs import is_plainly_positive, positive_symbols
+from ratesym.algebra.signs import is_plainly_positive, positive_symbols, radicand_symbols
 from ratesym.algebra.simplex import Simplex
+from ratesym.algebra.special import Continued, is_rational
+from ratesym.algebra.steady import computable
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.core.names import natural_order
 
 t = sympy.Symbol("t")
+
+
+def with_diagonal(entries: Sequence[Sequence[Any]]) -> tuple[tuple[sympy.Expr, ...], ...]:
+    """The entries with each diagonal one set so that its row sums to zero."""
+    return tuple(
+        (*row[:i], -sympy.Add(*row[:i], *row[i + 1 :]), *row[i + 1 :]) for i, row in enumerate(entries)
+    )
 
 
 @dataclass(frozen=True)
@@ -58,26 +69,57 @@ class Definition:
         return tuple(dict.fromkeys(symbol for group in groups for symbol in group))
 
     @cached_property
+    def is_rational(self) -> bool:
+        """Whether the rates are free of exp, log, roots and other functions."""
+        return all(map(is_rational, self.changes))
+
+    @cached_property
+    def assumed_positive(self) -> frozenset[sympy.Symbol]:
+        """Frequencies, factors under a root or logarithm, and symbols that were declared so."""
+        declared = (symbol for symbol in self.symbols if symbol.is_nonnegative)
+        under = () if self.is_rational else radicand_symbols(self.changes)
+        return frozenset({*self.simplex.symbols, *declared, *under})
+
+    @cached_property
+    def never_negative(self) -> frozenset[sympy.Symbol]:
+        """`positive`, and the cofactors of terms like x/(1 - exp(-x)), whose stable form shows a sign."""
+        return positive_symbols(map(computable, self.changes), self.positive)
+
+    @cached_property
     def positive(self) -> frozenset[sympy.Symbol]:
         """The parameters that are positive wherever the rates are."""
-        return positive_symbols([*self.changes, self.speed], self.simplex.symbols)
+        return positive_symbols([*self.changes, self.speed], self.assumed_positive)
 
     def parameters(self, rates: list[list[sympy.Expr]]) -> Parameters:
         """The symbols and their allowed values. `rates` are the same rates in the form to compute."""
-        positive, required = self.positive, []
+        positive, required = self.never_negative, []
         for symbol in self.symbols:
             if symbol in positive and symbol not in self.simplex.symbols:
-                required.append(Requirement(symbol, f"a negative {symbol.name} makes a rate negative"))
+                effect = (
+                    "undefined"
+                    if symbol in self.assumed_positive and not symbol.is_nonnegative
+                    else "negative"
+                )
+                required.append(Requirement(symbol, f"a negative {symbol.name} makes a rate {effect}"))
+        bases = {
+            power.base for rate in self.changes for power in rate.atoms(sympy.Pow) if not power.exp.is_number
+        }
+        for base in sympy.ordered(base for base in bases if not is_plainly_positive(base, positive)):
+            required.append(Requirement(computable(base), "the base of a power is negative"))
         subtracted: set[sympy.Symbol] = set()
         for i, j in self.changes.values():
             rate = rates[i][j]
-            if not (is_plainly_positive(rate, positive) and rate.is_polynomial()):
+            if not rate.is_number and not (
+                is_plainly_positive(rate, positive) and is_rational(rate) and rate.is_polynomial()
+            ):
                 change = f"from {self.states[i]} to {self.states[j]}"
                 required.append(Requirement(rate, f"the rate {change} is negative or undefined"))
             if not is_plainly_positive(rate, rate.free_symbols):
                 subtracted |= rate.free_symbols
+            subtracted.update(*(part.free_symbols for part in rate.atoms(Continued)))
         if not self.speed.is_Atom:
-            required.append(Requirement(self.speed, "the overall rate is negative or undefined"))
+            required.append(Requirement(computable(self.speed), "the overall rate is negative or undefined"))
+            subtracted |= self.speed.free_symbols - positive
         if self.shape is not None and not self.shape.is_number:
             required += [Requirement(self.shape, "the gamma shape must be positive", strict=True)]
         if not self.invariant.is_number:

@@ -1,20 +1,24 @@
 """Evolutionary distances, derived by inverting the spectrum, and their variances."""
 
-import random
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 
+import flint
 import sympy
 
-from ratesym.algebra.certificates import Definitions, Follows
-from ratesym.algebra.field import Fraction, Rows
-from ratesym.algebra.identities import are_equal
+from ratesym.algebra.balls import Balls, precision
+from ratesym.algebra.field import Fraction
+from ratesym.algebra.inversion import solved
+from ratesym.algebra.kernels import Exponential, GammaMixture
 from ratesym.algebra.linear import flattened, in_rows, solve
-from ratesym.algebra.presentation import Factored, Where, resolved
-from ratesym.algebra.stationary import balance
+from ratesym.algebra.samples import generic_points
+from ratesym.algebra.simplex import Simplex
+from ratesym.checks.derivatives import IsVariance
+from ratesym.checks.distances import RoundTrip
 from ratesym.codegen.parameters import Parameters, Requirement
-from ratesym.codegen.recipe import Recipe
+from ratesym.codegen.recipe import Recipe, derivatives
 from ratesym.core.alphabets import DNA, RNA
 from ratesym.core.errors import RatesymError
 from ratesym.core.names import Namer
@@ -73,9 +77,11 @@ class Estimator:
             )
             return Recipe((spread(slope.recipe.entries[0] for slope in slopes),), (), inputs, functions)
 
-        statement = "it is the delta method applied to a certified distance"
-        certificate = Follows(
-            statement, (distance.certified(),), [spread(names)], where, varying=frozenset(proportions)
+        statement = (
+            "it is gᵀ·C·g, for the gradient g of the certified distance and the multinomial covariance C"
+        )
+        certificate = IsVariance(
+            statement, distance.certified(), dict(zip(proportions, names, strict=True)), sites
         )
         title = distance.title.replace("the distance", f"the variance over {sites} sites of the distance")
         return Formula.of(
@@ -127,21 +133,39 @@ def distance_inputs(
 def known_symbols(analysis: Analysis) -> set[sympy.Symbol]:
     """Frequencies come from the whole alignment, and rates across sites are given."""
     definition = analysis.definition
-    parts = [*analysis.stable_stationary[0], definition.invariant, definition.shape or sympy.S.One]
+    parts = [*analysis.plain_stationary[0], definition.invariant, definition.shape or sympy.S.One]
     return {*definition.simplex.symbols, *(symbol for part in parts for symbol in part.free_symbols)}
 
 
 def freedom(values: list[sympy.Expr], definition: Definition, known: set[sympy.Symbol]) -> int:
     """How many of the values can be varied independently, by the time and the parameters not known."""
-    chooser, matrix = random.Random(0), sympy.Matrix([values])
-    point = {symbol: sympy.Rational(chooser.randrange(1, 10**6), 10**6) for symbol in definition.symbols}
-    slopes = [matrix.diff(symbol) for symbol in definition.symbols if symbol not in known]
-    return sympy.Matrix.vstack(matrix, *slopes).xreplace(point).rank()
+    rows = [
+        values,
+        *(derivatives(tuple(values), {s: sympy.S.One}) for s in definition.symbols if s not in known),
+    ]
+    point = next(generic_points(definition.symbols, Simplex(), list(definition.changes)))
+    with precision(512):
+        balls = Balls(point)
+        pending = [[flint.acb(balls.value(entry)) for entry in row] for row in rows]
+        rank = 0
+        for column in range(len(values)):
+            if pivot := next((row for row in pending if not row[column].contains(0)), None):
+                others = (row for row in pending if row is not pivot)
+                pending = [
+                    [a - b * row[column] / pivot[column] for a, b in zip(row, pivot, strict=True)]
+                    for row in others
+                ]
+                rank += 1
+    return rank
 
 
 def undo_decay(decay: sympy.Expr, shape: sympy.Expr | None) -> sympy.Expr:
-    """-λt, from the mean of exp(λrt) over rates r."""
-    return -sympy.log(decay) if shape is None else shape * (decay ** (-1 / shape) - 1)
+    """-λt, from the mean of exp(λrt) over rates r: the inverse of the function that P(t) is made with."""
+    elapsed, observed, name = sympy.Dummy(), sympy.Dummy(), sympy.Dummy()
+    kernel = Exponential(elapsed) if shape is None else GammaMixture(elapsed, name)
+    inverse = solved(kernel.real(0, sympy.S.NegativeOne), observed, elapsed)
+    assert inverse is not None
+    return inverse.xreplace({observed: decay, name: shape})
 
 
 def by_spectrum(analysis: Analysis) -> Estimator:
@@ -151,14 +175,15 @@ def by_spectrum(analysis: Analysis) -> Estimator:
     exp(λ_k·t). The distance is then -Σ π_i·q_ii·t = Σ_k (Σ_i π_i·A_k,ii)·(-λ_k·t).
     """
     definition, generator, presenter = analysis.definition, analysis.generator, analysis.presenter()
-    field, size, law = generator.field, generator.size, analysis.unique_stationary("find a distance")
-    if not balance(generator, generator.classes[0]).holds or len(generator.classes) > 1:
+    analysis.require_one_class("find a distance")
+    if not analysis.is_reversible or len(generator.classes) > 1 or analysis.prefers_names:
         raise NoClosedDistance
+    field, size, law = generator.field, generator.size, analysis.stationary[0]
     if any(factor.degree > 1 for factor, _ in analysis.spectrum.factors):
         raise NoClosedDistance
     known, modes = known_symbols(analysis), analysis.spectrum.modes[1:]
     projectors = [in_rows(mode.matrices[0][0], size) for mode in modes]
-    roots = [analysis.stable.fraction(mode.factor.coefficients[0]) for mode in modes]
+    roots = [analysis.factored.fraction(mode.factor.coefficients[0]) for mode in modes]
     if freedom(roots, definition, known) < len(modes):
         raise NoClosedDistance
 
@@ -176,16 +201,16 @@ def by_spectrum(analysis: Analysis) -> Estimator:
         raise NoClosedDistance
     slopes = [[generator.reduced(field.ratio(entry, determinant)) for entry in row] for row in inverse]
     weights = [generator.reduced(sum((law[i] * a[i][i] for i in range(size)), zero)) for a in projectors]
-    if not all(analysis.stable.fraction(f).free_symbols <= known for f in [*weights, *flattened(slopes)]):
+    if not all(analysis.factored.fraction(f).free_symbols <= known for f in [*weights, *flattened(slopes)]):
         raise NoClosedDistance
 
     cells = proportion_symbols(definition.states, classes, presenter.namer)
     order = [next(symbol for symbol, pairs in cells.items() if pairs[0] == group[0]) for group in classes]
     moving = 1 - definition.invariant
 
-    def decays(written: Factored) -> list[sympy.Expr]:
+    def decays(written: Callable[[Fraction], sympy.Expr]) -> list[sympy.Expr]:
         return [
-            1 - sympy.Add(*(written.fraction(s) * p / moving for s, p in zip(row, order, strict=True)))
+            1 - sympy.Add(*(written(s) * p / moving for s, p in zip(row, order, strict=True)))
             for row in slopes
         ]
 
@@ -197,7 +222,7 @@ def by_spectrum(analysis: Analysis) -> Estimator:
             )
         )
 
-    shown = decays(presenter)
+    shown = decays(presenter.fraction)
     if len(modes) > 1 and definition.simplex.symbols:
         shown = [presenter.numbered(value, "w", "x") for value in shown]
     margins = tuple(decays(analysis.stable))
@@ -208,13 +233,15 @@ def by_spectrum(analysis: Analysis) -> Estimator:
         [total([presenter.brief(weight) for weight in weights], shown)],
         presenter.where,
         (),
-        certificate=_RoundTrip(
-            "at the proportions that the certified P(t) implies, it returns t", definition, cells
+        certificate=RoundTrip(
+            "at the proportions that the certified P(t) implies, it returns t",
+            analysis.plain_distribution,
+            cells,
+            partial(spectral.scaled_transition, definition),
+            t,
         ),
         inputs=inputs,
-        plan=lambda: Recipe(
-            (total([analysis.stable.fraction(w) for w in weights], list(margins)),), (), inputs
-        ),
+        plan=lambda: Recipe((total([analysis.stable(w) for w in weights], list(margins)),), (), inputs),
     )
     return Estimator(formula, cells, margins)
 
@@ -238,41 +265,3 @@ def _classes(
         if len(classes) == count:
             return list(classes.values())
     raise NoClosedDistance
-
-
-@dataclass(frozen=True)
-class _RoundTrip:
-    statement: str
-    definition: Definition
-    cells: dict[sympy.Symbol, list[Pair]]
-
-    def verify(self, rows: Rows, where: Definitions) -> bool:
-        definition = replace(self.definition, scaled=True, speed=sympy.S.One)
-        analysis = Analysis(definition)
-        transition, law = spectral.transition(analysis), analysis.stable_stationary[0]
-        expected = {
-            p: sympy.Add(*(law[i] * transition.expr[i, j] for i, j in pairs))
-            for p, pairs in self.cells.items()
-        }
-        known = {**definition.simplex.elimination(), **transition.where}
-        distance, undone = rows[0][0].xreplace(resolved(where)), Where()
-        # Each logarithm or power in the distance must meet one of P(t)'s own decays, which it then undoes.
-        if definition.shape is None:
-            inverses = {atom: atom.args[0] for atom in distance.atoms(sympy.log)}
-            decays = {atom: atom.args[0] for atom in transition.expr.atoms(sympy.exp)}
-        else:
-            inverses = {
-                atom: atom.base
-                for atom in distance.atoms(sympy.Pow)
-                if atom.exp == -1 / definition.shape and atom.has(*expected)
-            }
-            decays = {
-                atom: atom.base
-                for atom in transition.expr.atoms(sympy.Pow)
-                if atom.exp == -definition.shape and atom.has(t)
-            }
-        for inverse, argument in inverses.items():
-            for decay, result in decays.items():
-                if are_equal([[argument.xreplace(expected)]], [[decay]], known):
-                    undone[inverse] = result
-        return are_equal([[distance.xreplace(undone)]], [[t]], known) and transition.check()

@@ -1,83 +1,81 @@
 """Questions that come down to equalities among a model's parameters."""
 
-import random
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sympy
 
-from ratesym.algebra.conditions import are_contradictory, as_equation, distinct_conditions
-from ratesym.algebra.field import Polynomial
-from ratesym.algebra.identities import are_equal
-from ratesym.formulas.proof import Proof
+from ratesym.algebra.abbreviations import Where
+from ratesym.algebra.conditions import as_equation, distinct_conditions, in_exponents, refutation
+from ratesym.algebra.samples import generic_points, points, signs_at
+from ratesym.checks.proofs import Hints, Sides
+from ratesym.core.errors import RatesymError, shortened
+from ratesym.formulas.printers import as_text
 from ratesym.models.analysis import Analysis
-from ratesym.models.definition import Definition
-
-Sides = Sequence[Sequence[sympy.Expr]]
-
-
-def _required(analysis: Analysis, sides: Sides) -> list[Polynomial]:
-    differences = {left - right for left, right in sides}
-    numerators = [
-        analysis.generator.fraction(difference).numerator for difference in sorted(differences, key=str)
-    ]
-    return distinct_conditions(analysis.signs, numerators)
-
-
-def decide(analysis: Analysis, sides: Sides) -> tuple[bool | None, list[sympy.Eq]]:
-    """Whether the equalities hold for all positive rates, for none, or under these conditions."""
-    if not (required := _required(analysis, sides)):
-        return True, []
-    if are_contradictory(analysis.signs, required, analysis.distinct_rates):
-        return False, []
-    return None, [as_equation(analysis.stable, condition) for condition in required]
-
-
-def _differ(sides: Sides, values: dict[sympy.Symbol, sympy.Expr]) -> bool:
-    return any((left - right).xreplace(values).is_nonzero for left, right in sides)
-
-
-def _is_allowed(definition: Definition, values: dict[sympy.Symbol, sympy.Expr]) -> bool:
-    return all(rate.xreplace(values).is_positive for rate in definition.changes)
-
-
-def counterexample(
-    definition: Definition, conditions: Sequence[sympy.Eq] | Sides
-) -> dict[sympy.Symbol, sympy.Expr]:
-    """Simple values that make every rate positive and break a condition, if a short search finds some."""
-    sides = [condition.args if isinstance(condition, sympy.Eq) else condition for condition in conditions]
-    chooser, simplex = random.Random(0), definition.simplex
-    symbols = [
-        symbol for symbol in definition.symbols if any(rate.has(symbol) for rate in definition.changes)
-    ]
-    for attempt in range(30):
-        values = {symbol: sympy.Rational(chooser.randint(1, 4), 10 ** (attempt % 3)) for symbol in symbols}
-        total = sum(values.get(symbol, 1) for symbol in simplex.symbols)
-        values |= {
-            symbol: values.get(symbol, sympy.S.One) * simplex.total / total for symbol in simplex.symbols
-        }
-        if _is_allowed(definition, values) and _differ(sides, values):
-            return values
-    return {}
 
 
 @dataclass(frozen=True)
-class Equalities:
-    """Evidence that a question is the same as whether all of these hold."""
+class Decision:
+    """`holds` is True for all positive rates, False for none, and None if exactly under the `conditions`.
 
-    definition: Definition
-    sides: Sides
+    `required` are the conditions even where they cannot be met.
+    """
 
-    def supports(self, proof: Proof) -> bool:
-        definition, example = self.definition, proof.counterexample
-        left, right = ([pair[k] for pair in self.sides] for k in (0, 1))
-        if are_equal([left], [right], definition.simplex.elimination()):
-            return proof.holds is True and not proof.conditions
-        if example and not (_is_allowed(definition, example) and _differ(self.sides, example)):
-            return False
-        analysis = Analysis(definition)
-        required = _required(analysis, self.sides)
-        if are_contradictory(analysis.signs, required, analysis.distinct_rates):
-            return proof.holds is False and not proof.conditions
-        stated = _required(analysis, [condition.args for condition in proof.conditions])
-        return proof.holds is None and set(map(str, required)) == set(map(str, stated))
+    holds: bool | None
+    required: list[sympy.Eq] = field(default_factory=list)
+    hints: Hints = field(default_factory=Hints)
+
+    @property
+    def conditions(self) -> list[sympy.Eq]:
+        return self.required if self.holds is None else []
+
+
+def decide(analysis: Analysis, sides: Sides) -> Decision:
+    generator, signs = analysis.generator, analysis.signs
+    by_difference = {left - right: (left, right) for left, right in sides}
+    numerators, singular = [], []
+    for difference in sorted(by_difference, key=str):
+        if not (gap := generator.fraction(difference)):
+            continue
+        if signs.never_vanishes(gap.denominator):
+            numerators.append(gap.numerator)
+        else:  # Clearing the denominator would add false solutions, at the removable singularities.
+            singular.append(sympy.Eq(*by_difference[difference], evaluate=False))
+    if not numerators and not singular:
+        return Decision(True)
+    required = distinct_conditions(signs, numerators)
+    equations = [as_equation(analysis.factored, condition) for condition in required]
+    if (steps := refutation(signs, required, analysis.distinct_rates)) is not None:
+        eliminations = [(symbol, generator.field.expanded(equation)) for symbol, equation in steps]
+        return Decision(False, equations, Hints(eliminations))
+    logarithmic = {
+        equation: shorter for equation in equations if (shorter := in_exponents(equation)) is not None
+    }
+    conditions = list(dict.fromkeys([*(logarithmic.get(e, e) for e in equations), *singular]))
+    if not generator.field.is_rational:
+        _refuse_hidden_identities(analysis, conditions)
+    return Decision(None, conditions, Hints(logarithmic=frozenset(logarithmic.values())))
+
+
+def _refuse_hidden_identities(analysis: Analysis, conditions: Sequence[sympy.Eq]) -> None:
+    """Terms that were taken as independent may not be, as sin x and cos x are not."""
+    definition, unbroken = analysis.definition, list(conditions)
+    for point in generic_points(definition.symbols, definition.simplex, analysis.possible_rates, 200):
+        sides = signs_at(point, [condition.lhs - condition.rhs for condition in unbroken])
+        if not (unbroken := [condition for condition, side in zip(unbroken, sides, strict=True) if not side]):
+            return
+    raise RatesymError(
+        f"Cannot decide: {shortened(as_text(unbroken[0]), 200)} held at every value tried, but it does not "
+        "follow from the laws of exp, log and roots. Write the rates in a simpler form."
+    )
+
+
+def counterexample(analysis: Analysis, sides: Sides) -> Where:
+    """Simple values that make every rate positive and two sides differ, if a short search finds some."""
+    definition, rates = analysis.definition, analysis.possible_rates
+    symbols = [symbol for symbol in definition.symbols if any(rate.has(symbol) for rate in rates)]
+    differences = list(dict.fromkeys(left - right for left, right in sides))
+    for point in points(symbols, definition.simplex, 4, 60):
+        if set(signs_at(point, rates)) <= {1} and any(signs_at(point, differences)):
+            return point
+    return {}

@@ -1,13 +1,22 @@
 """The stationary distribution, the scale, and the jump process of a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import sympy
 
-from ratesym.algebra.certificates import Certified, EqualsDefinition, Follows, IsStationary, Setting
-from ratesym.algebra.field import Fraction
-from ratesym.algebra.linear import flattened, in_rows
-from ratesym.algebra.presentation import Presenter
+from ratesym.algebra.field import Rows
+from ratesym.algebra.linear import flattened
+from ratesym.checks.certificate import Certificate
+from ratesym.checks.equilibrium import (
+    AreHoldingTimes,
+    AreRates,
+    IsJumpChain,
+    IsStationary,
+    IsTransitionRatio,
+    Normalises,
+    Scaling,
+)
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.alphabets import DNA, RNA
 from ratesym.core.errors import RatesymError
@@ -33,21 +42,11 @@ def stationary(analysis: Analysis) -> Formula:
         flattened(rows),
         presenter.where,
         axes,
-        certificate=IsStationary(
-            "πQ = 0 and Σπ = 1, once for each closed class", Setting(definition.rates, definition.simplex)
-        ),
+        certificate=IsStationary("πQ = 0 and Σπ = 1, once for each closed class", definition),
         inputs=analysis.parameters,
         plan=lambda: Recipe(
             tuple(flattened(analysis.stable_stationary)), tuple(map(len, axes)), analysis.parameters
         ),
-    )
-
-
-def certified_law(analysis: Analysis, law: list[sympy.Expr], presenter: Presenter) -> Certified:
-    """The stationary distribution, as the presenter wrote it, as a premise."""
-    definition = analysis.definition
-    return Certified(
-        [law], dict(presenter.where), IsStationary("", Setting(definition.rates, definition.simplex))
     )
 
 
@@ -57,81 +56,95 @@ def ts_tv_ratio(analysis: Analysis) -> Formula:
         raise RatesymError(
             f"Transitions and transversions are changes of bases, and {definition.name} is not on ACGT."
         )
-    analysis.unique_stationary("find the ratio of transitions to transversions")
-    law = analysis.name_stationary(presenter)
+    distribution = analysis.distribution(presenter, "find the ratio of transitions to transversions")
     # In the order ACGT, a transition is a step of two.
-    kinds = [[(i, j) for i in range(4) for j in range(4) if i != j and (j - i) % 2 == odd] for odd in (0, 1)]
-    above, below = (sympy.Add(*(law[i] * definition.rates[i][j] for i, j in kind)) for kind in kinds)
-    flows = [sum(analysis.weights[0][i] * generator.matrix[i][j] for i, j in kind) for kind in kinds]
-    if flows[1] == 0:
+    kinds = [
+        [(i, j) for i in range(4) for j in generator.successors[i] if (j - i) % 2 == odd] for odd in (0, 1)
+    ]
+    if not any(distribution.entries[i] != 0 for i, _ in kinds[1]):
         raise RatesymError(f"{definition.name} makes no transversions.")
-    ratio, statement = (
-        generator.field.ratio(*flows),
-        "it is the flow of transitions over that of transversions",
-    )
+
+    def ratio(law: Sequence[sympy.Expr], rates: Rows) -> sympy.Expr:
+        above, below = (sympy.Add(*(law[i] * rates[i][j] for i, j in kind)) for kind in kinds)
+        return above / below
+
+    shown, reduced = ratio(distribution.entries, definition.rates), None
+    if not (analysis.prefers_names or analysis.has_long_stationary):
+        flows = (
+            sum((analysis.weights[0][i] * generator.matrix[i][j] for i, j in kind), generator.field.zero)
+            for kind in kinds
+        )
+        reduced = generator.field.ratio(*flows)
+        shown = presenter.fraction(reduced) if reduced.size() < 40 else shown
+
+    def plan() -> Recipe:
+        value = (
+            analysis.stable(reduced)
+            if reduced is not None and definition.is_rational
+            else ratio(analysis.stable_stationary[0], analysis.stable_rates)
+        )
+        return Recipe((value,), (), analysis.parameters)
+
     return Formula.of(
         presenter.namer.fresh("R"),
         f"{definition.name}: the expected ratio of transitions to transversions",
-        [presenter.fraction(ratio) if ratio.size() < 40 else above / below],
+        [shown],
         presenter.where,
         (),
-        certificate=Follows(
-            statement,
-            (certified_law(analysis, law, presenter),),
-            [above / below],
-            dict(presenter.where),
-            definition.simplex,
+        certificate=IsTransitionRatio(
+            "R times the stationary flow of transversions is that of transitions", distribution
         ),
         inputs=analysis.parameters,
-        plan=lambda: Recipe((analysis.stable.fraction(ratio),), (), analysis.parameters),
+        plan=plan,
     )
 
 
 def scale(analysis: Analysis) -> Formula:
     definition, presenter = analysis.definition, analysis.presenter()
     normaliser = analysis.presented_normaliser(presenter)
-    law = analysis.stable_stationary[0]
-    flow = sympy.Add(*(-p * row[i] for i, (p, row) in enumerate(zip(law, definition.rates, strict=True))))
-    setting = Setting(definition.rates, definition.simplex, normaliser=1 / flow, stationary=law)
     return Formula.of(
         presenter.namer.fresh("beta", "nu", "B"),
         f"{definition.name}: the factor that scales Q to one substitution per unit time",
         [normaliser],
         presenter.where,
         (),
-        certificate=EqualsDefinition("it is -1/Σ π_i·q_ii, with π stationary", setting, [[1 / flow]]),
+        certificate=Normalises("-β·Σ π_i·q_ii = 1, with π stationary", analysis.behind_normaliser(presenter)),
         inputs=analysis.parameters,
-        plan=lambda: Recipe((1 / analysis.stable.fraction(analysis.mean_rate),), (), analysis.parameters),
+        plan=lambda: Recipe((1 / analysis.stable_mean,), (), analysis.parameters),
     )
 
 
-Entry = Callable[[list[sympy.Expr], int, sympy.Expr], list[sympy.Expr]]
+# From a row of rates, its state and the scale, to a row of the result.
+Row = Callable[[list[sympy.Expr], int, sympy.Expr], list[sympy.Expr]]
 
 
 def _row_by_row(
-    analysis: Analysis, name: str, title: str, statement: str, width: int, entries: Entry
+    analysis: Analysis,
+    name: str,
+    title: str,
+    is_square: bool,
+    row_of: Row,
+    certify: Callable[[Scaling], Certificate],
 ) -> Formula:
     """A formula whose row i follows from row i of the rates and from the scale."""
-    definition, generator, presenter = analysis.definition, analysis.generator, analysis.presenter()
-    setting, size = analysis.setting(presenter), generator.size
-    fractions: list[Fraction] = [generator.rate(i, j) for i in range(size) for j in range(size)]
-    shown = in_rows([presenter.fraction(fraction) for fraction in fractions], size)
+    definition, presenter = analysis.definition, analysis.presenter()
+    scaling, span = analysis.scaling(presenter), range(len(definition.states))
+    shown = [[presenter.rate(i, j) for j in span] for i in span]
     for i, row in enumerate(shown):
-        if width > 1 and row[i].has(sympy.Add):
+        if is_square and row[i].has(sympy.Add):
             row[i] = -presenter.leaving_rate(i)
 
     def table(rates: list[list[sympy.Expr]], factor: sympy.Expr) -> list[sympy.Expr]:
-        return flattened([entries(row, i, factor) for i, row in enumerate(rates)])
+        return flattened([row_of(row, i, factor) for i, row in enumerate(rates)])
 
-    axes = (definition.states,) * (2 if width > 1 else 1)
-    reference = in_rows(table([list(row) for row in definition.rates], setting.scale), size)
+    axes = (definition.states,) * (2 if is_square else 1)
     return Formula.of(
         name,
         f"{definition.name}: {title}",
-        table(shown, setting.scale),
+        table(shown, analysis.scale(scaling)),
         presenter.where,
         axes,
-        certificate=EqualsDefinition(statement, setting, reference),
+        certificate=certify(scaling),
         inputs=analysis.parameters,
         plan=lambda: Recipe(
             tuple(table(analysis.stable_rates, analysis.stable_scale)),
@@ -142,29 +155,28 @@ def _row_by_row(
 
 
 def rates(analysis: Analysis) -> Formula:
-    def entries(row: list[sympy.Expr], _: int, factor: sympy.Expr) -> list[sympy.Expr]:
+    def row_of(row: list[sympy.Expr], _: int, factor: sympy.Expr) -> list[sympy.Expr]:
         return [factor * rate for rate in row]
 
-    return _row_by_row(
-        analysis, "Q", "the rate matrix", "it equals the model's definition", analysis.generator.size, entries
-    )
+    certify = partial(AreRates, "it equals the model's definition")
+    return _row_by_row(analysis, "Q", "the rate matrix", True, row_of, certify)
 
 
 def holding_times(analysis: Analysis) -> Formula:
-    def entries(row: list[sympy.Expr], i: int, factor: sympy.Expr) -> list[sympy.Expr]:
-        return [1 / factor / -row[i] if row[i] != 0 else sympy.oo]
+    def row_of(row: list[sympy.Expr], i: int, factor: sympy.Expr) -> list[sympy.Expr]:
+        return [1 / factor / -row[i] if analysis.generator.successors[i] else sympy.oo]
 
+    certify = partial(AreHoldingTimes, "-τ_i·q_ii = 1")
     return _row_by_row(
-        analysis, "tau", "the mean time spent in a state before a jump", "τ_i = -1/q_ii", 1, entries
+        analysis, "tau", "the mean time spent in a state before a jump", False, row_of, certify
     )
 
 
 def jump_chain(analysis: Analysis) -> Formula:
-    def entries(row: list[sympy.Expr], i: int, _: sympy.Expr) -> list[sympy.Expr]:
-        if row[i] == 0:
+    def row_of(row: list[sympy.Expr], i: int, _: sympy.Expr) -> list[sympy.Expr]:
+        if not analysis.generator.successors[i]:
             return [sympy.Integer(int(i == j)) for j in range(len(row))]
         return [rate / -row[i] if i != j else sympy.S.Zero for j, rate in enumerate(row)]
 
-    return _row_by_row(
-        analysis, "J", "where each jump goes", "J_ij = -q_ij/q_ii", analysis.generator.size, entries
-    )
+    certificate = IsJumpChain("-J_ij·q_ii = q_ij", analysis.definition)
+    return _row_by_row(analysis, "J", "where each jump goes", True, row_of, lambda _: certificate)

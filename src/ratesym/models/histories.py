@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import sympy
 
-from ratesym.algebra.certificates import Certified, Follows
 from ratesym.algebra.convolution import Convolution, separated
 from ratesym.algebra.linear import flattened
+from ratesym.checks.certificate import Certificate
+from ratesym.checks.histories import IsConditionalMean, NamesIntegrals
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed
 from ratesym.core.states import state_indices
@@ -37,19 +38,14 @@ def expected_counts(analysis: Analysis, changes: Changes) -> Formula:
         subject = "changes " + listed(
             f"{definition.states[i]}→{definition.states[j]}" for i, j in sorted(counted)
         )
-    mask = [[int((i, j) in counted) for j in range(size)] for i in range(size)]
-    return _conditional_mean(analysis, mask, False, "N", f"the expected number of {subject}")
+    return _conditional_mean(analysis, frozenset(counted), False, "N", f"the expected number of {subject}")
 
 
 def dwell_times(analysis: Analysis, states: str | Iterable[str]) -> Formula:
     definition, chosen = analysis.definition, state_indices(analysis.definition, states)
-    mask = [
-        [int(i == j and i in chosen) for j in range(len(definition.states))]
-        for i in range(len(definition.states))
-    ]
     return _conditional_mean(
         analysis,
-        mask,
+        frozenset((i, i) for i in chosen),
         True,
         "T",
         f"the expected time spent in {listed(definition.states[i] for i in chosen)}",
@@ -64,32 +60,37 @@ def _reward(rates: list[list[sympy.Expr]], mask: list[list[int]], is_time: bool)
 
 
 def _conditional_mean(
-    analysis: Analysis, mask: list[list[int]], is_time: bool, letter: str, subject: str
+    analysis: Analysis, rewarded: frozenset[tuple[int, int]], is_time: bool, letter: str, subject: str
 ) -> Formula:
     """∫P(s)·W·P(t - s) ds over P(t), entry by entry, where W holds the rates counted or marks the states."""
-    definition, size = analysis.definition, len(mask)
+    definition, size = analysis.definition, len(analysis.definition.states)
+    mask = [[int((i, j) in rewarded) for j in range(size)] for i in range(size)]
     if definition.is_mixture:
         raise RatesymError("Counts and dwell times are derived for equal rates only. Leave out +G and +I.")
     title = f"{definition.name}: {subject}, given the states at time 0 and time t"
-    presenter = analysis.presenter()
-    transition = transition_or_name(analysis, presenter)
-    chances, premises = list(transition.expr), [transition.certified()]
+    transition, presenter = transition_or_name(analysis)
+    chances = list(transition.expr)
+    certificate: Certificate
     if size <= _MOST_STATES_IN_CLOSED_FORM and (parts := separated(chances, transition.where, t)):
-        rates = [
-            [presenter.fraction(analysis.generator.rate(i, j)) for j in range(size)] for i in range(size)
-        ]
+        rates = [[presenter.rate(i, j) for j in range(size)] for i in range(size)]
         convolution = Convolution(parts, _reward(rates, mask, is_time), presenter, t)
-        scale = 1 if is_time else analysis.setting(presenter).scale
-        integrals = [scale * entry for entry in convolution.entries]
-        premises.append(
-            Certified([convolution.entries], dict(presenter.where), convolution.certificate(chances))
+        scaling = analysis.scaling(presenter)
+        integrals = [entry if is_time else analysis.scale(scaling) * entry for entry in convolution.entries]
+        certificate = IsConditionalMean(
+            "times the certified P(t) it is ∫P(s)·W·P(t - s) ds, with each integral checked by its equation",
+            scaling,
+            transition.certified(),
+            t,
+            rewarded,
+            convolution.parts,
+            convolution.integrals,
+            dict(presenter.where),
         )
-        statement = "it is ∫P(s)·W·P(t - s) ds over P(t), with P(t) certified and each integral checked"
     else:
-        integrals, statement = spectral.unevaluated("J", definition.states), "it is its own definition"
+        integrals = spectral.unevaluated("J", definition.states)
+        certificate = NamesIntegrals("it stands for the integral J(t) over P(t)", transition.certified())
         marks = "marks those states" if is_time else "holds the rates of those changes"
         title += f"; J(t) = ∫P(s)·W·P(t - s) ds from 0 to t, where W {marks}"
-    where = presenter.where
     reach = analysis.generator.reachable
 
     def ratios(above: Iterable[sympy.Expr], below: Iterable[sympy.Expr]) -> list[sympy.Expr]:
@@ -110,15 +111,11 @@ def _conditional_mean(
         integral = replace(plain, reward=tuple(reward))
         return Recipe(tuple(ratios(integral.symbols, plain.symbols)), (size, size), inputs, (plain, integral))
 
-    entries = ratios(integrals, chances)
-    certificate = Follows(
-        statement, tuple(premises), entries, dict(where), definition.simplex, frozenset({t})
-    )
     return Formula.of(
         letter,
         title,
-        entries,
-        where,
+        ratios(integrals, chances),
+        presenter.where,
         (definition.states,) * 2,
         certificate=certificate,
         inputs=inputs,

@@ -1,7 +1,6 @@
 """Whether a model's rate matrices form a Lie algebra, so that products of its P(t) stay in the model."""
 
 import random
-from dataclasses import dataclass
 from itertools import combinations
 
 import flint
@@ -9,10 +8,10 @@ import sympy
 
 from ratesym.algebra.field import rational
 from ratesym.algebra.linear import flattened, independent
+from ratesym.checks.proofs import Ranks
 from ratesym.core.errors import RatesymError, TooLargeError
 from ratesym.formulas.proof import Proof, Step
 from ratesym.models.analysis import Analysis
-from ratesym.models.definition import Definition
 
 MAX_DIMENSION = 100
 
@@ -25,40 +24,15 @@ def _shown(matrix: flint.fmpq_mat) -> sympy.ImmutableMatrix:
     return sympy.ImmutableMatrix([[rational(entry) for entry in row] for row in matrix.tolist()])
 
 
-@dataclass(frozen=True)
-class _Samples:
-    """Checks by ranks at random rational points, not through the basis that the steps show."""
-
-    definition: Definition
-    span: int
-
-    def supports(self, proof: Proof) -> bool:
-        definition, chooser = self.definition, random.Random(1)
-        rates = sympy.Matrix(definition.rates).xreplace(definition.simplex.elimination())
-        symbols = sorted(rates.free_symbols, key=str)
-        points = [
-            {s: sympy.Integer(chooser.randrange(1, 2**40)) for s in symbols} for _ in range(self.span + 2)
-        ]
-        members = [rates.xreplace(point) for point in points]
-
-        def rank(matrices: list[sympy.Matrix]) -> int:
-            return flint.fmpq_mat([[flint.fmpq(x.p, x.q) for x in matrix] for matrix in matrices]).rank()
-
-        tangents = [members[0], *(rates.diff(symbol).xreplace(points[0]) for symbol in symbols)]
-        bracket = members[0] * members[1] - members[1] * members[0]
-        is_closed = rank(tangents) == rank([*members, bracket])
-        return rank(members) == self.span and proof.holds is is_closed and not proof.conditions
-
-
 def lie_closure(analysis: Analysis) -> Proof:
     definition, generator, letter = (
         analysis.definition,
         analysis.generator,
         analysis.presenter().namer.stem("B", "M"),
     )
-    size, entries, name = generator.size, flattened(generator.matrix), analysis.definition.name
-    if any(not variable.is_Symbol for variable in generator.field.variables):
+    if not definition.is_rational:
         raise RatesymError("The Lie bracket test needs rates that are rational in the parameters.")
+    size, entries, name = generator.size, flattened(generator.matrix), definition.name
     monomials = sorted(
         {powers for entry in entries for powers in entry.monoms()}, key=lambda m: (sum(m), [-p for p in m])
     )
@@ -74,7 +48,7 @@ def lie_closure(analysis: Analysis) -> Proof:
 
     def proof(holds: bool, last: Step) -> Proof:
         verdict = f"{name} is {'' if holds else 'not '}a linear family that is closed under the Lie bracket."
-        return Proof(verdict, holds, [], (*steps, last), _Samples(definition, len(basis)))
+        return Proof(verdict, holds, [], (*steps, last), Ranks(definition, len(basis)))
 
     chooser = random.Random(0)
     point = [chooser.randrange(1, 2**40) for _ in generator.field.variables]

@@ -1,16 +1,17 @@
 """Distances from the whole table of pairs: the matrix logarithm for GTR, and LogDet."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from itertools import combinations, permutations
 
 import sympy
 from sympy.combinatorics import Permutation
 
-from ratesym.algebra.certificates import Definitions, Follows
 from ratesym.algebra.field import Rows
 from ratesym.algebra.linear import flattened, in_rows
-from ratesym.algebra.stationary import balance
+from ratesym.algebra.special import is_rational
+from ratesym.checks.certificate import Certified
+from ratesym.checks.distances import IsLogDet, IsMeanLogarithm
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Recipe, Shortcuts
 from ratesym.core.alphabets import DNA
@@ -18,7 +19,7 @@ from ratesym.core.errors import RatesymError, TooLargeError
 from ratesym.formulas.formula import Formula
 from ratesym.models import spectral
 from ratesym.models.analysis import Analysis
-from ratesym.models.definition import Definition, t
+from ratesym.models.definition import Definition, t, with_diagonal
 from ratesym.models.distances import (
     SATURATED,
     Estimator,
@@ -31,7 +32,6 @@ from ratesym.models.distances import (
     proportion_symbols,
     undo_decay,
 )
-from ratesym.models.validation import with_diagonal
 
 _MOST_STATES = 4
 
@@ -47,10 +47,11 @@ def by_logarithm(analysis: Analysis) -> Estimator:
     if (
         size > _MOST_STATES
         or len(generator.classes) > 1
-        or not balance(generator, generator.classes[0]).holds
+        or not analysis.is_reversible
+        or not all(map(is_rational, analysis.plain_stationary[0]))
     ):
         raise NoClosedDistance
-    known, law, moving = known_symbols(analysis), analysis.stable_stationary[0], 1 - definition.invariant
+    known, law, moving = known_symbols(analysis), analysis.plain_stationary[0], 1 - definition.invariant
     if freedom([definition.rates[i][j] for i, j in pairs], definition, known) < len(pairs):
         raise NoClosedDistance
     cells = proportion_symbols(definition.states, [[pair] for pair in pairs], analysis.presenter().namer)
@@ -59,8 +60,7 @@ def by_logarithm(analysis: Analysis) -> Estimator:
         [[share.get((i, j), 0) / (2 * law[i] * moving) for j in range(size)] for i in range(size)]
     )
     step = Analysis(Definition(definition.name, definition.states, observed, definition.simplex))
-    presenter = step.presenter(tuple(symbol.name for symbol in known))
-    exponential = spectral.transition(step, presenter)
+    exponential, presenter = spectral.transition(step, [symbol.name for symbol in known])
 
     def undone(expression: sympy.Expr) -> sympy.Expr:
         decays = expression.atoms(sympy.exp)
@@ -88,21 +88,10 @@ def by_logarithm(analysis: Analysis) -> Estimator:
             (-moving * sympy.Add(*(p * rows[i][i] for i, p in enumerate(law))),), (), inputs, (function,)
         )
 
-    statement = "it is -Σ π_i·(log P)_ii, on the certified spectral decomposition of P - I"
-    certificate = _SameSum(
-        statement,
-        Follows(
-            "",
-            (exponential.certified(),),
-            [identity],
-            dict(presenter.where),
-            definition.simplex,
-            frozenset({t}),
-        ),
-        presenter.collected(identity, {t}),
-        value,
-        where,
+    statement = (
+        "at the proportions that P(t) implies, its logarithms are of P(t)'s eigenvalues, and it returns t"
     )
+    certificate = IsMeanLogarithm(statement, analysis.plain_distribution, cells)
     formula = Formula.of(
         "d",
         distance_title(definition, cells),
@@ -116,23 +105,6 @@ def by_logarithm(analysis: Analysis) -> Estimator:
     return Estimator(formula, cells, margins)
 
 
-@dataclass(frozen=True)
-class _SameSum:
-    """A certified sum over eigenvalues stays right when one function of them replaces another."""
-
-    statement: str
-    original: Follows
-    collected: sympy.Expr
-    value: sympy.Expr
-    where: Definitions
-
-    def verify(self, rows: Rows, where: Definitions) -> bool:
-        is_same = Follows(
-            "", (), [self.value], self.where, varying=frozenset(self.value.free_symbols)
-        ).verify(rows, where)
-        return is_same and self.original.verify([[self.collected]], self.original.where)
-
-
 def _determinant(rows: Rows) -> sympy.Expr:
     """Leibniz's formula, which keeps the entries as they are written."""
     orders = permutations(range(len(rows)))
@@ -142,6 +114,10 @@ def _determinant(rows: Rows) -> sympy.Expr:
             for o in orders
         )
     )
+
+
+def _equal_rates_transition() -> Certified:
+    return spectral.scaled_transition(Definition("JC69", DNA, with_diagonal(sympy.ones(len(DNA)).tolist())))
 
 
 @cache
@@ -181,19 +157,17 @@ def logdet() -> Estimator:
         .preceded_by(*table)
         .requiring(*requirements, Requirement(ratios[0], SATURATED, strict=True))
     )
-    reference = {**where, determinant: _determinant(table.tolist())}
     formula = Formula.of(
         "d",
         "LogDet: the distance, from the proportions F of sites with each pair of bases",
         [value],
         where,
         (),
-        certificate=Follows(
-            "it is -log(det F/√Π r_i·c_i)/4, with det F by Leibniz's formula",
-            (),
-            [value],
-            reference,
-            varying=frozenset(table),
+        certificate=IsLogDet(
+            "exp(-8d) = (det F)²/Π r_i·c_i at every table, and at the table that JC69 implies it returns t",
+            table.tolist(),
+            _equal_rates_transition,
+            t,
         ),
         inputs=inputs,
         plan=lambda: Recipe((-(sympy.log(ratios[0]) + sympy.log(ratios[1])) / (2 * size),), (), inputs),

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import sympy
 
+from ratesym.checks.proofs import GroupTotals
 from ratesym.core.errors import RatesymError, listed
 from ratesym.core.states import state_indices
 from ratesym.formulas.printers import joined
 from ratesym.formulas.proof import Proof, Step
 from ratesym.models.analysis import Analysis
-from ratesym.models.definition import Definition
-from ratesym.models.equalities import Equalities, counterexample, decide
-from ratesym.models.validation import with_diagonal
+from ratesym.models.definition import Definition, with_diagonal
+from ratesym.models.equalities import counterexample, decide
 
 Partition = str | Iterable[str | Iterable[str]] | Mapping[str, str | Iterable[str]]
 
@@ -65,7 +65,7 @@ def lumpability(analysis: Analysis, partition: Partition) -> Proof:
                 labels = (sympy.Symbol(f"{letter}_{definition.states[state]}→{name}") for state in source)
                 totals += list(zip(labels, rates, strict=True))
     steps.append(Step("Those totals are:", tuple(totals)))
-    holds, conditions = decide(analysis, sides)
+    decision = decide(analysis, sides)
     over = f"lumpable over {listed(groups)}"
     verdict, last = {
         True: (f"{definition.name} is {over}.", "They agree within every group."),
@@ -74,9 +74,10 @@ def lumpability(analysis: Analysis, partition: Partition) -> Proof:
             f"With positive rates, {definition.name} is {over} exactly when:",
             "Equating them gives the conditions.",
         ),
-    }[holds]
-    example = {} if holds else counterexample(definition, sides)
-    return Proof(verdict, holds, conditions, (*steps, Step(last)), Equalities(definition, sides), example)
+    }[decision.holds]
+    example = {} if decision.holds else counterexample(analysis, sides)
+    evidence = GroupTotals(definition, list(groups.values()), decision.hints)
+    return Proof(verdict, decision.holds, decision.conditions, (*steps, Step(last)), evidence, example)
 
 
 def lumped(analysis: Analysis, partition: Partition) -> Definition:
@@ -96,5 +97,5 @@ def lumped(analysis: Analysis, partition: Partition) -> Definition:
         rates=with_diagonal(rates),
         scaled=False,
         substitution_rate=None,
-        speed=analysis.stable_scale,
+        speed=analysis.plain_scale,
     )

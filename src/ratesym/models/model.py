@@ -106,7 +106,7 @@ class Model:
         if visible := self.definition.substitution_rate:
             return Model.defined_by(replace(self.definition, speed=1 / visible))
         model = Model.defined_by(replace(self.definition, scaled=True, speed=sympy.S.One))
-        _ = model.analysis.mean_rate  # Refuse here, rather than at first use, if there is none.
+        model.analysis.require_mean_rate()  # Refuse here, rather than at first use, if there is none.
         return model
 
     def with_rate(self, rate: object = "mu") -> Model:
@@ -144,7 +144,7 @@ class Model:
 
     @cached_property
     def _transition(self) -> Formula:
-        return spectral.transition(self.analysis)
+        return spectral.transition(self.analysis)[0]
 
     def transition(self, closed_form: bool = True) -> Formula:
         """P(t) in closed form. Raises TooLargeError where that would be too large.
@@ -202,7 +202,8 @@ class Model:
     def pattern_probability(self, tree: str) -> Formula:
         """The chance of one site's states at the tips of a tree, such as "((A:t1,G:t2):t3,C:t4)".
 
-        Tips are states, sets of states, or ? for any. The root is at stationarity.
+        Tips are states, sets of states, or ? for any. The root is at stationarity. States at the root or at
+        inner nodes are part of the pattern: the result is the chance of those and the tips together.
         """
         return composite.pattern_probability(self.analysis, tree)
 

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import sympy
 
+from ratesym.algebra.balls import sign_of
 from ratesym.algebra.simplex import SUM_TOLERANCE, Simplex
-from ratesym.algebra.stationary import balance
+from ratesym.algebra.substitution import substituted as at_values
+from ratesym.algebra.substitution import within_limits
 from ratesym.core.errors import RatesymError, listed, located
 from ratesym.core.names import Namer, spelled
 from ratesym.models import validation
 from ratesym.models.analysis import Analysis
-from ratesym.models.definition import Definition, t
+from ratesym.models.definition import Definition, t, with_diagonal
 
 
 def _value(definition: Definition, given: object) -> sympy.Expr:
@@ -22,17 +24,21 @@ def _value(definition: Definition, given: object) -> sympy.Expr:
 
 
 def _checked(definition: Definition) -> Definition:
+    parts = (*definition.changes, definition.speed, definition.shape or sympy.S.One, definition.invariant)
+    if any(
+        part.has(sympy.zoo, sympy.nan, sympy.I) or (part.is_number and sign_of(part) is None)
+        for part in parts
+    ):
+        raise RatesymError("These values leave a rate undefined.")
     validation.check_signs(definition.rates, definition.states, definition.simplex)
-    if definition.speed.is_number and not definition.speed.is_nonnegative:
+    if definition.speed.is_number and sign_of(definition.speed) == -1:
         raise RatesymError(f"The overall rate must be 0 or more, not {definition.speed}.")
-    if definition.shape is not None and definition.shape.is_number and not definition.shape.is_positive:
+    if definition.shape is not None and definition.shape.is_number and sign_of(definition.shape) != 1:
         raise RatesymError(f"The gamma shape must be positive, not {definition.shape}.")
     if definition.invariant.is_number and not 0 <= definition.invariant < 1:
         raise RatesymError(
             f"The share of invariant sites must be at least 0 and below 1, not {definition.invariant}."
         )
-    if any(rate.has(sympy.zoo, sympy.nan, sympy.I) for rate in definition.changes):
-        raise RatesymError("These values leave a rate undefined.")
     return definition
 
 
@@ -70,18 +76,18 @@ def with_invariant(definition: Definition, share: object) -> Definition:
 def with_free_frequencies(analysis: Analysis) -> Definition:
     definition, generator = analysis.definition, analysis.generator
     frequencies = tuple(sympy.Symbol(f"pi_{state}") for state in definition.states)
-    if len(generator.classes) > 1 or not balance(generator, generator.classes[0]).holds:
+    if len(generator.classes) > 1 or not analysis.is_reversible:
         raise RatesymError(
             f"{definition.name} is not reversible and irreducible, so it has no exchangeabilities."
         )
     law = analysis.stationary[0]
-    if tuple(analysis.stable_stationary[0]) == definition.simplex.symbols:
+    if tuple(analysis.plain_stationary[0]) == definition.simplex.symbols:
         return definition
     if definition.simplex.symbols or {s.name for s in frequencies} & {s.name for s in definition.symbols}:
         raise RatesymError(f"{definition.name} already has frequencies among its parameters.")
     rates = [
         [
-            analysis.stable.fraction(generator.rate(i, j) / law[j]) * frequency
+            analysis.factored.fraction(generator.entries[i][j] / law[j]) * frequency
             for j, frequency in enumerate(frequencies)
         ]
         for i in range(generator.size)
@@ -89,7 +95,7 @@ def with_free_frequencies(analysis: Analysis) -> Definition:
     return replace(
         definition,
         name=f"{definition.name}+F",
-        rates=validation.with_diagonal(rates),
+        rates=with_diagonal(rates),
         simplex=Simplex(frequencies),
     )
 
@@ -100,13 +106,13 @@ def covarion(analysis: Analysis, switch_on: object, switch_off: object) -> Defin
         raise RatesymError(f"A covarion model doubles the states, and the limit is {validation.MAX_STATES}.")
     on, off = _new(definition, switch_on, "the switch"), _new(definition, switch_off, "the switch")
     # Sites are on only part of the time, and a scaled model makes up for that.
-    factor = analysis.stable_scale * ((on + off) / on if definition.scaled else 1)
-    rates = sympy.diag(factor * sympy.Matrix(analysis.stable_rates), sympy.zeros(size))
+    factor = analysis.plain_scale * ((on + off) / on if definition.scaled else 1)
+    rates = sympy.diag(factor * sympy.Matrix(analysis.plain_rates), sympy.zeros(size))
     rates[:size, size:], rates[size:, :size] = off * sympy.eye(size), on * sympy.eye(size)
     has_mean = len(closed := analysis.generator.closed_classes) == 1 and len(closed[0]) > 1
-    visible = factor * analysis.stable.fraction(analysis.mean_rate) * on / (on + off) if has_mean else None
+    visible = factor * analysis.plain_mean * on / (on + off) if has_mean else None
     states = tuple(f"{state}_{mode}" for mode in ("on", "off") for state in definition.states)
-    changed = {"states": states, "rates": validation.with_diagonal(rates.tolist()), "speed": sympy.S.One}
+    changed = {"states": states, "rates": with_diagonal(rates.tolist()), "speed": sympy.S.One}
     return _checked(
         replace(
             definition, name=f"{definition.name} covarion", scaled=False, substitution_rate=visible, **changed
@@ -121,27 +127,26 @@ def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
         with located(symbol.name):
             values[symbol] = _value(definition, value)
     simplex = _remaining_simplex(definition.simplex, values)
-    replaced = {rate: rate.xreplace(values) for rate in definition.changes}
+    replaced = {rate: at_values(rate, values) for rate in definition.changes}
     result = _checked(
         replace(
             definition,
-            rates=validation.with_diagonal(
-                [[replaced.get(rate, rate) for rate in row] for row in definition.rates]
-            ),
+            rates=with_diagonal([[replaced.get(rate, rate) for rate in row] for row in definition.rates]),
             simplex=simplex,
-            speed=definition.speed.xreplace(values),
-            shape=definition.shape and definition.shape.xreplace(values),
-            invariant=definition.invariant.xreplace(values),
-            substitution_rate=definition.substitution_rate and definition.substitution_rate.xreplace(values),
+            speed=at_values(definition.speed, values),
+            shape=definition.shape and at_values(definition.shape, values),
+            invariant=at_values(definition.invariant, values),
+            substitution_rate=definition.substitution_rate
+            and at_values(definition.substitution_rate, values),
         )
     )
     if not definition.scaled:
         return result
     try:
-        _ = Analysis(result).mean_rate
+        Analysis(result).require_mean_rate()
     except RatesymError:
         # Zero rates may have cut the states apart. The general model's scale still applies.
-        speed = analysis.stable_scale.xreplace(values)
+        speed = within_limits(analysis.plain_scale, values)
         if speed.has(sympy.zoo, sympy.nan):
             raise RatesymError("With these values the mean rate is zero, so Q cannot be scaled.") from None
         return replace(result, scaled=False, speed=speed)

@@ -1,20 +1,19 @@
 """Whether one model is a special case of another, and under which substitution."""
 
-from dataclasses import dataclass
-
 import sympy
 
 from ratesym.algebra.conditions import substituted
-from ratesym.algebra.field import Fraction, Polynomial
+from ratesym.algebra.field import Fraction, NotInField, Polynomial
 from ratesym.algebra.generator import Generator
 from ratesym.algebra.presentation import Factored
 from ratesym.algebra.signs import Signs
+from ratesym.checks.proofs import Sides, Substitution
 from ratesym.core.errors import RatesymError, TooLargeError
 from ratesym.core.names import Namer
 from ratesym.formulas.proof import Proof, Step
 from ratesym.models.analysis import Analysis
 from ratesym.models.definition import Definition
-from ratesym.models.equalities import Equalities, Sides, counterexample, decide
+from ratesym.models.equalities import counterexample, decide
 
 Solution = dict[sympy.Symbol, sympy.Expr]
 
@@ -34,18 +33,6 @@ def _sides(special: Definition, general: Definition, substitution: Solution, fac
     return sides
 
 
-@dataclass(frozen=True)
-class _Substitution:
-    special: Definition
-    general: Definition
-    factor: sympy.Expr
-    forced: Solution
-
-    def supports(self, proof: Proof) -> bool:
-        sides = _sides(self.special, self.general, proof.substitution or self.forced, self.factor)
-        return self.factor != 0 and Equalities(self.special, sides).supports(proof)
-
-
 class _Elimination:
     """Solves for the unknowns one at a time. The last is the scale, which cannot be zero.
 
@@ -55,6 +42,8 @@ class _Elimination:
     def __init__(self, generator: Generator, signs: Signs, unknowns: list[sympy.Symbol]) -> None:
         self.generator, self.field, self.signs = generator, generator.field, signs
         self.left, self.scale, self.is_forced = list(unknowns), unknowns[-1], True
+        # Each unknown in turn, with the equation that gave its value, if any did.
+        self.steps: list[tuple[sympy.Symbol, Polynomial | None]] = []
         self.solution = {unknown: self.field.fraction(unknown) for unknown in unknowns}
 
     def _unknowns_in(self, polynomial: Polynomial) -> list[sympy.Symbol]:
@@ -65,15 +54,17 @@ class _Elimination:
         for equation in equations:
             for unknown in self._unknowns_in(equation):
                 if len(parts := self.field.coefficients(equation, unknown)) == 2:
-                    may_vanish = not self.signs.vanishing_part(parts[1]).is_constant()
+                    may_vanish = not self.signs.never_vanishes(parts[1])
                     rank = may_vanish, bool(self._unknowns_in(parts[1])), unknown == self.scale, len(equation)
-                    choices.append((rank, unknown, parts))
+                    choices.append((rank, unknown, parts, equation))
         if choices:
-            (may_vanish, *_), unknown, parts = min(choices, key=lambda choice: choice[0])
+            (may_vanish, *_), unknown, parts, equation = min(choices, key=lambda choice: choice[0])
+            self.steps.append((unknown, equation))
             self.is_forced &= not may_vanish
             return unknown, self.field.ratio(-parts[0], parts[1])
         if any(map(self._unknowns_in, equations)):
             raise _undecided()
+        self.steps.append((self.left[-1], None))
         return self.left[-1], self.field.constant(1)  # Any value will do.
 
     def _without_scale(self, equation: Polynomial) -> Polynomial:
@@ -120,10 +111,14 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
         s for s in general.symbols if s in general.simplex.symbols or any(r.has(s) for r in general.changes)
     ]
     unknowns, factor = {symbol: sympy.Dummy() for symbol in symbols}, sympy.Dummy()
-    sides = [*_equal_laws(narrow, wide, unknowns), *_sides(special, general, unknowns, factor)]
-    generator = Generator(
-        special.rates, special.simplex, [*unknowns.values(), factor, *(a - b for a, b in sides)]
-    )
+    sides, laws = list(_sides(special, general, unknowns, factor)), _simple_laws(narrow, wide)
+    if laws:
+        by_state = dict(zip(general.states, laws[1], strict=True))
+        sides[:0] = [
+            (by_state[a].xreplace(unknowns), p) for a, p in zip(special.states, laws[0], strict=True)
+        ]
+    extra = [*unknowns.values(), factor, *(a - b for a, b in sides)]
+    generator = Generator(special.rates, special.simplex, special.positive, extra)
     equations = [generator.fraction(left - right).numerator for left, right in sides]
     if any(not v.is_Symbol and v.has(*unknowns.values()) for v in generator.field.variables):
         raise RatesymError(f"Cannot decide: the parameters of {general.name} stand inside functions.")
@@ -131,7 +126,7 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
         factor,
         *(unknowns[symbol] for symbol in general.positive & unknowns.keys()),
     }
-    signs = Signs(generator.field, positive, [generator.rate(*at) for at in special.changes.values()])
+    signs = Signs(generator.field, positive, [rate for rate in generator.distinct.values() if rate])
     elimination, writer = _Elimination(generator, signs, [*unknowns.values(), factor]), Factored(generator)
     solution = elimination.solve(equations)
     substitution = {
@@ -140,7 +135,11 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
     scale = writer.fraction(generator.reduced(solution[factor]))
 
     sides = list(_sides(special, general, substitution, scale))
-    holds, conditions = decide(narrow, sides)
+    try:
+        decision = decide(narrow, sides)
+    except NotInField:
+        raise _undecided() from None
+    holds = decision.holds
     if holds is not True and not elimination.is_forced:
         raise _undecided()
     namer = Namer(symbol.name for symbol in special.symbols)
@@ -166,12 +165,19 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
     else:
         verdict = f"{special.name} is not {relation}."
         steps.append(Step("No positive rates satisfy the equations that remain.", unmet))
-    evidence = _Substitution(special, general, scale, substitution)
-    example = counterexample(special, unmet) if unmet else {}
+    solved = (
+        []
+        if holds
+        else [(x, None if e is None else generator.field.expanded(e)) for x, e in elimination.steps]
+    )
+    evidence = Substitution(
+        special, general, substitution, scale, decision.hints, [*unknowns.values(), factor], laws, solved
+    )
+    example = counterexample(narrow, unmet) if unmet else {}
     return Proof(
         verdict,
         holds,
-        conditions,
+        decision.conditions,
         tuple(steps),
         evidence,
         example,
@@ -179,14 +185,12 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
     )
 
 
-def _equal_laws(narrow: Analysis, wide: Analysis, unknowns: Solution) -> Sides:
+def _simple_laws(narrow: Analysis, wide: Analysis) -> tuple[list[sympy.Expr], list[sympy.Expr]] | None:
     """Equal models have equal stationary laws. A simple general one has its frequencies fixed by that."""
     try:
         if len(wide.stationary) > 1 or any(p.numerator.total_degree() > 1 for p in wide.stationary[0]):
-            return []
-        laws = narrow.stable_stationary
+            return None
+        laws = narrow.plain_stationary
     except TooLargeError:
-        return []
-    by_state = dict(zip(wide.definition.states, wide.stable_stationary[0], strict=True))
-    pairs = zip(narrow.definition.states, laws[0], strict=True)
-    return [(by_state[state].xreplace(unknowns), share) for state, share in pairs] if len(laws) == 1 else []
+        return None
+    return (laws[0], wide.plain_stationary[0]) if len(laws) == 1 else None

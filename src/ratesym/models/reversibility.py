@@ -1,61 +1,21 @@
 """Whether a model is reversible: always, never, or exactly under Kolmogorov's conditions."""
 
-from dataclasses import dataclass
-
 import sympy
-from sympy.utilities.iterables import connected_components
 
-from ratesym.algebra.conditions import are_contradictory, as_equation, distinct_conditions
-from ratesym.algebra.field import Polynomial
-from ratesym.algebra.identities import are_equal
-from ratesym.algebra.presentation import Factored, Presenter, written_out
-from ratesym.algebra.stationary import Balance, balance
+from ratesym.algebra.abbreviations import written_out
+from ratesym.algebra.field import Fraction
+from ratesym.algebra.presentation import Presenter
+from ratesym.algebra.stationary import Balance, balance, cleared, commonest_monomial
+from ratesym.checks.proofs import OneWay, Weights
 from ratesym.formulas.printers import joined
-from ratesym.formulas.proof import Proof, Step
+from ratesym.formulas.proof import MOST_SHOWN, Proof, Step
 from ratesym.models.analysis import Analysis
 from ratesym.models.definition import Definition
-from ratesym.models.equalities import Equalities, counterexample
-
-
-@dataclass(frozen=True)
-class _Weights:
-    """Weights that balance every pair of states but the `exceptions`, which the conditions then settle."""
-
-    definition: Definition
-    weights: tuple[sympy.Expr, ...]
-    exceptions: frozenset[tuple[int, int]]
-
-    def supports(self, proof: Proof) -> bool:
-        rates, weights, size = self.definition.rates, self.weights, len(self.weights)
-        pairs = [(i, j) for j in range(size) for i in range(j) if rates[i][j] != 0 or rates[j][i] != 0]
-        flows = {(i, j): (weights[i] * rates[i][j], weights[j] * rates[j][i]) for i, j in pairs}
-        balanced = [pair for pair in pairs if pair not in self.exceptions]
-        there, back = ([flows[pair][side] for pair in balanced] for side in (0, 1))
-        if 0 in weights or not are_equal([there], [back], self.definition.simplex.elimination()):
-            return False
-        # No other weights could do better, if the balanced pairs alone fix them.
-        if len(connected_components((range(size), balanced))) != len(
-            connected_components((range(size), pairs))
-        ):
-            return False
-        return Equalities(self.definition, [flows[pair] for pair in sorted(self.exceptions)]).supports(proof)
-
-
-@dataclass(frozen=True)
-class _OneWay:
-    definition: Definition
-    source: int
-    target: int
-
-    def supports(self, proof: Proof) -> bool:
-        rates, known = self.definition.rates, self.definition.simplex.elimination()
-        there, back = rates[self.source][self.target], rates[self.target][self.source]
-        is_zero = [are_equal([[rate]], [[sympy.S.Zero]], known) for rate in (there, back)]
-        return proof.holds is False and not proof.conditions and is_zero == [False, True]
+from ratesym.models.equalities import counterexample, decide
 
 
 class _Writer:
-    """States, rates and cycles as they appear in the steps."""
+    """States, rates and cycles as they appear in the steps. `names` says what each symbol stands for."""
 
     def __init__(self, analysis: Analysis, presenter: Presenter) -> None:
         self.generator, self.states, self.presenter = (
@@ -63,17 +23,27 @@ class _Writer:
             analysis.definition.states,
             presenter,
         )
-        self.weight_letter = presenter.namer.stem("w", "m")
-        self.rate_letter = presenter.namer.stem("q", "Q")
+        self._letters = {1: presenter.namer.stem("w", "m"), 2: presenter.namer.stem("q", "Q")}
+        self._symbols: dict[tuple[int, ...], sympy.Symbol] = {}
 
-    def shown(self, value: sympy.Expr) -> sympy.Expr:
-        return written_out(value, self.presenter.where)
+    @property
+    def names(self) -> dict[sympy.Symbol, tuple[int, ...]]:
+        return {symbol: at for at, symbol in self._symbols.items()}
+
+    def shown(self, value: Fraction) -> sympy.Expr:
+        return written_out(self.presenter.fraction(value), self.presenter.where)
+
+    def _symbol(self, *at: int) -> sympy.Symbol:
+        if at not in self._symbols:
+            label = joined(tuple(self.states[state] for state in at))
+            self._symbols[at] = sympy.Symbol(self.presenter.namer.fresh(f"{self._letters[len(at)]}_{label}"))
+        return self._symbols[at]
 
     def weight(self, i: int) -> sympy.Symbol:
-        return sympy.Symbol(f"{self.weight_letter}_{self.states[i]}")
+        return self._symbol(i)
 
     def rate(self, i: int, j: int) -> sympy.Symbol:
-        return sympy.Symbol(f"{self.rate_letter}_{joined((self.states[i], self.states[j]))}")
+        return self._symbol(i, j)
 
     def path(self, cycle: list[int]) -> str:
         return " → ".join(self.states[i] for i in [*cycle, cycle[0]])
@@ -85,9 +55,9 @@ class _Writer:
             edges = list(zip(order, [*order[1:], order[0]], strict=True))
             value = self.generator.field.constant(1)
             for edge in edges:
-                value = value * self.generator.rate(*edge)
+                value = value * self.generator.entries[edge[0]][edge[1]]
             names = sympy.Mul(*(self.rate(*edge) for edge in edges))
-            chains.append((names, self.shown(self.presenter.fraction(value))))
+            chains.append((names, self.shown(value)))
         return tuple(chains)
 
 
@@ -95,6 +65,16 @@ def _verdict(definition: Definition, holds: bool) -> str:
     scope = " for all values of its parameters" if holds else " for any positive rates"
     has_parameters = any(rate.free_symbols for rate in definition.changes)
     return f"{definition.name} is {'' if holds else 'not '}reversible{scope * has_parameters}."
+
+
+def _positive_weights(analysis: Analysis, tree: Balance) -> dict[int, Fraction]:
+    """Without denominators, if the sign of what clears them is known. Otherwise the first weight is 1."""
+    generator, field = analysis.generator, analysis.generator.field
+    weights = cleared(generator, list(tree.weights.values()))
+    if not (sign := analysis.signs.never_vanishes(weights[0]) and analysis.signs.of(field.ratio(weights[0]))):
+        return tree.weights
+    divisor = commonest_monomial(generator, weights) * sign
+    return {state: field.ratio(weight) / divisor for state, weight in zip(tree.weights, weights, strict=True)}
 
 
 def reversibility(analysis: Analysis) -> Proof:
@@ -105,20 +85,16 @@ def reversibility(analysis: Analysis) -> Proof:
             return _one_way_proof(analysis, writer, i, one_way[0])
 
     trees = [balance(generator, states) for states in generator.classes]
-    weights: dict[int, Polynomial] = {}
-    for tree in trees:
-        numerators, _ = generator.field.common_denominator(list(tree.weights.values()))
-        weights.update(zip(tree.weights, numerators, strict=True))
-    shown = tuple(writer.shown(writer.presenter.polynomial(weights[i])) for i in range(generator.size))
-    evidence = _Weights(definition, shown, frozenset(pair for tree in trees for pair in tree.unbalanced))
-    if evidence.exceptions:
-        return _cycle_proof(analysis, writer, trees, weights, evidence)
+    weights = {state: weight for tree in trees for state, weight in _positive_weights(analysis, tree).items()}
+    shown = [writer.shown(weights[i]) for i in range(generator.size)]
+    if any(tree.unbalanced for tree in trees):
+        return _cycle_proof(analysis, writer, trees, shown)
 
     pairs = [(i, j) for i, targets in enumerate(generator.successors) for j in targets if i < j]
     flows = [
         (
             writer.weight(i) * writer.rate(i, j),
-            writer.shown(writer.presenter.fraction(generator.field.ratio(weights[i]) * generator.rate(i, j))),
+            writer.shown(weights[i] * generator.entries[i][j]),
             writer.weight(j) * writer.rate(j, i),
         )
         for i, j in pairs
@@ -133,7 +109,7 @@ def reversibility(analysis: Analysis) -> Proof:
             "and the process looks the same forwards and backwards. Scaling Q changes none of this."
         ),
     )
-    return Proof(_verdict(definition, True), True, [], steps, evidence)
+    return Proof(_verdict(definition, True), True, [], steps, Weights(definition, shown, {}, writer.names))
 
 
 def _one_way_proof(analysis: Analysis, writer: _Writer, source: int, target: int) -> Proof:
@@ -158,57 +134,65 @@ def _one_way_proof(analysis: Analysis, writer: _Writer, source: int, target: int
         steps.append(
             Step(f"No path leads back to {there} either, so no positive weights can balance that flow.")
         )
-    return Proof(_verdict(definition, False), False, [], tuple(steps), _OneWay(definition, source, target))
+    return Proof(
+        _verdict(definition, False), False, [], tuple(steps), OneWay(definition, source, target, writer.names)
+    )
 
 
 def _cycle_proof(
-    analysis: Analysis,
-    writer: _Writer,
-    trees: list[Balance],
-    weights: dict[int, Polynomial],
-    evidence: _Weights,
+    analysis: Analysis, writer: _Writer, trees: list[Balance], weights: list[sympy.Expr]
 ) -> Proof:
-    generator, name, signs = analysis.generator, analysis.definition.name, analysis.signs
-    chords = [(tree.cycle(i, j), i, j) for tree in trees for i, j in tree.unbalanced]
-    gaps = [
-        generator.canonical(weights[i] * generator.matrix[i][j] - weights[j] * generator.matrix[j][i])
-        for _, i, j in chords
-    ]
+    definition, generator, rates = analysis.definition, analysis.generator, analysis.generator.entries
+    cycles = {(i, j): tree.cycle(i, j) for tree in trees for i, j in tree.unbalanced}
+    ratios = {
+        (i, j): generator.reduced(tree.weights[i] / tree.weights[j] * (rates[i][j] / rates[j][i]))
+        for tree in trees
+        for i, j in tree.unbalanced
+    }
+    written = {pair: analysis.factored.fraction(ratio) for pair, ratio in ratios.items()}
+    sides = [(ratio, sympy.S.One) for ratio in written.values()]
+    decision = decide(analysis, sides)
     steps = [
         Step(
             "By Kolmogorov's criterion, a model is reversible exactly when the product of the rates around "
             "every cycle is the same in both directions."
         )
     ]
-    never = _verdict(analysis.definition, False)
-    for (cycle, _, _), gap in zip(chords, gaps, strict=True):
-        if signs.vanishing_part(gap).is_constant():
-            steps.append(
+
+    def proof(last: Step) -> Proof:
+        evidence = Weights(definition, weights, written, writer.names, decision.hints)
+        if decision.holds is False:
+            return Proof(_verdict(definition, False), False, [], (*steps, last), evidence)
+        verdict = f"With positive rates, {definition.name} is reversible exactly when:"
+        return Proof(
+            verdict, None, decision.conditions, (*steps, last), evidence, counterexample(analysis, sides)
+        )
+
+    for pair, ratio in ratios.items():
+        if decision.holds is False and analysis.signs.never_vanishes(
+            generator.canonical(ratio.numerator - ratio.denominator)
+        ):
+            cycle = cycles[pair]
+            return proof(
                 Step(f"Around {writer.path(cycle)} the two products always differ.", writer.products(cycle))
             )
-            return Proof(never, False, [], tuple(steps), evidence)
-
     steps.append(
         Step("Every cycle is made up of those that a spanning tree leaves. These are the ones that can fail.")
     )
-    steps += [Step(f"Around {writer.path(cycle)}:", writer.products(cycle)) for cycle, _, _ in chords[:12]]
-    required = distinct_conditions(signs, gaps)
-    conditions = [as_equation(Factored(generator), condition) for condition in required]
-    if are_contradictory(signs, required, analysis.distinct_rates):
-        steps.append(
+    steps += [
+        Step(f"Around {writer.path(cycle)}:", writer.products(cycle))
+        for cycle in [*cycles.values()][:MOST_SHOWN]
+    ]
+    if decision.holds is False:
+        return proof(
             Step(
-                "Positive rates cannot meet all these conditions at once.", tuple(c.args for c in conditions)
+                "Positive rates cannot meet all these conditions at once.",
+                tuple(c.args for c in decision.required),
             )
         )
-        return Proof(never, False, [], tuple(steps), evidence)
-    more = f" and those of {len(chords) - 12} more cycles" if len(chords) > 12 else ""
-    steps.append(
+    more = f" and those of {len(cycles) - MOST_SHOWN} more cycles" if len(cycles) > MOST_SHOWN else ""
+    return proof(
         Step(
             f"Equating each pair of products{more}, and cancelling what cannot be zero, gives the conditions."
         )
     )
-    verdict, example = (
-        f"With positive rates, {name} is reversible exactly when:",
-        counterexample(analysis.definition, conditions),
-    )
-    return Proof(verdict, None, conditions, tuple(steps), evidence, example)

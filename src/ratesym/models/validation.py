@@ -7,15 +7,18 @@ from typing import Any
 import sympy
 from sympy.core.function import AppliedUndef
 
-from ratesym.algebra.identities import are_equal
+from ratesym.algebra.balls import sign_of
 from ratesym.algebra.signs import is_plainly_positive
 from ratesym.algebra.simplex import Simplex
+from ratesym.algebra.substitution import within_limits
+from ratesym.checks.facts import Facts
 from ratesym.core.alphabets import default_states
 from ratesym.core.arrays import unlabelled
 from ratesym.core.errors import RatesymError, listed, located, notify, shortened
 from ratesym.core.names import keyword_for, spelled
 from ratesym.io.expressions import exact
 from ratesym.io.tables import MISSING
+from ratesym.models.definition import with_diagonal
 
 MAX_STATES = 256
 _FILL_IN = {"*", "", "-", ".", "—"}
@@ -79,8 +82,9 @@ def exact_entries(
 
 def checked_value(given: object, reserved: str) -> sympy.Expr:
     value = exact(given)
+    within_limits(value, {})
     if value.has(sympy.I, sympy.oo, -sympy.oo, sympy.zoo, sympy.nan) or (
-        value.is_number and not value.is_real
+        value.is_number and sign_of(value) is None
     ):
         raise RatesymError(f"{shortened(value)} is not finite and real.")
     if value.atoms(AppliedUndef) or not all(symbol.is_Symbol for symbol in value.free_symbols):
@@ -115,13 +119,6 @@ def frequencies_among(symbols: Iterable[sympy.Symbol], states: Sequence[str]) ->
     return Simplex()
 
 
-def with_diagonal(entries: Sequence[Sequence[Any]]) -> tuple[tuple[sympy.Expr, ...], ...]:
-    """The entries with each diagonal one set so that its row sums to zero."""
-    return tuple(
-        (*row[:i], -sympy.Add(*row[:i], *row[i + 1 :]), *row[i + 1 :]) for i, row in enumerate(entries)
-    )
-
-
 def check_signs(entries: Sequence[Sequence[Any]], states: Sequence[str], simplex: Simplex) -> None:
     frequencies, seen = frozenset(simplex.symbols), set()
     for i, row in enumerate(entries):
@@ -129,7 +126,7 @@ def check_signs(entries: Sequence[Sequence[Any]], states: Sequence[str], simplex
             if i == j or rate in seen:
                 continue
             seen.add(rate)
-            if not rate.is_nonnegative if rate.is_number else is_plainly_positive(-rate, frequencies):
+            if sign_of(rate) not in (0, 1) if rate.is_number else is_plainly_positive(-rate, frequencies):
                 shown = f"{float(rate):g}" if rate.is_Rational else shortened(rate)
                 raise RatesymError(
                     f"The rate from {states[i]} to {states[j]} is {shown}. It must be 0 or more."
@@ -161,7 +158,7 @@ def _miss(row: list[Any], index: int, simplex: Simplex) -> float:
     if row[index] is None or (total := sympy.Add(*row)) == 0:
         return 0.0
     if not (total.is_Rational and row[index].is_Rational):
-        return 0.0 if are_equal([[total]], [[sympy.S.Zero]], simplex.elimination()) else float("inf")
+        return 0.0 if Facts(simplex.elimination()).equal([total], [sympy.S.Zero]) else float("inf")
     relative = float(abs(total / row[index])) if row[index] else float("inf")
     return relative if relative <= _FLOAT_NOISE or abs(total) <= rounding_allowance(row) else float("inf")
 

@@ -50,7 +50,7 @@ def observed_frequencies(model: Model, alignment: Alignment, codes: Codes) -> Va
     if model.definition.simplex.symbols:
         return observed_shares(model.definition.simplex, model.states, alignment, codes)
     counts = state_counts(codes, len(model.states)).astype(float)
-    law = sympy.Matrix(model.analysis.stable_stationary[0])
+    law = sympy.Matrix(model.analysis.plain_stationary[0])
     symbols = sorted(law.free_symbols, key=str)
     if not symbols or (slopes := law.jacobian(symbols)).free_symbols or slopes.rank() < len(symbols):
         return {}
@@ -106,7 +106,7 @@ def shared_parameters(model: Model, codes: Codes, known: Values) -> Values:
     from scipy.optimize import minimize
 
     free = [symbol for symbol in model.parameters if symbol.name not in known]
-    is_positive = numpy.array([symbol in model.definition.positive for symbol in free])
+    is_positive = numpy.array([symbol in model.definition.never_negative for symbol in free])
     joint, tables = joint_law(model), _sample_tables(codes, len(model.states))
     met_a_boundary = False
 

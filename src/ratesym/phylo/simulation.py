@@ -45,7 +45,7 @@ def _numbers(given: str | Model, values: dict[str, Any]) -> tuple[Model, Vector]
 def _first_states(model: Model, start: str | None, count: int, chooser: numpy.random.Generator) -> States:
     if start is not None:
         return numpy.full(count, state_index(model, start), numpy.int32)
-    model.analysis.unique_stationary("start at stationarity, so name a state to start in")
+    model.analysis.require_one_class("start at stationarity, so name a state to start in")
     return Sampler(model.stationary().lambdify()()[None]).step(numpy.zeros(count, numpy.int32), chooser)
 
 

@@ -1,27 +1,28 @@
 """Log-odds scores from a substitution model."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import sympy
 
-from ratesym.algebra.certificates import as_written
+from ratesym.checks.composite import AreLogOdds
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed
 from ratesym.formulas.formula import Formula
 from ratesym.io.expressions import exact
 from ratesym.models.catalogue import as_model
-from ratesym.models.composite import transition_or_name
-from ratesym.models.equilibrium import certified_law
+from ratesym.models.composite import premises, transition_or_name
+from ratesym.models.definition import t as time_symbol
 from ratesym.models.model import Model
 from ratesym.scoring.matrix import ScoreMatrix, from_odds
 from ratesym.scoring.units import parse_units
 
 
 def _check_law(model: Model) -> None:
-    law = model.analysis.unique_stationary("find log-odds scores")
-    if absent := [state for state, share in zip(model.states, law, strict=True) if not share]:
+    present = model.analysis.require_one_class("find log-odds scores")
+    if absent := [state for k, state in enumerate(model.states) if k not in present]:
         raise RatesymError(f"{listed(absent)} never occur at stationarity, so they have no log-odds scores.")
 
 
@@ -29,11 +30,12 @@ def log_odds(model: str | Model, units: str = "bits") -> Formula:
     """s(a, b) = C·log(P_ab(t)/π_b), which is C·log(q_ab/(p_a·p_b)), as a formula."""
     model, scale = as_model(model), parse_units(units)
     _check_law(model)
-    analysis, size, presenter = model.analysis, len(model.states), model.analysis.presenter()
-    transition, law = transition_or_name(analysis, presenter), analysis.name_stationary(presenter)
+    analysis, size = model.analysis, len(model.states)
+    transition, presenter = transition_or_name(analysis)
+    distribution = analysis.distribution(presenter, "find log-odds scores")
     factor = exact(scale.per) / (sympy.log(scale.base) if scale.base else 1)
 
-    def scores(chances: Any, shares: list[sympy.Expr]) -> list[sympy.Expr]:
+    def scores(chances: Any, shares: Sequence[sympy.Expr]) -> list[sympy.Expr]:
         return [
             factor * sympy.log(chance / shares[k % size], evaluate=False) for k, chance in enumerate(chances)
         ]
@@ -45,12 +47,10 @@ def log_odds(model: str | Model, units: str = "bits") -> Formula:
             signed=True,
         )
 
-    entries, premises = (
-        scores(transition.expr, law),
-        (transition.certified(), certified_law(analysis, law, presenter)),
-    )
-    certificate = as_written(
-        "it is C·log(P_ab/π_b), with π and P(t) certified", premises, entries, presenter.where
+    entries = scores(transition.expr, distribution.entries)
+    statement = f"undoing the logarithm and multiplying by π_b gives P_ab, {premises(transition)}"
+    certificate = AreLogOdds(
+        statement, transition.certified(), distribution, time_symbol, exact(scale.per), scale.base
     )
     title = f"{model.name}: log-odds scores in {scale.name}"
     return Formula.of(

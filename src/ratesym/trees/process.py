@@ -9,11 +9,13 @@ import numpy
 import sympy
 
 from ratesym.algebra.signs import is_plainly_positive
+from ratesym.algebra.steady import computable
 from ratesym.chains.elimination import stationary_law
 from ratesym.codegen.function import Function
 from ratesym.codegen.recipe import Recipe
 from ratesym.codegen.runtime import Vector
 from ratesym.core.errors import RatesymError
+from ratesym.models.analysis import Analysis
 from ratesym.models.definition import Definition
 from ratesym.phylo.gamma import gamma_categories
 
@@ -52,9 +54,14 @@ class Process:
 
     @cached_property
     def _inputs(self) -> tuple[sympy.Expr, ...]:
-        scale = self.definition.substitution_rate or 1
-        rates = (rate / scale for rate in self.definition.changes)
-        return *rates, self.definition.shape or sympy.S.One, self.definition.invariant
+        definition = self.definition
+        scale = computable(definition.substitution_rate or sympy.S.One)
+        rates = (self._rates[i][j] / scale for i, j in definition.changes.values())
+        return *rates, computable(definition.shape or sympy.S.One), computable(definition.invariant)
+
+    @cached_property
+    def _rates(self) -> list[list[sympy.Expr]]:
+        return Analysis(self.definition).stable_rates
 
     @cached_property
     def _places(self) -> Any:
@@ -67,17 +74,19 @@ class Process:
     @cached_property
     def guarded(self) -> Any:
         """The inputs that some values of the parameters would make negative."""
-        positive = self.definition.positive
+        positive = self.definition.never_negative
         return numpy.array(
             [not is_plainly_positive(rate, positive) for rate in self._inputs[:-2]] + [False] * 2
         )
 
     @cached_property
     def parameters(self) -> Any:
-        return self.definition.parameters([list(row) for row in self.definition.rates])
+        return self.definition.parameters(self._rates)
 
-    def function(self, entries: tuple[sympy.Expr, ...]) -> Function:
-        recipe = Recipe(entries, (len(entries),), self.parameters, signed=True, watches_rounding=False)
+    def function(self, entries: tuple[sympy.Expr, ...], signed: bool = False) -> Function:
+        """A fit probes where a rational rate falls to 0, and there its last digits do not matter."""
+        watched = not self.definition.is_rational
+        recipe = Recipe(entries, (len(entries),), self.parameters, signed=signed, watches_rounding=watched)
         return Function(recipe, "rates", compiled=False)
 
     @cached_property
@@ -97,7 +106,7 @@ class Process:
             if symbol in entry.free_symbols
         ]
         rows, columns, entries = zip(*found, strict=True) if found else ((0,), (0,), (sympy.S.Zero,))
-        return (list(rows), list(columns)), self.function(entries)
+        return (list(rows), list(columns)), self.function(entries, signed=True)
 
     def numbers(self, values: dict[str, Any]) -> Numbers:
         inputs = self.values(**values)

@@ -91,7 +91,7 @@ def _kind(process: Process, symbol: sympy.Symbol) -> str:
         return "frequency"
     if symbol in (definition.shape, definition.invariant):
         return "shape" if symbol == definition.shape else "share"
-    return "positive" if symbol in definition.positive else "any"
+    return "positive" if symbol in definition.never_negative else "any"
 
 
 @lru_cache(maxsize=8)

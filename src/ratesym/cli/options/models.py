@@ -73,6 +73,9 @@ def add(commands: Commands) -> None:
         "--lie-closed", action="store_true", help="ask instead if it is closed under the Lie bracket"
     )
     prove.add_argument("--format", choices=STYLES, default="text", type=str.lower)
+    prove.add_argument(
+        "--check", action="store_true", help="also verify the proof, by an independent checker"
+    )
 
     evaluate = command(
         commands,
