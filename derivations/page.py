@@ -18,7 +18,8 @@ def checked(formula):
     """The formula, with what its certificate proves."""
     if not formula.check():
         raise SystemExit(f"The certificate failed: {formula.title}")
-    return f"{formula.markdown()}\n\nChecked exactly: {formula.certificate.statement}."
+    summary = formula.certificate.summary
+    return f"{formula.markdown()}\n\n{summary[0].upper()}{summary[1:]}."
 
 
 def write(script, title, *blocks):

@@ -73,3 +73,13 @@ def test_latex_compiles(name, tmp_path):
     if name not in (*AWKWARD, "hostile", "UNREST"):
         assert "(1 page" in run.stdout
         assert "Overfull" not in run.stdout
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("k1", "k_1"), ("E", "exp(1)"), ("e", "exp(1)"), ("kA", "k_A")]
+)
+def test_different_symbols_look_different(first, second):
+    rates = rs.Model([["*", first], [second, "*"]]).rates()
+    one, other = rates[0, 1], rates[1, 0]
+    for shown in (str, rs.Formula.latex, lambda formula: f"= {formula.as_dict()['formula']}"):
+        assert shown(one).rpartition("=")[2] != shown(other).rpartition("=")[2]

@@ -276,3 +276,12 @@ def test_gtr_orders():
 def test_mistakes(build, message):
     with pytest.raises(rs.RatesymError, match=message):
         build()
+
+
+def test_a_root_state_is_part_of_the_pattern():
+    model, values = example("HKY85"), {"kappa": 2, "pi": [0.1, 0.2, 0.3, 0.4]}
+    pattern = model.pattern_probability("(A:x,A:y)C")
+    first, second = model.lambdify()(t=[0.3, 0.7], **values)
+    expected = 0.2 * first[1, 0] * second[1, 0]
+    assert pattern.lambdify()(x=0.3, y=0.7, **values) == pytest.approx(expected, rel=1e-13)
+    assert pattern.check()

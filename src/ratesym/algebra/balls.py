@@ -129,7 +129,8 @@ class Balls:
             return self._sum_over_roots(node)
         if isinstance(node, Continued):
             value = self.value(node.args[0])
-            return value if flint.acb(value).is_finite() else self._limit(node.args[0])
+            has_overflowed = self.span > MAX_BITS
+            return value if flint.acb(value).is_finite() or has_overflowed else self._limit(node.args[0])
         arguments = [self.value(argument) for argument in node.args]
         if node.is_Add or node.is_Mul:
             return reduce(operator.add if node.is_Add else operator.mul, arguments)

@@ -11,9 +11,11 @@ from functools import partial
 import sympy
 from sympy.core.relational import Relational
 
-from ratesym.algebra.abbreviations import Definitions, depending_on, needed, resolved, without
+from ratesym.algebra.abbreviations import Definitions, depending_on, needed, resolved, symbols_in, without
 from ratesym.algebra.field import Polynomial, Rows
 from ratesym.algebra.linear import flattened, product
+from ratesym.algebra.samples import points, signs_at
+from ratesym.algebra.simplex import Simplex
 from ratesym.algebra.special import CONDITIONAL, as_cases, is_rational
 from ratesym.checks.identities import Identities
 from ratesym.core.errors import RatesymError, TooLargeError
@@ -53,7 +55,21 @@ class Facts:
             facts, sides = coarse
             unproved = facts._unproved(list(zip(sides[::2], sides[1::2], strict=True)))
             pairs = [pairs[k] for k in unproved]
-        return all(self._holds_in_each_case(*pairs[k]) for k in self._unproved(pairs))
+        try:
+            return all(self._holds_in_each_case(*pairs[k]) for k in self._unproved(pairs))
+        except TooLargeError:  # Nothing cancels in a false identity, so it is the likeliest to be too large.
+            if self._differ_somewhere(pairs):
+                return False
+            raise
+
+    def _differ_somewhere(self, pairs: list[tuple[sympy.Expr, sympy.Expr]]) -> bool:
+        differences = [left - right for left, right in pairs]
+        where = needed(differences, self.definitions)
+        free = sorted(symbols_in([*differences, *where.values()]) - where.keys(), key=str)
+        (point,) = points(free, Simplex(), 10**6, 1)
+        # Small values leave the last frequency positive.
+        values = {s: sympy.Integer(3) if s in self.integers else x / 300 for s, x in point.items()}
+        return bool({1, -1} & set(signs_at(values | where, differences)))
 
     def is_product(self, result: Rows, left: Rows, right: Rows) -> bool:
         """Whether result = left · right, as matrices."""
@@ -70,7 +86,12 @@ class Facts:
         coarse = self._with_whole_reciprocals(entries)
         if coarse is not None and _unless_undefined(partial(test, *coarse)):
             return True
-        return _unless_undefined(lambda: test(self, entries))
+        if _unless_undefined(lambda: test(self, entries)):
+            return True
+        parts = [*entries, *needed(entries, self.definitions).values()]
+        return any(part.has(*CONDITIONAL) for part in parts) and self.equal(
+            flattened(result), list(sympy.Matrix(left) * sympy.Matrix(right))
+        )
 
     def _unproved(self, pairs: list[tuple[sympy.Expr, sympy.Expr]]) -> list[int]:
         identities = self.identities(flattened(pairs))

@@ -159,8 +159,11 @@ class OneWay(Evidence):
 
 @dataclass(frozen=True, eq=False)
 class GroupTotals(Evidence):
+    """`names` are the symbols of the steps, each for the total rate from a state into a group."""
+
     model: Process
     groups: Sequence[Sequence[int]]
+    names: Mapping[sympy.Symbol, tuple[int, int]]
     hints: Hints
 
     @property
@@ -180,8 +183,11 @@ class GroupTotals(Evidence):
             for k, other in enumerate(self.groups)
             if state not in other
         ]
-        return sorted(flattened(self.groups)) == list(range(size)) and answers(
-            claim, self.model, sides, self.hints
+        shown = [(totals[self.names[name]], value) for name, value in claim.equations]
+        return (
+            sorted(flattened(self.groups)) == list(range(size))
+            and facts_about(self.model).equal([a for a, _ in shown], [b for _, b in shown])
+            and answers(claim, self.model, sides, self.hints)
         )
 
 

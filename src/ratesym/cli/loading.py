@@ -61,11 +61,11 @@ def with_settings(model: Model, texts: list[str]) -> Model:
     return model.subs(values) if values else model
 
 
-def load(arguments: argparse.Namespace) -> Model:
+def load(arguments: argparse.Namespace, with_values: bool = True) -> Model:
     model = named_model(arguments.model, arguments.scaled, arguments.code)
     if arguments.covarion:
         model = model.covarion()
     if arguments.rate:
         with located("--rate"):
             model = model.with_rate(arguments.rate)
-    return with_settings(model, arguments.settings)
+    return with_settings(model, arguments.settings) if with_values else model

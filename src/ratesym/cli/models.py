@@ -4,20 +4,25 @@ import argparse
 import re
 import sys
 import textwrap
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
 
 import mpmath
 
-from ratesym.cli.loading import load, named_model, numbers
+from ratesym.cli.loading import load, named_model, numbers, settings
 from ratesym.cli.options.models import LANGUAGES, QUANTITIES
 from ratesym.cli.output import Result, columns, labelled
+from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, listed
-from ratesym.formulas.formula import Formula
+from ratesym.formulas.formula import MAX_DIGITS, Formula
 from ratesym.formulas.proof import Proof
 from ratesym.models.catalogue import ENTRIES, PATTERNS
 from ratesym.models.log_distances import is_logdet, logdet_distance, logdet_variance
 from ratesym.models.model import Model
 
 _DOUBLE_DIGITS = 12
+_ALL_OF_A_DOUBLE = 17
 
 
 def catalogue(arguments: argparse.Namespace) -> Result:
@@ -107,45 +112,80 @@ def prove(arguments: argparse.Namespace) -> Result:
     return proof.as_dict(question) if arguments.json else _written(proof, arguments.format)
 
 
-def evaluate(arguments: argparse.Namespace) -> Result:
-    model = load(arguments)
+def _at_settings(arguments: argparse.Namespace) -> tuple[Model, dict[str, Any]]:
+    """The model with its values put in or, where exact rates would be too long, the values beside it."""
+    try:
+        model = load(arguments)
+    except TooLargeError:
+        return load(arguments, with_values=False), settings(arguments.settings)
     if model.parameters:
-        example = (
-            "pi=…" if model.parameters[0] in model.definition.simplex.symbols else f"{model.parameters[0]}=…"
-        )
-        raise RatesymError(f"No value was given for {listed(model.parameters)}. Use --set {example}")
+        first = model.parameters[0]
+        example = "pi" if first in model.definition.simplex.symbols else first
+        raise RatesymError(f"No value was given for {listed(model.parameters)}. Use --set {example}=…")
+    return model, {}
+
+
+def _stationary(model: Model, values: dict[str, Any], digits: int) -> tuple[Sequence[str], list[list[Any]]]:
+    """A label and a distribution for each closed class."""
+    try:
+        stationary = model.stationary()
+    except TooLargeError:
+        if digits > _DOUBLE_DIGITS:
+            raise
+        from ratesym.chains.floating import FloatChain
+
+        rows = FloatChain(model.lambdify()(t=1.0, **values)).stationary().tolist()
+        return ["π"] * len(rows), rows
+    labels = stationary.axes[0] if len(stationary.axes) == 2 else ["π"]
+    if digits > _DOUBLE_DIGITS or values:
+        return labels, stationary.evalf(max(digits, _ALL_OF_A_DOUBLE), **values).tolist()
+    return labels, stationary.lambdify()().reshape(len(labels), -1).tolist()
+
+
+def evaluate(arguments: argparse.Namespace) -> Result:
+    digits = (
+        _DOUBLE_DIGITS
+        if arguments.digits is None
+        else whole_number(arguments.digits, "The number of digits", 1, MAX_DIGITS)
+    )
+    model, values = _at_settings(arguments)
     if arguments.time is None and not arguments.plot:
         raise RatesymError("Give a time, as in -t 0.1.")
     times = numbers("-t", arguments.time) if arguments.time is not None else []
-    matrices = model.lambdify()(t=[float(time) for time in times])
-    stationary = model.stationary()
-    laws = stationary.lambdify()()
+    # Values are kept exact, since a high power would magnify their rounding.
+    if digits > _DOUBLE_DIGITS or values:
+        matrices = [model.evalf(max(digits, _ALL_OF_A_DOUBLE), t=time, **values).tolist() for time in times]
+    else:
+        matrices = model.lambdify()(t=[float(time) for time in times]).tolist()
+    labels, distributions = _stationary(model, values, digits)
     if arguments.plot:
         from ratesym.plots.figures import save
         from ratesym.plots.transition import plot_transition
 
-        save(plot_transition(model, float(max(times, default=0)) or None), arguments.plot)
+        save(plot_transition(load(arguments), float(max(times, default=0)) or None), arguments.plot)
+
+    def written(table: list[list[Any]]) -> list[list[str]]:
+        return [
+            [f"{x:.{digits}g}" if isinstance(x, float) else mpmath.nstr(x, digits) for x in row]
+            for row in table
+        ]
+
+    def in_json(table: list[list[Any]]) -> list[list[float]] | list[list[Decimal]]:
+        if digits > _DOUBLE_DIGITS:
+            return [list(map(Decimal, row)) for row in written(table)]
+        return [list(map(float, row)) for row in table]
+
     if arguments.json:
-        one = 0 if len(times) == 1 else slice(None)
         return {
             "states": model.states,
-            "t": [float(t) for t in times][one],
-            "transition": matrices[one],
-            "stationary": laws,
+            "t": float(times[0]) if len(times) == 1 else list(map(float, times)),
+            "transition": in_json(matrices[0]) if len(times) == 1 else list(map(in_json, matrices)),
+            "stationary": in_json(distributions)[0] if len(labels) == 1 else in_json(distributions),
         }
-
-    digits = _DOUBLE_DIGITS if arguments.digits is None else arguments.digits
-    if 1 <= digits <= _DOUBLE_DIGITS:
-        tables = [
-            [[f"{x:.{digits}g}" for x in row] for row in table]
-            for table in [*matrices, laws.reshape(-1, len(model.states))]
-        ]
-    else:
-        precise = [*(model.evalf(digits, t=time) for time in times), stationary.evalf(digits)]
-        tables = [[[mpmath.nstr(x, digits) for x in row] for row in table.tolist()] for table in precise]
     blocks = [
-        f"P(t) at t = {float(t):g}\n{labelled(model.states, model.states, table)}"
-        for t, table in zip(times, tables, strict=False)
+        f"P(t) at t = {float(time):g}\n{labelled(model.states, model.states, written(matrix))}"
+        for time, matrix in zip(times, matrices, strict=True)
     ]
-    classes = stationary.axes[0] if len(stationary.axes) == 2 else ["π"]
-    return "\n\n".join([*blocks, "Stationary distribution\n" + labelled(classes, model.states, tables[-1])])
+    return "\n\n".join(
+        [*blocks, "Stationary distribution\n" + labelled(labels, model.states, written(distributions))]
+    )

@@ -5,6 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from ratesym.core.errors import RatesymError
@@ -27,7 +28,7 @@ def check_targets(output: str | None, plot: str | None) -> None:
 def deliver(result: Result, notices: list[str], path: str | None) -> None:
     if isinstance(result, dict):
         notes = list(dict.fromkeys([*notices, *result.get("notes", [])]))
-        result = json.dumps(_strict(result) | {"notes": notes}, ensure_ascii=False, allow_nan=False)
+        result = _json(_strict(result) | {"notes": notes})
     text = result and result.rstrip("\n") + "\n"
     if path and path != "-":
         write_whole(path, text)
@@ -39,6 +40,18 @@ def deliver(result: Result, notices: list[str], path: str | None) -> None:
         raise
     except OSError as error:
         raise RatesymError(f"Cannot write the result: {error.strerror}.") from None
+
+
+def _json(value: Any) -> str:
+    """JSON in which a Decimal is a number with all its digits, which the library does not write."""
+    if isinstance(value, Decimal):
+        return str(value)
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_json(str(key))}: {_json(item)}" for key, item in value.items()) + "}"
+    try:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    except TypeError:
+        return "[" + ", ".join(map(_json, value)) + "]"
 
 
 def _strict(value: Any) -> Any:

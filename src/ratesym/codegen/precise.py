@@ -15,7 +15,6 @@ from ratesym.codegen.recipe import MatrixFunction, Recipe
 from ratesym.codegen.routines import python_routines
 from ratesym.core.errors import RatesymError, shortened
 
-MAX_DIGITS = 10_000
 # From this precision on, a closed form repays its preparation, and more squarings repay a shorter series.
 _MANY_BITS = 2000
 _MOST_BITS_FOR_A_SERIES = 2**17 + 2**14

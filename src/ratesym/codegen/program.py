@@ -19,6 +19,7 @@ GROWTH = 400.0
 _RATE_GROWTH = 1000.0
 _RATE_GROWTH_FOR_NEWTON = 60.0
 _DECAY_GROWTH = 3000.0
+_DERIVATIVE_GROWTH = 2000.0
 # Past this, not even six digits are left.
 _RUINOUS_GROWTH = 1e10
 IMPRECISE = -1
@@ -277,6 +278,23 @@ class _GeneralWriter(_Writer):
                 [f"{emitter.magnitude(r)} <= {x}" for r, x in zip(leaving, limits, strict=True)], None
             )
 
+    def check_derivative(
+        self, function: MatrixFunction, arrays: list[Flat], names: list[str], result: str
+    ) -> None:
+        """A derivative that is far below those of the rates is what is left of a subtraction."""
+        emitter, count, jets, limit = self.emitter, len(function.rates), arrays[0], arrays[-1]
+        shaky = [entry for entry in dict.fromkeys(limit[-count:]) if not emitter.value(entry).safe]
+        drift = emitter.largest(list(map(emitter.magnitude, shaky)) or ["0.0"])
+        sizes = f"{function.size}, {len(jets) // count}, {int(bool(limit))}"
+        noise = emitter.let(f"derivative_noise({names[0]}, {names[-1]}, {result}, {sizes}, {drift})")
+        slopes = [entry for entry in dict.fromkeys(jets[-count:]) if not entry.is_number]
+        if any(entry.has(Continued) for entry in slopes):
+            worst = emitter.largest(list(map(emitter.magnitude, slopes)))
+            largest = f"largest_size({names[0]}, {len(jets) - count}, {count})"
+            noise = emitter.let(f"{noise} * max(1.0, {worst} / ({largest} + 1e-300))")
+        found = f"largest_size({result}, {len(jets) - count}, {count})"
+        self.require([f"{noise} <= {_DERIVATIVE_GROWTH} * {found} + 1e-296"], None)
+
     def array(self, entries: Flat) -> str:
         name = self.emitter.variable("a")
         self.emitter.line(f"{name} = zeros({max(len(entries), 1)})")
@@ -289,9 +307,12 @@ class _GeneralWriter(_Writer):
         emitter, count = self.emitter, len(function.rates)
         routine, arrays, numbers = function.call()
         result = self.array((sympy.S.Zero,) * len(arrays[0]))
-        emitter.line(f"{routine}({', '.join([*map(self.array, arrays), *map(str, numbers), result])})")
+        names = list(map(self.array, arrays))
+        emitter.line(f"{routine}({', '.join([*names, *map(str, numbers), result])})")
         if self.recipe.watches_rounding:
             self.check_rates(function, arrays[0], result)
+            if function.directions and function.is_exponential:
+                self.check_derivative(function, arrays, names, result)
         last, index = len(arrays[0]) - count, emitter.variable("k")
         copies_all = list(targets.values()) == [f"out[{k}]" for k in range(count)]
         with emitter.block(f"for {index} in range({count})"):

@@ -75,6 +75,11 @@ class MatrixFunction:
     def is_plain(self) -> bool:
         return not (self.is_mixture or self.reward or self.inverse or self.steps or self.directions)
 
+    @property
+    def is_exponential(self) -> bool:
+        """Whether it is P(t) or a derivative, and P(t) tends to `shortcuts.limit`."""
+        return not (self.invariant != 0 or self.reward or self.inverse or self.steps)
+
     @cached_property
     def free_symbols(self) -> set[sympy.Symbol]:
         parts = {

@@ -312,6 +312,41 @@ def deepest_decay(p: Vector, count: int) -> float:
     return -log(least)
 
 
+def derivative_noise(
+    y: Vector, limit: Vector, p: Vector, n: int, parts: int, deflate: int, drift: float
+) -> float:
+    """A number m such that the last part of p = exp(y) is off by about m·2^-53.
+
+    A derivative can rise and then decay, and the errors of its peak last until the slowest mode has gone.
+    `drift` is the same measure for the last part of the limit.
+    """
+    slopes = zeros(parts)
+    peaks = zeros(parts)
+    peaks[0] = ONE
+    for part in range(parts):
+        for row in range(n):
+            for column in range(n):
+                slope = abs(y[(part * n + row) * n + column]) / max(1.0, -y[row * n + row])
+                slopes[part] = max(slopes[part], slope)
+        for rest in range(part):
+            if (rest & part) == rest:
+                peaks[part] = max(peaks[part], slopes[part - rest] * peaks[rest])
+    if not (deflate == 1 and is_near(p, limit, n)):
+        return peaks[parts - 1]
+    remaining = 0.0
+    for index in range(n * n):
+        # The last digits of the difference are only rounding.
+        remaining = max(remaining, abs(p[index] - limit[index]) - 64 * EPSILON * limit[index])
+    return peaks[parts - 1] * remaining + drift
+
+
+def largest_size(a: Vector, i: int, count: int) -> float:
+    size = 0.0
+    for index in range(count):
+        size = max(size, abs(a[i + index]))
+    return size
+
+
 def choose(condition: bool, first: float, second: float) -> float:
     if condition:
         return first

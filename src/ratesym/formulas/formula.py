@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 Axes = tuple[tuple[str, ...], ...]
 MAX_DERIVATIVES = 4
+MAX_DIGITS = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -259,7 +260,7 @@ def _in_mpmath(value: flint.acb, digits: int) -> mpmath.mpf | mpmath.mpc:
 
 
 def evaluate_to_digits(recipe: Recipe, digits: int, values: dict[str, Any]) -> mpmath.mpf | mpmath.matrix:
-    from ratesym.codegen.precise import MAX_DIGITS, evaluate_precisely
+    from ratesym.codegen.precise import evaluate_precisely
 
     if not isinstance(digits, numbers.Integral) or not 1 <= digits <= MAX_DIGITS:
         raise RatesymError(

@@ -237,11 +237,13 @@ class _Latex(_Textbook, LatexPrinter):
         """e and i are upright, since a parameter may have either name."""
         return self._do_exponent(rf"\mathrm{{e}}^{{{self._print(power.args[0])}}}", exp)
 
-    def _print_Exp1(self, _: sympy.Expr, exp: str | None = None) -> str:
-        return r"\mathrm{e}"
-
-    def _print_Pi(self, _: sympy.Expr) -> str:
-        return r"\arccos(-1)" if _VERBATIM.get() & {"pi", "π"} else r"\pi"
+    def _print(self, node: object, **options: object) -> str:
+        """These constants would otherwise print themselves, without asking the printer."""
+        if node is sympy.E:
+            return r"\mathrm{e}"
+        if node is sympy.pi and _VERBATIM.get() & {"pi", "π"}:
+            return r"\arccos(-1)"
+        return super()._print(node, **options)
 
     def _print_RootSum(self, total: sympy.RootSum) -> str:
         (x,) = total.fun.variables

@@ -56,13 +56,14 @@ def lumpability(analysis: Analysis, partition: Partition) -> Proof:
             "all states of a group have the same total rate into each other group."
         )
     ]
-    sides, totals = [], []
+    sides, totals, names = [], [], {}
     for source in groups.values():
-        for name, target in groups.items():
+        for place, (name, target) in enumerate(groups.items()):
             if source is not target and len(source) > 1:
                 rates = [_into(definition, state, target) for state in source]
                 sides += [(rates[0], rate) for rate in rates[1:]]
-                labels = (sympy.Symbol(f"{letter}_{definition.states[state]}→{name}") for state in source)
+                labels = [sympy.Symbol(f"{letter}_{definition.states[state]}→{name}") for state in source]
+                names |= {label: (state, place) for label, state in zip(labels, source, strict=True)}
                 totals += list(zip(labels, rates, strict=True))
     steps.append(Step("Those totals are:", tuple(totals)))
     decision = decide(analysis, sides)
@@ -76,7 +77,7 @@ def lumpability(analysis: Analysis, partition: Partition) -> Proof:
         ),
     }[decision.holds]
     example = {} if decision.holds else counterexample(analysis, sides)
-    evidence = GroupTotals(definition, list(groups.values()), decision.hints)
+    evidence = GroupTotals(definition, list(groups.values()), names, decision.hints)
     return Proof(verdict, decision.holds, decision.conditions, (*steps, Step(last)), evidence, example)
 
 

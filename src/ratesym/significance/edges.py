@@ -8,7 +8,8 @@ import numpy
 from ratesym.significance.scheme import Scheme
 
 # Across BLAST's tables, gaps raise the variance by about this power of what they raise the mean.
-_VARIANCE_POWER = 2.5
+# benchmarks/fit_length_constants.py fits it.
+VARIANCE_POWER = 2.4
 _GRID = numpy.linspace(-8, 8, 801)
 _BELOW = numpy.array([math.erfc(-z / math.sqrt(2)) / 2 for z in _GRID])
 _MEAN_EXCESS = _GRID * _BELOW + numpy.exp(-(_GRID**2) / 2) / math.sqrt(2 * math.pi)
@@ -44,7 +45,7 @@ class Lengths(NamedTuple):
         """The mean number of places to start, for a normal law of lengths (Park, Sheetlin & Spouge 2012)."""
         score = numpy.maximum(score, 1e-9)
         beyond, needed = numpy.maximum(score - self.onset, 0.0), self.typical(score) - 1
-        shared = self.variance * (score + (self.stretch**_VARIANCE_POWER - 1) * beyond)
+        shared = self.variance * (score + (self.stretch**VARIANCE_POWER - 1) * beyond)
         deviation, product = numpy.sqrt(shared), 1.0
         for length in (m, n):
             z = (length - needed) / deviation

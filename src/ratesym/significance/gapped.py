@@ -18,6 +18,9 @@ from ratesym.significance.extremes import edges_between, fit_bins
 from ratesym.significance.scheme import Codes, Scheme
 from ratesym.significance.ungapped import ungapped_k
 
+# Over BLAST's tables, the global score's fall for each residue, times a local alignment's residues for each
+# point of score. benchmarks/fit_length_constants.py fits it.
+FALL_TIMES_LENGTH = 0.52
 _TYPICAL_NATS = 9.0
 _ALIGNMENTS_PER_LENGTH = 7
 _SHORTEST, _LONGEST_PILOT = 250, 4096
@@ -101,20 +104,23 @@ class _Scores:
         return numpy.array([math.log(self._ungapped) + log_ratio, log_rate + nats]), pulls
 
 
+def global_fall(scheme: Scheme, pairs: RandomPairs, size: int) -> float:
+    """How much the global score of random pairs falls for each residue, between half this length and all."""
+    scores = _Scores(scheme, "global")
+    short, long = (scores.of(pairs.blocks(6 if size <= 1024 else 1, n, 32)).mean() for n in (size // 2, size))
+    return float((short - long) * scores.unit / (size // 2))
+
+
 def chance_lengths(scheme: Scheme, pairs: RandomPairs) -> Lengths:
     """Local scores grow linearly unless global scores fall with length (Arratia & Waterman 1994).
 
-    The slower that fall, the longer chance alignments are. Over BLAST's tables, the fall for each residue
-    times the residues for each point of score is 0.52, give or take a tenth.
+    The slower that fall, the longer chance alignments are.
     """
-    plain, scores, size, fall = Lengths.of(scheme), _Scores(scheme, "global"), 128, 0.0
+    plain, size, fall = Lengths.of(scheme), 128, 0.0
     while scheme.gap_extend and size <= _LONGEST_PILOT:
-        short, long = (
-            scores.of(pairs.blocks(6 if size <= 1024 else 1, n, 32)).mean() for n in (size // 2, size)
-        )
-        fall = (short - long) * scores.unit / (size // 2)
+        fall = global_fall(scheme, pairs, size)
         if fall > 0:
-            lengths = plain._replace(stretch=max(1.0, 0.52 / fall / plain.mean))
+            lengths = plain._replace(stretch=max(1.0, FALL_TIMES_LENGTH / fall / plain.mean))
             score = _TYPICAL_NATS / scheme.matrix.lambda_
             # Dear gaps make short global alignments fall as if there were none.
             if 7 * lengths.typical(max(score, 1.2 * lengths.onset)) <= size or lengths.onset > 4 * score:

@@ -1,12 +1,18 @@
 """Trees to start a search from."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy
+import sympy
 
+from ratesym.algebra.inversion import solved
 from ratesym.codegen.runtime import Vector
 from ratesym.core.errors import RatesymError, notify
 from ratesym.core.tree import Tree
+from ratesym.models.definition import t
+from ratesym.models.model import Model
 from ratesym.phylo.encoding import as_masks
 from ratesym.phylo.pair_tables import pair_tables
 from ratesym.phylo.parsimony import local_optimum
@@ -51,19 +57,29 @@ def neighbour_joining(distances: Any) -> Tree[float]:
     return _joined(numpy.where(is_finite, distances.distances, cap)).tree(distances.names)
 
 
+@cache
+def _equal_rates_distance(size: int) -> Callable[[Vector], Vector]:
+    """Under equal rates, a site is in its first state or in any other. That pair is a process of its own."""
+    same = Model([["*", 1], [sympy.Rational(1, size - 1), "*"]]).transition()[0, 0].explicit()
+    identity = sympy.Symbol("identity")
+    distance: Callable[[Vector], Vector] = sympy.lambdify(
+        identity, solved(same, identity, t), [{"log": numpy.log}, "math"]
+    )
+    return distance
+
+
 def by_joining(patterns: Patterns) -> Topology:
     """On distances under equal rates, with saturated pairs at the most that the length can show."""
     size = patterns.allowed.shape[1]
     states = numpy.where(patterns.allowed.sum(axis=1) == 1, patterns.allowed.argmax(axis=1), -1).astype(
         numpy.int16
     )
-    table, limit = numpy.zeros((len(patterns.names),) * 2), 1 - 1 / size
+    table, distance = numpy.zeros((len(patterns.names),) * 2), _equal_rates_distance(size)
     for first, second, tables in pair_tables(states[patterns.codes][:, patterns.of_site], size):
         shared = tables.sum(axis=(1, 2))
-        differing = (shared - tables.trace(axis1=1, axis2=2) + 0.5 * (shared == 0)) / numpy.maximum(shared, 1)
-        table[first, second] = table[second, first] = -limit * numpy.log(
-            numpy.maximum(1 - differing / limit, 1 / (shared + 4))
-        )
+        identity = (tables.trace(axis1=1, axis2=2) + 0.5 * (shared == 0)) / numpy.maximum(shared, 1)
+        least = (1 + (size - 1) / (shared + 4)) / size
+        table[first, second] = table[second, first] = distance(numpy.maximum(identity, least))
     return _joined(table)
 
 
