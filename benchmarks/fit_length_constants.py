@@ -52,6 +52,4 @@ def fall_times_length():
 if __name__ == "__main__":
     print(f"power of the variance: {variance_power():.2f}; in use: {VARIANCE_POWER}")
     low, median, high = np.quantile(fall_times_length(), [0.25, 0.5, 0.75])
-    print(
-        f"fall times length: {median:.2f}, quartiles {low:.2f} and {high:.2f}; in use: {FALL_TIMES_LENGTH}"
-    )
+    print(f"fall times length: {median:.2f}, quartiles {low:.2f} and {high:.2f}; in use: {FALL_TIMES_LENGTH}")

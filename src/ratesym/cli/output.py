@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from ratesym.core.errors import RatesymError
-from ratesym.io.text import write_whole
+from ratesym.io.writing import write_whole
 from ratesym.plots.figures import picture_format
 
 Result = str | dict[str, Any]

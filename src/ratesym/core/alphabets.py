@@ -9,6 +9,7 @@ PROTEIN = tuple("ARNDCQEGHILKMFPSTWYV")
 
 # IUPAC's codes for pairs of bases.
 BASE_PAIRS = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "M": "AC", "K": "GT"}
+_WINDOWS, _WINDOW = 100, 1000
 
 
 def default_states(count: int) -> tuple[str, ...]:
@@ -23,6 +24,11 @@ def standard_alphabet(labels: Sequence[str]) -> tuple[str, ...] | None:
 
 
 def looks_like_dna(text: str) -> bool:
-    """Whether nine in ten of the first letters are bases. FASTA headers do not count."""
-    letters = re.sub(r">[^\r\n]*|[^A-Za-z]", "", text[:100_000]).upper()
-    return sum(map(letters.count, "ACGTUN")) >= 0.9 * len(letters)
+    """Whether nearly all letters are bases or IUPAC's codes for them, and at least half are bases.
+
+    A third of a protein is letters that are no such code. Long text is sampled evenly.
+    """
+    starts = range(0, len(text), max(len(text) // _WINDOWS, _WINDOW))
+    letters = re.sub("[^A-WYZ]", "", "".join(text[start : start + _WINDOW] for start in starts).upper())
+    bases, codes = (sum(map(letters.count, kind)) for kind in ("ACGTUN", "RYSWKMBDHV"))
+    return bases + codes >= 0.95 * len(letters) and 2 * bases >= len(letters)

@@ -1,14 +1,11 @@
-"""Reading text from a path or standard input, and writing files whole or not at all."""
+"""Reading text from a path or standard input."""
 
 import gzip
 import os
-import shutil
 import sys
-import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import BinaryIO, cast
 
 from ratesym.core.errors import RatesymError
@@ -47,23 +44,3 @@ def read_text(source: Source, limit: int) -> str:
         raise RatesymError(
             f"{source_name(source)} is not UTF-8 text. Save it as plain text or CSV in UTF-8."
         ) from None
-
-
-def write_whole(path: Source, content: str | bytes) -> None:
-    """Write a file so that a failure leaves what was there before."""
-    data = content.encode() if isinstance(content, str) else content
-    target = Path(os.path.realpath(path))
-    draft = target.parent / f".{uuid.uuid4().hex}.part"
-    try:
-        if os.path.exists(path) and not os.path.isfile(path):  # A pipe or device cannot be replaced.
-            Path(path).write_bytes(data)
-            return
-        try:
-            draft.write_bytes(data)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise RatesymError(f"Cannot write {os.fspath(path)}: {error.strerror}.") from None

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ratesym.core.errors import RatesymError
-from ratesym.io.text import write_whole
+from ratesym.io.writing import write_whole
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
