@@ -61,7 +61,7 @@ def test_files_as_their_authors_saved_them(original, cleaned):
     [
         "# STOCKHOLM 1.0\n#=GF ID x\na AC\nb AC\n\na GT\nb GA\n#=GC SS_cons ....\n//\n",
         "My alignment\n\n>a\nac gt\n; a remark\n>b\nAC\nGA",
-        ">a\nACGT\n>b\n...A\n",
+        "2 4\na ACGT\nb ...A\n",
         "A title\n2 4\na ACGT\nb ACGA\n\nNotes on the data\n",
         "2 4\na AC\nb AC\na GT\nb GA\n",
     ],

@@ -1,4 +1,5 @@
 import gzip
+import sys
 
 import pytest
 import sympy
@@ -106,10 +107,10 @@ def test_r_prints_wide_matrices_in_blocks():
     [
         ("", "no table"),
         ("hello", "square table"),
-        (table(rows=ROWS[:3]), "not square"),
+        (table(rows=ROWS[:3]), "no row T"),
         (table(header="", labels="", rows=ROWS[:3]), "not square"),
         (table(header="", labels="", rows=[*ROWS, ROWS[0]]), "not square"),
-        (table() + "Total,1,2,3,4", "not square"),
+        (table() + "Total,1,2,3,4", "no column Total"),
         (table(rows=[row[:3] for row in ROWS]), "not square"),
         (table().replace(",0.5", ""), "Line 3 has 4 cells"),
         (table().replace("0.5", ""), "Row C, column G: there is no value"),
@@ -130,7 +131,12 @@ def test_what_is_wrong_is_named(text, message, tmp_path):
 
 def test_unreadable_files(tmp_path):
     (binary := tmp_path / "Q.xlsx").write_bytes(b"PK\x03\x04\xff\xfe")
-    for path, message in ((binary, "UTF-8"), (tmp_path, "directory"), (tmp_path / "absent", "No such file")):
+    for path, message in (
+        (binary, "xlsx workbook"),
+        (sys.executable, "larger|not plain text"),
+        (tmp_path, "directory"),
+        (tmp_path / "absent", "No such file"),
+    ):
         with pytest.raises(rs.RatesymError, match=message):
             rs.read_model(path)
 

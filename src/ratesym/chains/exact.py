@@ -49,10 +49,13 @@ def _probabilities(
         [1 - sympy.Add(*row[:i], *row[i + 1 :]) if x is None else x for x in row]
         for i, row in enumerate(entries)
     ]
-    columns = [list(column) for column in zip(*filled, strict=True)]
     if all(entry.is_number for entry in flattened(filled)):
+        filled = validation.without_noise(filled)
+        columns = [list(column) for column in zip(*filled, strict=True)]
         rows = columns if is_by_columns(numpy.array(filled, float), states) else filled
         return [[entry / sympy.Add(*row) for entry in row] for row in rows]
+
+    columns = [list(column) for column in zip(*filled, strict=True)]
 
     def wrong(rows: list[list[sympy.Expr]]) -> list[int]:
         return [i for i, row in enumerate(rows) if not Facts(known).equal([sympy.Add(*row)], [sympy.S.One])]

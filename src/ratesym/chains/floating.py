@@ -15,7 +15,7 @@ from ratesym.chains.structure import Structure
 from ratesym.checks.cycles import Cycles
 from ratesym.codegen.runtime import Vector
 from ratesym.core.arguments import whole_number
-from ratesym.core.arrays import stochastic, unlabelled
+from ratesym.core.arrays import MAX_DENSE_STATES, stochastic, unlabelled, without_negative_noise
 from ratesym.core.errors import RatesymError
 from ratesym.core.powers import power_by_squaring
 from ratesym.core.states import state_index
@@ -23,7 +23,6 @@ from ratesym.formulas.proof import Proof, Step
 from ratesym.models.model import Model
 from ratesym.models.validation import state_names
 
-MAX_STATES = 20_000
 _BALANCED = 1e-10
 
 
@@ -36,11 +35,12 @@ class FloatChain(Structure):
             table = numpy.asarray(matrix, float)
         except (TypeError, ValueError):
             raise RatesymError("A FloatChain needs a square matrix of numbers.") from None
-        if table.ndim != 2 or not 2 <= len(table) == table.shape[1] <= MAX_STATES:
+        if table.ndim != 2 or not 2 <= len(table) == table.shape[1] <= MAX_DENSE_STATES:
             raise RatesymError(
-                f"Expected a square matrix of 2 to {MAX_STATES} states, not the shape {table.shape}."
+                f"Expected a square matrix of 2 to {MAX_DENSE_STATES} states, not the shape {table.shape}."
             )
         self.name, self.states = name, state_names(states, len(table))
+        table = without_negative_noise(table)
         self.matrix = stochastic(table.T if is_by_columns(table, self.states) else table)
         self.matrix.flags.writeable = False
         self.possible = self.matrix > 0

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy
 
 from ratesym.codegen.runtime import Vector
+from ratesym.core.arrays import SINGLE_ROUNDING
 from ratesym.core.errors import RatesymError, listed, notify
 
 _FLOAT_NOISE = 1e-12
@@ -36,7 +37,8 @@ def is_by_columns(table: Vector, states: Sequence[str]) -> bool:
     halves = _half_units(table)
     misses = [abs(side - total) for side in sums]
     allowed = [
-        numpy.minimum(halves.sum(axis=axis), _MOST_ROUNDING * total) + _FLOAT_NOISE * total for axis in (1, 0)
+        numpy.minimum(halves.sum(axis=axis), _MOST_ROUNDING * total) + SINGLE_ROUNDING * total
+        for axis in (1, 0)
     ]
     fits = [bool((miss <= most).all()) for miss, most in zip(misses, allowed, strict=True)]
     by_columns = fits[1] and (not fits[0] or bool(misses[1].max() <= _FLOAT_NOISE * total < misses[0].max()))

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from ratesym.core.alphabets import DNA, PROTEIN, looks_like_dna
 from ratesym.core.errors import RatesymError, notify, shortened
 from ratesym.core.jit import module_kernel
-from ratesym.io.text import open_bytes
+from ratesym.io.text import open_text
 
 MAX_WORDS = 10**8
-_PIECE = 2**20
+_PIECE = 2**18
 _SECONDS_PER_BYTE = 1.5e-6
 _SIGNATURE = "void(Array(uint8, 1, 'C', readonly=True), int64[::1], int64[::1], int64[::1], int64[::1])"
 SKIP, BREAK, HEADER = -1, -2, -3
@@ -25,12 +25,12 @@ Counts = NDArray[numpy.int64]
 
 def _pieces(source: Any) -> Iterator[bytes]:
     if isinstance(source, str | os.PathLike):
-        with open_bytes(source) as stream:
-            first = stream.read(_PIECE)
-            if not (header := re.search(rb"(?:^|[\r\n]|\A\xef\xbb\xbf)[ \t]*(>)", first)):
+        with open_text(source) as stream:
+            first = stream.read(_PIECE).encode()
+            if not (header := re.search(rb"(?:^|\n)[ \t]*(>)", first)):
                 raise RatesymError(f"{os.fspath(source)} is not FASTA: no line begins with >.")
             yield first[header.start(1) :]
-            yield from iter(lambda: stream.read(_PIECE), b"")
+            yield from iter(lambda: stream.read(_PIECE).encode(), b"")
         return
     sequences = source.values() if isinstance(source, Mapping) else getattr(source, "sequences", source)
     if not isinstance(sequences, Iterable):
@@ -60,7 +60,7 @@ def count_words(
     """
     pieces = _pieces(source)
     first = next(pieces, b"")
-    alphabet = alphabet or (DNA if looks_like_dna(first.decode("latin-1")) else PROTEIN)
+    alphabet = alphabet or (DNA if looks_like_dna(re.sub(">.*", "", first.decode("latin-1"))) else PROTEIN)
     size, longest = len(alphabet), order + 1
     if size**longest > MAX_WORDS:
         most = int(numpy.log(MAX_WORDS) / numpy.log(size)) - 1

@@ -8,10 +8,15 @@ from ratesym.core.errors import RatesymError, listed
 
 @dataclass(frozen=True, repr=False)
 class Alignment:
-    """`sequences` are strings, in the order of `names`."""
+    """`sequences` are strings, in the order of `names`.
+
+    `state_sets` has (name, site from 0, letters) for each ? that stands for only those letters, as NEXUS's
+    {01} does.
+    """
 
     names: tuple[str, ...]
     sequences: tuple[str, ...]
+    state_sets: tuple[tuple[str, int, str], ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "names", tuple(map(str, self.names)))

@@ -9,6 +9,9 @@ PROTEIN = tuple("ARNDCQEGHILKMFPSTWYV")
 
 # IUPAC's codes for pairs of bases.
 BASE_PAIRS = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "M": "AC", "K": "GT"}
+BASE_CODES = BASE_PAIRS | {"B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "N": "ACGT"}
+RESIDUE_CODES = {"B": "DN", "Z": "EQ", "J": "IL"}
+
 _WINDOWS, _WINDOW = 100, 1000
 
 
@@ -21,6 +24,15 @@ def standard_alphabet(labels: Sequence[str]) -> tuple[str, ...] | None:
     """The alphabet that the labels spell in some order and case, if there is one."""
     letters = sorted(label.upper() for label in labels)
     return next((alphabet for alphabet in (DNA, RNA, PROTEIN) if sorted(alphabet) == letters), None)
+
+
+def ambiguity_code(states: str, kind: str | None) -> str | None:
+    """The one letter for a set of states, if sequences of that kind ("protein", or nucleotides) have one."""
+    if len(set(states)) == 1:
+        return states[0]
+    codes = {} if kind is None else RESIDUE_CODES if kind == "protein" else BASE_CODES
+    wanted = set(states if kind == "protein" else states.replace("U", "T"))
+    return next((code for code, members in codes.items() if set(members) == wanted), None)
 
 
 def looks_like_dna(text: str) -> bool:

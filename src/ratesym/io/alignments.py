@@ -1,32 +1,60 @@
 """Alignments in FASTA, PHYLIP, NEXUS, Clustal and Stockholm, told apart by their content."""
 
-import io
+import itertools
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ratesym.core.alignment import Alignment
-from ratesym.core.errors import RatesymError, located, notify, shortened
+from ratesym.core.alphabets import looks_like_dna
+from ratesym.core.errors import RatesymError, located, notify
 from ratesym.io.fasta import fasta_records, named_sequences
+from ratesym.io.nexus import filled_from, parse_nexus
 from ratesym.io.phylip import HEADER, Records, parse_phylip
 from ratesym.io.text import Source, read_text, source_name
 
 MAX_FILE_BYTES = 2 * 10**9
 _TITLE_LINES = 20
+# For each dot, in a file that marks matches with dots.
+_MOST_SPELT_MATCHES = 0.2
 _CLUSTAL = re.compile(r"\s*(CLUSTAL|MUSCLE|PROBCONS|MSAPROBS|Kalign|Biopython)\b", re.IGNORECASE)
 
 
 def read_alignment(path: Source) -> Alignment:
-    """Sequences come back in upper case, with dots that stand for the first sequence's letter filled in."""
+    """Read aligned sequences from a FASTA, PHYLIP, NEXUS, Clustal or Stockholm file.
+
+    Parameters
+    ----------
+    path : str or path
+        The file, which may be gzipped. "-" is standard input.
+
+    Returns
+    -------
+    Alignment
+        In upper case, and with any dots that stand for the first sequence's letter filled in.
+    """
     text = read_text(path, MAX_FILE_BYTES)
     with located(source_name(path)):
         return parse_alignment(text)
 
 
 def parse_alignment(text: str) -> Alignment:
-    records = _records(text.splitlines())
-    return Alignment(
-        tuple(name for name, _ in records), _without_match_marks([s.upper() for _, s in records])
-    )
+    lines = text.splitlines()
+    starts = list(itertools.islice((k for k, line in enumerate(lines) if line.strip()), _TITLE_LINES))
+    for start in starts:
+        line, rest = lines[start].strip(), lines[start:]
+        if line.startswith(">"):
+            return _with_matches_inferred(_in_upper_case(_fasta(rest)))
+        if HEADER.fullmatch(line):
+            return _with_matches_of_paml(_in_upper_case(parse_phylip([x for x in rest if x.strip()])))
+        if line.upper().startswith("#NEXUS"):
+            return _with_matches_inferred(parse_nexus("\n".join(rest)))
+        if line.upper().startswith("# STOCKHOLM"):
+            return _in_upper_case(_blocks(rest[1:], start + 2))
+        if _CLUSTAL.match(line):
+            return _with_matches_inferred(_in_upper_case(_blocks(rest[1:], start + 2)))
+    raise RatesymError("It is not FASTA, PHYLIP, NEXUS, Clustal or Stockholm." if starts else "It is empty.")
 
 
 def as_alignment(given: Any) -> Alignment:
@@ -38,22 +66,11 @@ def as_alignment(given: Any) -> Alignment:
     if hasattr(given, "sequences") and hasattr(given, "coordinates"):  # Its records lack their gaps.
         return Alignment(tuple(record.id for record in given.sequences), tuple(given))
     records = list(named_sequences(given))
-    return Alignment(tuple(name for name, _ in records), tuple(sequence for _, sequence in records))
+    return _with_matches_inferred(Alignment(tuple(name for name, _ in records), tuple(s for _, s in records)))
 
 
-def _records(lines: list[str]) -> Records:
-    starts = [k for k, line in enumerate(lines) if line.strip()][:_TITLE_LINES]
-    for start in starts:
-        line, rest = lines[start].strip(), lines[start:]
-        if line.startswith(">"):
-            return _fasta(rest)
-        if HEADER.fullmatch(line):
-            return parse_phylip([line for line in rest if line.strip()])
-        if line.upper().startswith("#NEXUS"):
-            return _nexus(rest)
-        if line.upper().startswith("# STOCKHOLM") or _CLUSTAL.match(line):
-            return _blocks(rest[1:], start + 2)
-    raise RatesymError("It is not FASTA, PHYLIP, NEXUS, Clustal or Stockholm." if starts else "It is empty.")
+def _in_upper_case(records: Records) -> Alignment:
+    return Alignment(tuple(name for name, _ in records), tuple(sequence.upper() for _, sequence in records))
 
 
 def _fasta(lines: list[str]) -> Records:
@@ -87,34 +104,45 @@ def _blocks(lines: list[str], first_number: int) -> Records:
     return [(name, "".join(parts)) for name, parts in pieces.items()]
 
 
-def _nexus(lines: list[str]) -> Records:
-    from Bio.Nexus.Nexus import Nexus
-
-    def uncertain(found: re.Match[str]) -> str:
-        """Biopython knows a set of bases only in round brackets, and no other set."""
-        letters = re.sub(r"[, ]", "", found[1].upper())
-        return f"({letters})" if len(letters) > 1 and set(letters) <= set("ACGT") else "?"
-
-    try:
-        nexus = Nexus(io.StringIO(re.sub(r"\{([A-Za-z0-9, ]+)\}", uncertain, "\n".join(lines)) + "\n"))
-        missing = str.maketrans({nexus.gap: "-", nexus.missing: "?"})
-        # Biopython renames a repeated name, where we refuse it.
-        names = zip(nexus.unaltered_taxlabels or nexus.taxlabels, nexus.taxlabels, strict=True)
-        return [(name, str(nexus.matrix[key]).translate(missing)) for name, key in names]
-    except Exception as error:  # Its parser raises many kinds of error on malformed text.
-        raise RatesymError(
-            f"It is not valid NEXUS: {shortened(error, 200) or 'no matrix was found'}."
-        ) from None
+def _dotted_rows(alignment: Alignment) -> list[str]:
+    """The rows whose dots could stand for the first row's letters."""
+    first, *others = alignment.sequences
+    return [] if "." in first else [row for row in others if "." in row]
 
 
-def _without_match_marks(sequences: list[str]) -> tuple[str, ...]:
-    """A dot is a gap in some files. It marks a match if the first sequence has none, and dots are common."""
-    first, others = sequences[0] if sequences else "", sequences[1:]
-    dots = sum(sequence.count(".") for sequence in others)
-    if not dots or "." in first or any(len(sequence) != len(first) for sequence in others):
-        return tuple(sequences)
-    if dots < sum(
-        a == b and a.isalnum() for sequence in others for a, b in zip(first, sequence, strict=True)
-    ):
-        return tuple(sequences)
-    return (first, *("".join(a if b == "." else b for a, b in zip(first, s, strict=True)) for s in others))
+def _spelt_matches(first: str, rows: Sequence[str]) -> int:
+    """How often the rows have the first's letter. A letter for missing data does not count."""
+    unknown = "NX" if looks_like_dna(first) else "X"
+    sites = [
+        (k, letter) for k, letter in enumerate(first.upper()) if letter.isalnum() and letter not in unknown
+    ]
+    return sum(row[k] == letter for row in map(str.upper, rows) for k, letter in sites)
+
+
+def _with_matches(alignment: Alignment) -> Alignment:
+    first = alignment.sequences[0]
+    return replace(alignment, sequences=tuple(filled_from(first, row, ".") for row in alignment.sequences))
+
+
+def _with_matches_inferred(alignment: Alignment) -> Alignment:
+    """Dots are gaps, unless no row spells out a letter of the first."""
+    first, *others = alignment.sequences
+    if not _dotted_rows(alignment) or any(_spelt_matches(first, [row]) for row in others):
+        return alignment
+    notify(
+        f"Dots were read as the letters of {alignment.names[0]}, since no other sequence spells one of those "
+        "out. If they are gaps, write them as dashes."
+    )
+    return _with_matches(alignment)
+
+
+def _with_matches_of_paml(alignment: Alignment) -> Alignment:
+    """In PAML's PHYLIP a dot is a match. Rows that spell their matches out cannot be meant that way."""
+    if not (rows := _dotted_rows(alignment)):
+        return alignment
+    spelt = _spelt_matches(alignment.sequences[0], rows)
+    inner_dots = sum(row.strip(".").count(".") for row in rows)
+    if spelt <= _MOST_SPELT_MATCHES * inner_dots:
+        return _with_matches(alignment)
+    notify("Dots were read as gaps, since the sequences spell out where they match the first.")
+    return alignment

@@ -130,7 +130,8 @@ class _Parser:
         if self.take("("):
             return self.bracketed()
         if self.tokens and re.fullmatch(NUMBER, self.tokens[-1]):
-            return self.number(self.tokens.pop())
+            value = self.number(self.tokens.pop())
+            return value / 100 if self.take("%") else value
         if not self.tokens or not re.match(r"[^\W\d]", self.tokens[-1]):
             self.unexpected()
         name = self.tokens.pop()

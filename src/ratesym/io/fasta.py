@@ -1,18 +1,25 @@
 """FASTA records, one at a time."""
 
-import io
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ratesym.core.errors import RatesymError, shortened
-from ratesym.io.text import open_bytes, source_name
+from ratesym.io.text import open_text, source_name
+
+_GCG_HEADER = re.compile(r"[^>].* Check: *\d+ *\.\.")
 
 
 def fasta_records(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each whole header, with its sequence. What stands before the first header is skipped."""
+    """Each whole header, with its sequence. What stands before the first header is skipped.
+
+    GCG's format serves too: its header is a line that ends in a checksum and two dots.
+    """
     header, pieces, count = "", list[str](), 0
     for line in map(str.strip, lines):
-        if line.startswith(">"):
+        if not count and _GCG_HEADER.fullmatch(line):
+            header, count = line, 1
+        elif line.startswith(">"):
             if count:
                 yield header, "".join(pieces)
             header, pieces, count = line[1:].strip(), [], count + 1
@@ -28,8 +35,8 @@ def named_sequences(source: Any) -> Iterator[tuple[str, str]]:
     """From a FASTA file, which is streamed, or from a dict, a Series, an Alignment or Biopython's records."""
     if isinstance(source, str) or hasattr(source, "__fspath__"):
         header = None
-        with open_bytes(source) as stream:
-            for header, sequence in fasta_records(io.TextIOWrapper(stream, "utf-8-sig", "replace")):
+        with open_text(source) as lines:
+            for header, sequence in fasta_records(lines):
                 yield header.split()[0], sequence
         if header is None:
             raise RatesymError(f"{source_name(source)} is not FASTA: no line begins with >.")

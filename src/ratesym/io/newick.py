@@ -9,10 +9,12 @@ from typing import Any
 
 from ratesym.core.errors import RatesymError, located, notify, shortened
 from ratesym.core.tree import Length, Tree
+from ratesym.io.nexus import commands, unquoted
 from ratesym.io.numerals import NUMBER
 from ratesym.io.text import Source, read_text, source_name
 
 MAX_FILE_BYTES = 200 * 10**6
+_MARK = rf"[#$] ?{NUMBER}"
 _TOKEN = re.compile(r"""\[[^\]]*\]|'(?:[^']|'')*'|"[^"]*"|[(),:;]|[^(),:;\[\]\s'"][^(),:;\[\]\n]*|\S""")
 
 
@@ -55,7 +57,7 @@ def parse_newick(text: str, length: Callable[[str], Length]) -> list[Tree[Length
         elif previous == "length" or token in "[]'\"" or (token != ":" and previous == "label"):
             raise fail(position, "this is out of place; quote names that contain punctuation")
         elif token != ":":
-            labels[node], token = _unquoted(token), "label"
+            labels[node], token = unquoted(token), "label"
         previous = token
     if not trees:
         raise RatesymError("There is no tree in it.")
@@ -63,47 +65,82 @@ def parse_newick(text: str, length: Callable[[str], Length]) -> list[Tree[Length
 
 
 def _number(text: str) -> float:
+    text = re.sub(rf"\s*{_MARK}$", "", text)
     if not re.fullmatch(rf"[-+]?{NUMBER}", text) or not math.isfinite(float(text)):
         raise RatesymError(f"'{shortened(text, 20)}' is not a length.")
     return float(text)
 
 
-def _from_nexus(text: str) -> tuple[str, dict[str, str]]:
-    """The Newick text of the tree commands, and the table that translates their numbers to names."""
+def _from_nexus(text: str) -> tuple[list[str], dict[str, str]]:
+    """The Newick text of each tree command, and the table that translates their numbers to names."""
     trees, names = [], {}
-    for command in re.findall(r"(?:'[^']*'|[^;'])+", re.sub(r"('[^']*')|\[[^\]]*\]", r"\1", text)):
-        if found := re.match(r"\s*u?tree\s(?:'[^']*'|[^='])*=(.*)", command, re.IGNORECASE | re.DOTALL):
-            trees.append(found[1] + ";")
-        elif found := re.match(r"\s*translate\s(.*)", command, re.IGNORECASE | re.DOTALL):
-            words = [_unquoted(word) for word in re.findall(r"(?:'[^']*')+|[^\s,]+", found[1])]
+    for _, name, rest in commands(text):
+        if name in ("tree", "utree") and (found := re.match(r"(?:'[^']*'|[^='])*=(.*)", rest, re.DOTALL)):
+            trees.append(found[1])
+        elif name == "translate" and not trees:
+            words = [unquoted(word) for word in re.findall(r"(?:'[^']*')+|[^\s,]+", rest)]
             names = dict(zip(words[::2], words[1::2], strict=False))
-    return "".join(trees), names
+    return trees, names
 
 
-def _unquoted(word: str) -> str:
-    return word[1:-1].replace("''", "'") if word[0] in "'\"" else word
+def _first_tree(text: str) -> tuple[str, int]:
+    """The first tree's text, and how many more there are. Titles and notes may stand around it."""
+    start = re.search(r"^[ \t]*(?:\d+\s+\d+[ \t]*)?(?=[(\[])", text, re.MULTILINE)
+    begin = start.end() if start else text.rfind("\n", 0, text.index("(")) + 1
+    end = next((token.end() for token in _TOKEN.finditer(text, begin) if token[0] == ";"), len(text))
+    rest = re.split(r"(?m)^\s*//", text[end:])[0]  # PAML's files end there.
+    others = len(re.findall(r"(?m)(?:^|;)\s*(?:\[[^\]]*\]\s*)?\((?=[^;]*,[^;]*;)", rest))
+    return "\n" * text.count("\n", 0, begin) + text[begin:end], others
+
+
+def _without_marks(tree: Tree[float], text: str, is_paml: bool) -> Tree[float]:
+    """PAML marks branches with #1 and clades with $1. A name may end that way too, if it needs to."""
+    mark = re.compile(rf"(?<=\S)\s*{_MARK}$" if is_paml else rf"(?<=\S)\s+{_MARK}$")
+    labels = list(tree.labels)
+    for tip in tree.tips:
+        if mark.search(labels[tip]) and f"'{labels[tip]}'" not in text:
+            labels[tip] = mark.sub("", labels[tip])
+    return (
+        replace(tree, labels=tuple(labels)) if len({labels[k] for k in tree.tips}) == len(tree.tips) else tree
+    )
 
 
 def read_tree(source: Source) -> Tree[float]:
-    """The first tree of a Newick or NEXUS file, or of Newick text that is given in place of a path."""
+    """Read the first tree of a Newick or NEXUS file.
+
+    Parameters
+    ----------
+    source : str or path
+        The file, or Newick text itself.
+
+    Returns
+    -------
+    Tree
+        With names as they were written, and None for a length that is not given.
+
+    Examples
+    --------
+    >>> read_tree("((a:0.1,b:0.2 #1):0.1,c:0.3);").tip_names
+    ('a', 'b', 'c')
+    """
     is_text = isinstance(source, str) and source.lstrip().startswith("(")
     text = str(source) if is_text else read_text(source, MAX_FILE_BYTES)
     with located("The tree" if is_text else source_name(source)):
-        if is_nexus := text.lstrip().upper().startswith("#NEXUS"):
-            text, names = _from_nexus(text)
+        is_nexus, names = bool(re.match(r"(?i)(?:\s|\[[^\]]*\])*#NEXUS", text)), dict[str, str]()
+        if is_nexus:
+            texts, names = _from_nexus(text)
+            text = "".join(f"{part.strip()};\n" for part in texts)
         if "(" not in text:
             raise RatesymError("It holds no tree in Newick or NEXUS.")
-        # A title may stand on the lines above the tree.
-        tree, *others = parse_newick(
-            re.sub(r"\A[^(\[]*\n", lambda title: "\n" * title[0].count("\n"), text), _number
+        newick, others = _first_tree(text if is_text or "\n" in text else text.replace("\r", "\n"))
+        tree, *_ = parse_newick(newick, _number)
+        tree = _without_marks(tree, newick, is_paml=bool(re.match(r"\s*\d+\s", text)))
+        tips = set(tree.tips)
+        tree = replace(
+            tree, labels=tuple(names.get(x, x) if k in tips else x for k, x in enumerate(tree.labels))
         )
-        if is_nexus:
-            tips = set(tree.tips)
-            tree = replace(
-                tree, labels=tuple(names.get(x, x) if k in tips else x for k, x in enumerate(tree.labels))
-            )
         if others:
-            notify(f"There are {len(others) + 1} trees. Only the first was read.")
+            notify(f"There are {others + 1} trees. Only the first was read.")
         if faulty := [name for name, count in Counter(tree.tip_names).items() if count > 1 or not name]:
             raise RatesymError(f"Each tip needs a name of its own, but {faulty[0]!r} is blank or repeated.")
         return tree

@@ -70,11 +70,29 @@ def _interleaved(lines: list[str], count: int, length: int, split: Splitter) -> 
     return list(zip(names, map("".join, zip(*blocks, strict=True)), strict=True)), at
 
 
-def parse_phylip(lines: list[str]) -> Records:
-    """`lines` begin with the header, and none is blank. PAML's notes may follow the sequences."""
-    header, body = HEADER.fullmatch(lines[0]), lines[1:]
-    assert header
-    count, length, options = int(header[1]), int(header[2]), header[3].upper()
+def _without_genes(lines: list[str]) -> list[str]:
+    """PAML's option G gives the genes' lengths, or else the gene of each site."""
+    if not (genes := re.fullmatch(r"\s*G\s+\d+(.*)", "".join(lines[:1]))):
+        return lines
+    notify("The division of the sites into genes is not used: all follow one model.")
+    at = 1
+    while not genes[1].strip() and at < len(lines) and _letters(lines[at]).isdigit():
+        at += 1
+    return lines[at:]
+
+
+def _without_positions(lines: list[str]) -> list[str]:
+    """Without the numbers of sites that stand after rows of letters, or before their continuations."""
+    rows = [re.sub(r"(?<=[A-Za-z?*.~-])\s+\d+\s*$", "", line) if len(line) > 12 else line for line in lines]
+    numbered = [re.fullmatch(r"\s*(\d+)\s+([A-Za-z?*.~\s-]+)", row) for row in rows]
+    numbers = [found[1] for found in numbered if found]
+    if len(set(numbers)) == len(numbers):  # Then they are names.
+        return rows
+    return [found[2] if found else row for row, found in zip(rows, numbered, strict=True)]
+
+
+def _readings(body: list[str], count: int, length: int, options: str) -> list[tuple[Records, int, Splitter]]:
+    """Each distinct set of sequences that fits, with the lines that it takes and how its names end."""
     layouts = (
         [_interleaved] if "I" in options else [_sequential] if "S" in options else [_sequential, _interleaved]
     )
@@ -84,8 +102,23 @@ def parse_phylip(lines: list[str]) -> Records:
             records, used = layout(body, count, length, split) or ([], 0)
             if records and all(name and _LETTERS.fullmatch(sequence) for name, sequence in records):
                 readings.setdefault(tuple(sequence for _, sequence in records), (records, used, split))
+    return list(readings.values())
+
+
+def parse_phylip(lines: list[str]) -> Records:
+    """`lines` begin with the header, and none is blank. PAML's notes may follow the sequences."""
+    header, body = HEADER.fullmatch(lines[0]), lines[1:]
+    assert header
+    count, length, options = int(header[1]), int(header[2]), header[3].upper()
+    if "G" in options:
+        body = _without_genes(body)
+    readings = _readings(body, count, length, options)
+    if all(_mixes_digits(records) for records, _, _ in readings):
+        unnumbered = _without_positions(body)
+        if found := _readings(unnumbered, count, length, options):
+            body, readings = unnumbered, found
     # A reading that takes names for sequence leaves lines over, or mixes digits into letters.
-    ranked = sorted(readings.values(), key=lambda reading: (_mixes_digits(reading[0]), -reading[1]))
+    ranked = sorted(readings, key=lambda reading: (_mixes_digits(reading[0]), -reading[1]))
     if not ranked:
         raise RatesymError(
             f"The header promises {count} sequences of {length} sites, but what follows does not fit that."

@@ -10,17 +10,21 @@ import numpy
 
 from ratesym.core.alphabets import default_states
 from ratesym.core.arrays import unlabelled
-from ratesym.core.errors import RatesymError, shortened
+from ratesym.core.errors import RatesymError, notify, shortened
 from ratesym.io.numerals import NUMBER
 from ratesym.io.tables import parse_table
 
 _STOP = "stop_codon"
+_SHARE = rf"\b([A-Za-z])\b[\s=:,;]+({NUMBER})"
+_BACKGROUND = re.compile(
+    rf"(?i)[\s#]*(?:freqs?|(?:background )?frequencies|background)\b[\s:=,;]*((?:{_SHARE}[\s,;]*)+)$"
+)
 
 
 def table_of(given: Any) -> tuple[list[str], Any]:
     """From Biopython's Array, a pandas table, a dict by pairs of letters, or an array in the usual order."""
+    given, labels = unlabelled(given, getattr(given, "alphabet", None))
     with suppress(TypeError, ValueError, KeyError):
-        given, labels = unlabelled(given, getattr(given, "alphabet", None))
         if isinstance(given, Mapping):  # One half serves for a symmetric table.
             labels = list(dict.fromkeys(letter for pair in given for letter in pair))
             pairs = {tuple(pair)[::-1]: score for pair, score in given.items()} | {
@@ -28,6 +32,8 @@ def table_of(given: Any) -> tuple[list[str], Any]:
             }
             given = [[pairs[a, b] for b in labels] for a in labels]
         table = numpy.array(given, float)
+        if table.ndim == 2 and len(table) == table.shape[1]:
+            table = numpy.where(numpy.isnan(table), table.T, table)
         if table.ndim == 2 and len(table) == table.shape[1] > 1 and numpy.isfinite(table).all():
             return list(map(str, labels or default_states(len(table)))), table
     raise RatesymError(
@@ -35,10 +41,26 @@ def table_of(given: Any) -> tuple[list[str], Any]:
     )
 
 
+def stated_background(text: str) -> dict[str, str]:
+    """The frequencies on lines such as `# Background: A=0.3 …` or RepeatMasker's `FREQS A 0.3 …`."""
+    stated: dict[str, str] = {}
+    for line in text.splitlines():
+        if ours := re.match(r"# Background: (.*)", line):
+            stated |= {letter: share for letter, _, share in (p.rpartition("=") for p in ours[1].split())}
+        elif theirs := _BACKGROUND.match(line):
+            stated |= {letter.upper(): share for letter, share in re.findall(_SHARE, theirs[1])}
+    return stated
+
+
 def parse_scores(text: str) -> tuple[list[str], Any]:
     # Comments go, unless they are NumPy's header of letters. The stop letter must not pass for an entry.
-    bare = re.sub(r"^\s*#.*(?:\w{4}|[=:]).*", "", "\n".join(text.splitlines()), flags=re.MULTILINE)
-    table = parse_table(re.sub(r"(?<![\w*])\*(?![\w*])", _STOP, bare))
+    lines = ["" if _BACKGROUND.match(line) else line for line in text.splitlines()]
+    for line in lines:
+        if re.match(r"(?i)\s*#.*(gap.?(open|exist|cost|penalt)\D{0,20}\d|last -[ab] ?\d)", line):
+            notify(f"The comment '{shortened(line.strip())}' is not used. Give gap costs as options.")
+    bare = re.sub(r"^[ \t]*#.*(?:\w{4}|[=:]).*", "", "\n".join(lines), flags=re.MULTILINE)
+    marked = re.sub(r"(?<![\w*])(?<!e[-+]\d\d )\*(?![\w*])", _STOP, bare) if "[" not in bare else bare
+    table = parse_table(marked, is_symmetric=True)
     labels = ["*" if label == _STOP else label for label in table.labels]
     if "# Background: " not in text and len({label.upper() for label in labels}) == len(labels):
         labels = [label.upper() if len(label) == 1 else label for label in labels]

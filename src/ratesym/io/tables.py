@@ -1,18 +1,26 @@
-"""A square table of text, as people type it and as R, NumPy, pandas and spreadsheets save it."""
+"""A square table of text, as people type it and as programs and spreadsheets save it."""
 
-import csv
 import re
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple
+from decimal import Decimal
 
 from ratesym.core.alphabets import default_states, standard_alphabet
-from ratesym.core.errors import RatesymError, listed
+from ratesym.core.errors import RatesymError
+from ratesym.core.labels import is_numbering, label_key, matched_labels
+from ratesym.io.brackets import TwoTables, pasted_matrix
+from ratesym.io.cells import SPLITTERS, Row, is_label, is_number, trimmed
+from ratesym.io.layouts import mirrored, side_by_side, unwrapped, with_worded_labels
 from ratesym.io.numerals import NUMBER, plain_signs
+from ratesym.io.remarks import refuse_unread
 
 MISSING = {"na", "nan", "n/a", "#n/a", "null", "none", "inf", "-inf"}
+_MOST_LINES_ABOVE = 20
+_TITLE_WORDS = re.compile(
+    r"(?i)(rates?|matrix|table|model|chain|transitions?|scores|counts|of|the|for|per):?"
+)
+_COMMON_FACTOR = re.compile(rf"(1(?:\.0*)?[eE][-+]?\d+)\s*\*|Common scale factor is ({NUMBER})")
+Lines = list[tuple[int, str]]
 
 
 @dataclass(frozen=True)
@@ -23,106 +31,85 @@ class Table:
     cells: tuple[tuple[str, ...], ...]
 
 
-class _Row(NamedTuple):
-    line: int
-    cells: list[str]
+@dataclass(frozen=True)
+class _Grid:
+    """`lines` are those that the labels and cells came from."""
+
+    rows: list[str]
+    columns: list[str]
+    cells: list[list[str]]
+    lines: set[int]
 
 
-def parse_table(text: str) -> Table:
-    """Find the square table in the text. Bases and amino acids come back in their standard order."""
-    lines = _lines(text)
+def parse_table(text: str, is_symmetric: bool = False, has_scale: bool = False) -> Table:
+    """Find the square table in the text. Bases and amino acids come back in their standard order.
+
+    If it `is_symmetric`, one half is enough. If it `has_scale`, a title that speaks of a factor is refused.
+    """
+    text = "\n".join(plain_signs(text).splitlines())
+    if pasted := pasted_matrix(text):
+        lines, factor = _lines(pasted.others), pasted.factor
+        above = [Row(n, re.findall(r"[^\s,;\"']+", line)) for n, line in lines if n < pasted.rows[0].line]
+        grid = _grid([*(row for row in above[-1:] if _is_standard(row.cells)), *pasted.rows], is_symmetric)
+        if pasted.is_transposed:
+            grid = _Grid(
+                grid.columns, grid.rows, [list(c) for c in zip(*grid.cells, strict=True)], grid.lines
+            )
+    else:
+        lines, factor = _without_factor(_lines(list(enumerate(text.split("\n"), start=1))))
+        grid = _grid_in(lines, is_symmetric)
+    table = _ordered(grid, factor)
+    if others := [(number, line) for number, line in lines if number not in grid.lines]:
+        names = set(re.findall(r"[^\W\d]\w*", " ".join(map(" ".join, table.cells))))
+        refuse_unread(others, names, has_scale)
+    return table
+
+
+def _is_standard(labels: list[str]) -> bool:
+    return standard_alphabet(labels) is not None
+
+
+def _lines(numbered: Lines) -> Lines:
+    lines = []
+    for number, line in numbered:
+        # R's prompt, rules, and the sizes that MATLAB, Julia and pandas print.
+        if not re.match(r"\s*(#*\s*>\s|sep=|\[?\d+( rows x |\*)\d+ [A-Za-z])|[\s|:-]*---[\s|:-]*$", line):
+            lines.append((number, re.sub(r"^\s*#+ |\s+#\s.*", "", line)))
+    return [(number, line) for number, line in lines if line.strip()]
+
+
+def _without_factor(lines: Lines) -> tuple[Lines, str | None]:
+    """MATLAB prints a common factor above the entries, and so does Octave."""
+    for k, (_, line) in enumerate(lines[:_MOST_LINES_ABOVE]):
+        if found := _COMMON_FACTOR.fullmatch(line.strip()):
+            return lines[:k] + lines[k + 1 :], found[1] or found[2]
+    return lines, None
+
+
+def _grid_in(lines: Lines, is_symmetric: bool) -> _Grid:
+    """Under the first separator that gives one."""
     if not lines:
         raise RatesymError("There is no table in it.")
     errors = []
     # Where semicolons separate the cells, commas are decimal marks.
     has_semicolons = 2 * sum(";" in line.rstrip("; ") for _, line in lines) > len(lines)
-    for split in _SPLITTERS[: 2 if has_semicolons else None]:
-        rows = [_Row(number, cells) for number, line in lines if (cells := _trimmed(split(line)))]
+    for split in SPLITTERS[: 2 if has_semicolons else None]:
+        rows = [Row(number, cells) for number, line in lines if (cells := trimmed(split(line)))]
         split_rows = sum(len(row.cells) > 1 for row in rows)
         if split_rows > 1:
             try:
-                return _table(_unwrapped(rows))
+                joined = with_worded_labels(unwrapped(side_by_side(rows)))
+                grid = _grid(joined, is_symmetric)
+            except TwoTables:
+                raise
             except RatesymError as error:
                 errors.append((2 * split_rows < len(rows), error))
+                continue
+            grid.lines.update({row.line for row in rows} - {row.line for row in joined})
+            return grid
     if errors:
         raise min(errors, key=lambda pair: pair[0])[1]
     raise RatesymError("Expected a square table with at least two rows and columns.")
-
-
-def _lines(text: str) -> list[tuple[int, str]]:
-    text = plain_signs(text)
-    if re.search(r"\[\s*\[", text):  # Nested lists, as NumPy and sympy print them.
-        text = "\n".join(" ".join(row.split()) for row in re.findall(r"\[([^][]*)\]", text))
-    lines = []
-    for number, line in enumerate(text.splitlines(), start=1):
-        if not re.match(r"\s*(#*\s*>\s|sep=)|[\s|:-]*---[\s|:-]*$", line):  # R's prompt, and rules.
-            lines.append((number, re.sub(r"^\s*#+ |\s+#\s.*", "", line)))
-    return [(number, line) for number, line in lines if line.strip()]
-
-
-def _delimited(line: str, delimiter: str) -> list[str]:
-    try:
-        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return [line]
-
-
-def _spaced(line: str) -> list[str]:
-    """Split at spaces, except inside quotes or brackets and around a lone operator."""
-    cells: list[str] = []
-    unclosed = 0
-    for word in re.findall(r'"[^"]*"|\S+', re.sub(r"(?<=\S) ([+/]) (?=\S)", r"\1", line)):
-        if unclosed > 0:
-            cells[-1] += " " + word
-        else:
-            cells.append(word)
-        unclosed += word.count("(") - word.count(")")
-    return cells
-
-
-_SPLITTERS: list[Callable[[str], list[str]]] = [
-    *(partial(_delimited, delimiter=delimiter) for delimiter in "\t;,|"),
-    _spaced,
-    lambda line: re.split(r"\s{2,}", line.strip()),
-]
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    cells = [
-        cell[1:-1].strip() if cell[1:] and cell[0] == cell[-1] in "\"'" else cell
-        for cell in map(str.strip, cells)
-    ]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _unwrapped(rows: list[_Row]) -> list[_Row]:
-    """Join the blocks of columns in which R and pandas print a wide matrix."""
-    firsts = [row.cells[0] for row in rows]
-    for size in range(2, len(rows) // 2):
-        if firsts[-size:] != firsts[-2 * size - 1 : -size - 1]:
-            continue
-        header: list[str] = []
-        joined = [_Row(row.line, row.cells[:1]) for row in rows[-size:]]
-        end = len(rows)
-        while end > size and firsts[end - size : end] == firsts[-size:]:
-            header[:0] = [cell for cell in rows[end - size - 1].cells if cell != "\\"]
-            for whole, part in zip(joined, rows[end - size : end], strict=True):
-                whole.cells[1:1] = part.cells[1:]
-            end -= size + 1
-        if len(header) == size:
-            return [_Row(rows[end].line, header), *joined]
-    return rows
-
-
-def _is_number(cell: str) -> bool:
-    return bool(re.fullmatch(rf"[-+]?{NUMBER}%?", cell.replace(",", ".")))
-
-
-def _is_label(cell: str) -> bool:
-    """False for what can only be an entry: a fraction, a negative number, or a product."""
-    return bool(cell) and (cell.isdigit() or not (_is_number(cell) or cell[0] in "-*" or "*" in cell[:-1]))
 
 
 def _is_corner(cell: str) -> bool:
@@ -130,15 +117,16 @@ def _is_corner(cell: str) -> bool:
 
 
 def _label(cell: str) -> str:
-    return re.sub(r"^\[,?(\d+),?\]$", r"\1", cell)
+    """R's [1,] and [,1] are as nameless as its V1."""
+    return re.sub(r"^\[,?(\d+),?\]$", r"V\1", cell)
 
 
-def _body(rows: list[_Row]) -> tuple[list[_Row], _Row | None]:
+def _body(rows: list[Row]) -> tuple[list[Row], Row | None]:
     """The run of equally wide rows that is the table, and the row above it."""
-    filled = {k for row in rows if sum(map(bool, row.cells)) > 1 for k, cell in enumerate(row.cells) if cell}
-    rows = [_Row(row.line, _trimmed([c for k, c in enumerate(row.cells) if k in filled])) for row in rows]
-    rows = [row for row in rows if row.cells]
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    rows = [row for row in rows if sum(map(bool, row.cells)) > 1 or any(map(is_number, row.cells[1:]))]
+    filled = {k for row in rows for k, cell in enumerate(row.cells) if cell}
+    rows = [Row(row.line, trimmed([c for k, c in enumerate(row.cells) if k in filled])) for row in rows]
+    widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda cells: (widths[cells], cells))
     runs: list[list[int]] = []
     for index, row in enumerate(rows):
@@ -148,64 +136,113 @@ def _body(rows: list[_Row]) -> tuple[list[_Row], _Row | None]:
             else:
                 runs.append([index])
     run = max(runs, key=len)
+    if width > 2 and sum(len(other) >= max(width - 1, 2) for other in runs) > 1:
+        raise TwoTables()
     start, end = run[0], run[-1] + 1
     last_has_blank_diagonal = "" in rows[end - 1].cells[-2:] and end < len(rows)
     if last_has_blank_diagonal and len(rows[end].cells) == width - 1:
         rows[end].cells.append("")
         end += 1
+    firsts = {row.cells[0] for row in rows[start:end]}
     for row in rows[max(start - 1, 0) : start] + rows[end:]:
-        entries = [cell for cell in row.cells if cell and not _is_label(cell)]
-        if 2 * len(entries) >= len(row.cells) > 1 or (len(row.cells) > 1 and "*" in entries):
+        entries = [cell for cell in row.cells if cell and not is_label(cell)]
+        is_header = row.line <= rows[start].line and set(row.cells) <= firsts
+        if not is_header and (2 * len(entries) >= len(row.cells) or "*" in entries):
             raise RatesymError(
-                f"Line {row.line} has {len(row.cells)} cells, but the other rows have {width}."
+                f"Line {row.line} has {len(row.cells)} cells, but the other rows have {width}. "
+                "Complete it, or remove it if it is not a row of the table."
             )
     return rows[start:end], rows[start - 1] if start else None
 
 
-def _table(rows: list[_Row]) -> Table:
+def _grid(rows: list[Row], is_symmetric: bool) -> _Grid:
     if not any(sum(map(bool, row.cells)) > 1 for row in rows):
         raise RatesymError("Expected a square table with at least two rows and columns.")
-    body, above = _body(rows)
-    width = len(body[0].cells)
+    body, above = _body(mirrored(rows) if is_symmetric else rows)
     if any(re.search(r"\d\s+-?\d", cell) for cell in body[-1].cells[1:]):
         raise RatesymError(f"Line {body[-1].line} has two numbers in one cell. Use one separator throughout.")
-    candidates = [above, *body] if above else body
+    return _labelled_alike(body, above) or _by_shape(body, above)
 
-    def row_above(count: int) -> list[str]:
-        return [_label(cell) for cell in candidates[-count - 1].cells] if len(candidates) > count else []
+
+def _labelled_alike(body: list[Row], above: Row | None) -> _Grid | None:
+    """A table whose header shares labels with its first column. Those may be anything, such as - or 0.5."""
+    width = len(body[0].cells)
+    candidates = [
+        (row, body[k + 1 :]) for k, row in enumerate(body[:_MOST_LINES_ABOVE]) if _is_corner(row.cells[0])
+    ]
+    if above and len(above.cells) == width - 1:
+        candidates.insert(0, (above, body))
+    for header, rows in candidates:
+        columns, labels = list(map(_label, header.cells[1 - width :])), [_label(row.cells[0]) for row in rows]
+        shared = set(map(label_key, columns)) & set(map(label_key, labels))
+        are_names = all(map(is_label, columns)) and all(map(is_label, labels[: len(columns)]))
+        is_whole = len(shared) == len(columns) == len(labels) and not _blank_diagonal(body)
+        if len(rows) < 2 or not (is_whole or (are_names and 2 * len(shared) >= len(columns) > 1)):
+            continue
+        if any(row.cells == header.cells for row in rows):
+            raise TwoTables()
+        matched_labels(labels, columns)
+        return _Grid(labels, columns, [row.cells[1:] for row in rows], {row.line for row in [header, *rows]})
+    return None
+
+
+def _by_shape(body: list[Row], above: Row | None) -> _Grid:
+    """A table with labels on one side or on none, or with other labels on each."""
+    width, candidates = len(body[0].cells), [above, *body] if above else body
+
+    def row_above(count: int) -> Row:
+        row = candidates[-count - 1] if len(candidates) > count else Row(0, [])
+        return Row(row.line, list(map(_label, row.cells)))
 
     size = width - 1
     row_labels = [_label(row.cells[0]) for row in body[-size:]]
-    header = row_above(size)
-    could_be_labelled = size > 1 and len(row_labels) == size and all(map(_is_label, row_labels))
+    line, header = row_above(size)
+    could_be_labelled = size > 1 and len(row_labels) == size and all(map(is_label, row_labels))
     has_header = len(header) == size or (len(header) == width and _is_corner(header[0]))
-    if could_be_labelled and has_header and all(map(_is_label, header[-size:])):
+    if (
+        could_be_labelled
+        and has_header
+        and all(map(is_label, header[-size:]))
+        and not _is_title(header[-size:])
+    ):
         column_labels = header[-size:]
-    elif could_be_labelled and len(body) == size:
-        column_labels = row_labels
+    elif could_be_labelled and (len(body) == size or _is_title(header)):
+        line, column_labels = 0, row_labels
     elif (len(body) >= width and body[-width].cells[0]) or _blank_diagonal(body):
-        if len({row.cells[0] for row in body[-width:] if row.cells[0].isalpha()} & {*row_above(width)}) > 1:
+        line, header = row_above(width)
+        if len({row.cells[0] for row in body[-width:] if row.cells[0].isalpha()} & {*header}) > 1:
             raise _not_square(body)  # The first column holds labels after all.
-        size, header = width, [cell for cell in row_above(width) if cell]
-        named = len(header) == size and all(map(_is_label, header))
-        row_labels = column_labels = header if named else list(default_states(size))
+        size, header = width, [cell for cell in header if cell]
+        if len(header) != size or not all(map(is_label, header)) or _is_title(header):
+            line, header = 0, list(default_states(size))
+        row_labels = column_labels = header
     else:
         raise _not_square(body)
     for row in body[:-size]:
-        if not all(_is_label(cell) for cell in row.cells if cell):
+        if not all(is_label(cell) for cell in row.cells if cell):
             raise _not_square(body)
-    return _ordered(row_labels, column_labels, _decimal_points([row.cells[-size:] for row in body[-size:]]))
+    lines = {line, *(row.line for row in body[-size:])}
+    matched_labels(row_labels, column_labels)
+    return _Grid(row_labels, column_labels, [row.cells[-size:] for row in body[-size:]], lines)
 
 
-def _blank_diagonal(body: list[_Row]) -> bool:
+def _is_title(words: list[str]) -> bool:
+    """A title may have as many words as there are states."""
+    return any(_TITLE_WORDS.fullmatch(word) for word in words) or "=" in words
+
+
+def _blank_diagonal(body: list[Row]) -> bool:
     size = len(body[0].cells)
     return len(body) >= size and not any(row.cells[i] for i, row in enumerate(body[-size:]))
 
 
-def _not_square(body: list[_Row]) -> RatesymError:
+def _not_square(body: list[Row]) -> RatesymError:
+    width = len(body[0].cells)
+    if len(body) in (2 * width, 2 * width - 2) and width > 2:
+        return TwoTables()
     return RatesymError(
         f"The table on lines {body[0].line} to {body[-1].line} is not square: with any labels, "
-        f"it has {len(body)} rows of {len(body[0].cells)} cells."
+        f"it has {len(body)} rows of {width} cells."
     )
 
 
@@ -222,30 +259,26 @@ def _decimal_points(cells: list[list[str]]) -> list[list[str]]:
     return [[re.sub(r"(?<=\d),(?=\d)", ".", cell) for cell in row] for row in cells]
 
 
-def _ordered(rows: list[str], columns: list[str], cells: list[list[str]]) -> Table:
-    # R and pandas number a side that has no names, and a title may have as many words as there are states.
-    if sorted(rows) != sorted(columns):
-        if _is_numbering(rows):
-            rows = columns
-        elif _is_numbering(columns) or {*map(str.casefold, rows)}.isdisjoint(map(str.casefold, columns)):
-            columns = rows
-    if _is_numbering(rows) and rows[0] in ("V1", "X1"):
-        rows = columns = [label[1:] for label in rows]
-    if sorted(rows) != sorted(columns) or standard_alphabet(rows):
-        spelling = {label.casefold(): label.upper() if standard_alphabet(rows) else label for label in rows}
-        rows, columns = ([spelling.get(name.casefold(), name) for name in side] for side in (rows, columns))
-    for side in (rows, columns):
-        if repeated := [label for label, count in Counter(side).items() if count > 1]:
-            raise RatesymError(f"The label {repeated[0]} appears twice. Each state needs a name of its own.")
-    if sorted(rows) != sorted(columns):
-        raise RatesymError(
-            f"The rows are labelled {listed(rows)}, but the columns {listed(columns)}. Use the same names."
-        )
-    labels = standard_alphabet(rows) or tuple(rows)
-    row_order, column_order = ([side.index(label) for label in labels] for side in (rows, columns))
-    return Table(labels, tuple(tuple(cells[i][j] for j in column_order) for i in row_order))
+def _scaled(cell: str, factor: str | None) -> str:
+    """The cell without a per cent sign, and times the factor. A plain number stays one."""
+    if cell.endswith("%") and is_number(cell):
+        cell = str(Decimal(cell[:-1]).scaleb(-2))
+    if factor is None or not re.search(r"\w", cell) or cell.lower() in MISSING:
+        return cell
+    if is_number(cell) and is_number(factor.strip("()")):
+        return str(Decimal(cell) * Decimal(factor.strip("()")))
+    return f"{factor}*({cell})"
 
 
-def _is_numbering(labels: list[str]) -> bool:
-    digits = [label.lstrip("VX") for label in labels]
-    return any(digits == [str(first + i) for i in range(len(labels))] for first in (0, 1))
+def _ordered(grid: _Grid, factor: str | None) -> Table:
+    states, columns = matched_labels(grid.rows, grid.columns)
+    if is_numbering(states) and states[0] in ("V1", "X1"):
+        states = [state[1:] for state in states]
+    order = list(range(len(states)))
+    if alphabet := standard_alphabet(states):
+        upper = [state.upper() for state in states]
+        states, order = list(alphabet), [upper.index(letter) for letter in alphabet]
+    cells = _decimal_points(grid.cells)
+    if factor or any(cell.endswith("%") for row in cells for cell in row):
+        cells = [[_scaled(cell, factor) for cell in row] for row in cells]
+    return Table(tuple(states), tuple(tuple(cells[i][columns[j]] for j in order) for i in order))

@@ -9,8 +9,9 @@ from ratesym.algebra.simplex import SUM_TOLERANCE
 from ratesym.core.alphabets import PROTEIN
 from ratesym.core.errors import RatesymError, located
 from ratesym.io.paml import is_paml, parse_paml
+from ratesym.io.spreadsheets import read_table_text
 from ratesym.io.tables import parse_table
-from ratesym.io.text import Source, read_text, source_name
+from ratesym.io.text import Source, source_name
 from ratesym.models.model import Model
 
 MAX_FILE_BYTES = 5 * 10**6
@@ -21,12 +22,12 @@ def read_model(path: Source, scaled: bool | None = None) -> Model:
 
     By default a table is taken as written, and a PAML file is scaled, as PAML does.
     """
-    text, name = read_text(path, MAX_FILE_BYTES), Path(source_name(path)).name
+    text, name = read_table_text(path, MAX_FILE_BYTES), Path(source_name(path)).name
     with located(source_name(path)):
         if is_paml(text):
             model = paml_model(text, name)
             return model if scaled is False else model.scaled()
-        table = parse_table(text)
+        table = parse_table(text, has_scale=True)
         model = Model(table.cells, table.labels, name)
         return model.scaled() if scaled else model
 

@@ -56,7 +56,8 @@ def lumpability(analysis: Analysis, partition: Partition) -> Proof:
             "all states of a group have the same total rate into each other group."
         )
     ]
-    sides, totals, names = [], [], {}
+    sides, totals = [], []
+    names: dict[sympy.Symbol, tuple[int, int]] = {}
     for source in groups.values():
         for place, (name, target) in enumerate(groups.items()):
             if source is not target and len(source) > 1:

@@ -1,19 +1,22 @@
 """From a matrix as a user gives it to exact rates with a correct diagonal, or to a clear error."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy
 import sympy
 from sympy.core.function import AppliedUndef
 
 from ratesym.algebra.balls import sign_of
+from ratesym.algebra.linear import flattened
 from ratesym.algebra.signs import is_plainly_positive
 from ratesym.algebra.simplex import Simplex
 from ratesym.algebra.substitution import within_limits
 from ratesym.checks.facts import Facts
 from ratesym.core.alphabets import default_states
-from ratesym.core.arrays import unlabelled
+from ratesym.core.arrays import SINGLE_ROUNDING, unlabelled, without_negative_noise
 from ratesym.core.errors import RatesymError, listed, located, notify, shortened
 from ratesym.core.names import keyword_for, spelled
 from ratesym.io.expressions import exact
@@ -21,9 +24,10 @@ from ratesym.io.tables import MISSING
 from ratesym.models.definition import with_diagonal
 
 MAX_STATES = 256
-_FILL_IN = {"*", "", "-", ".", "—"}
+_FILL_IN = re.compile(r"[-—.*•]*")
 _FLOAT_NOISE = 1e-12
 _ROUNDING = 0.0100001
+_SINGLE_PLACES = 6
 
 
 def square_cells(matrix: Any, states: Iterable[object] | None) -> tuple[list[list[Any]], tuple[str, ...]]:
@@ -64,23 +68,60 @@ def exact_entries(
         text = (
             cell.name if isinstance(cell, sympy.Symbol) else cell.strip() if isinstance(cell, str) else None
         )
+        is_mark = text is not None and bool(_FILL_IN.fullmatch(text))
         is_missing = cell is None or (isinstance(cell, str) and cell.strip().lower() in MISSING)
-        if i == j and (text in _FILL_IN or is_missing or (isinstance(cell, float) and cell != cell)):
+        if i == j and (is_mark or is_missing or (isinstance(cell, float) and cell != cell)):
             return None
         key = (type(cell), cell) if isinstance(cell, str | sympy.Expr | int | float) else id(cell)
         if key not in known:
             with located(f"Row {states[i]}, column {states[j]}"):
-                if is_missing or text in _FILL_IN:
+                if is_missing or is_mark:
                     raise RatesymError("there is no value. Write 0 for a change that cannot happen.")
-                known[key] = checked_value(cell, reserved)
+                known[key] = checked_value(cell, None)
         return known[key]
 
     entries = [[entry(i, j, cell) for j, cell in enumerate(row)] for i, row in enumerate(cells)]
-    check_distinct_names({symbol for value in known.values() for symbol in value.free_symbols})
+    symbols = {symbol for value in known.values() for symbol in value.free_symbols}
+    check_distinct_names(symbols)
+    for symbol in symbols:
+        if symbol.name == reserved:
+            return _without_time(entries, symbol)
     return entries
 
 
-def checked_value(given: object, reserved: str) -> sympy.Expr:
+def _without_time(entries: list[list[Any]], time: sympy.Symbol) -> list[list[sympy.Expr | None]]:
+    """HyPhy writes Q·t where we expect Q."""
+    rates = [[entry and sympy.factor_terms(entry) / time for entry in row] for row in entries]
+    if time.name != "t" or any(rate and rate.has(time) for rate in flattened(rates)):
+        raise _reserved(time.name)
+    notify("Every rate is a multiple of t, which was taken as the time and left out of Q.")
+    return rates
+
+
+def _reserved(name: str) -> RatesymError:
+    return RatesymError(
+        f"The name {name} is kept for the {'time' if name == 't' else 'number of steps'}. "
+        "Leave it out, or give the parameter another name."
+    )
+
+
+def without_noise(entries: list[list[Any]]) -> list[list[Any]]:
+    """With 0 for numbers that are negative only by a float's rounding."""
+    if not all(entry is None or entry.is_Rational for entry in flattened(entries)):
+        return entries
+    if not any(x is not None and -SINGLE_ROUNDING < x < 0 for x in flattened(entries)):
+        return entries
+    floats = numpy.array([[float(entry or 0) for entry in row] for row in entries])
+    # A slow state's diagonal is small, and no noise.
+    is_slow = numpy.eye(len(floats), dtype=bool) & (floats.sum(axis=1) < 0.5) & (floats.max(axis=1) > 0)
+    kept = without_negative_noise(numpy.where(is_slow, abs(floats), floats))
+    return [
+        [sympy.S.Zero if entry and not value else entry for entry, value in zip(*pair, strict=True)]
+        for pair in zip(entries, kept, strict=True)
+    ]
+
+
+def checked_value(given: object, reserved: str | None) -> sympy.Expr:
     value = exact(given)
     within_limits(value, {})
     if value.has(sympy.I, sympy.oo, -sympy.oo, sympy.zoo, sympy.nan) or (
@@ -91,11 +132,8 @@ def checked_value(given: object, reserved: str) -> sympy.Expr:
         raise RatesymError(
             f"{shortened(value)} has an undefined function or an indexed name. Use plain symbols."
         )
-    if any(symbol.name == reserved for symbol in value.free_symbols):
-        raise RatesymError(
-            f"the name {reserved} is kept for the {'time' if reserved == 't' else 'number of steps'}. "
-            "Give the parameter another name."
-        )
+    if reserved and any(symbol.name == reserved for symbol in value.free_symbols):
+        raise _reserved(reserved)
     return value
 
 
@@ -137,7 +175,11 @@ def rate_matrix(
     entries: list[list[sympy.Expr | None]], states: Sequence[str], simplex: Simplex
 ) -> tuple[tuple[sympy.Expr, ...], ...]:
     """Check that the rows sum to 0, allowing for rounding and for a matrix written by columns."""
+    entries = without_noise(entries)
     check_signs(entries, states, simplex)
+    if _has_zeros_for_diagonal(entries):
+        notify("The diagonal holds zeros, so it was filled in to make each row sum to 0.")
+        return with_diagonal(entries)
     columns = [list(column) for column in zip(*entries, strict=True)]
     misses = [_miss(row, i, simplex) for i, row in enumerate(entries)]
     if max(misses) > _FLOAT_NOISE:
@@ -153,6 +195,14 @@ def rate_matrix(
     return with_diagonal(entries)
 
 
+def _has_zeros_for_diagonal(entries: list[list[Any]]) -> bool:
+    """As R's msm writes Q. A table of probabilities may have such a diagonal too."""
+    if not all(row[i] == 0 for i, row in enumerate(entries)) or not any(flattened(entries)):
+        return False
+    totals = [sympy.Add(*row) for row in entries]
+    return not all(total.is_number and abs(total - 1) <= _ROUNDING for total in totals)
+
+
 def _miss(row: list[Any], index: int, simplex: Simplex) -> float:
     """How far the row is from summing to 0, relative to its diagonal; infinite if not by rounding."""
     if row[index] is None or (total := sympy.Add(*row)) == 0:
@@ -160,13 +210,15 @@ def _miss(row: list[Any], index: int, simplex: Simplex) -> float:
     if not (total.is_Rational and row[index].is_Rational):
         return 0.0 if Facts(simplex.elimination()).equal([total], [sympy.S.Zero]) else float("inf")
     relative = float(abs(total / row[index])) if row[index] else float("inf")
-    return relative if relative <= _FLOAT_NOISE or abs(total) <= rounding_allowance(row) else float("inf")
+    return relative if relative <= SINGLE_ROUNDING or abs(total) <= rounding_allowance(row) else float("inf")
 
 
 def rounding_allowance(row: Sequence[sympy.Expr]) -> sympy.Expr:
     """Half a unit in the last decimal place of every entry. Whole numbers and fractions are exact."""
     places = [next((k for k in range(30) if 10**k % entry.q == 0), 0) for entry in row if entry.is_Rational]
     finest = min((k for k in places if k), default=0)
+    if finest > _SINGLE_PLACES or any(entry.is_Rational and entry.q > 10**_SINGLE_PLACES for entry in row):
+        return sympy.Float(SINGLE_ROUNDING)  # P - I keeps the rounding errors of P.
     return sympy.Rational(len(row), 2 * 10**finest) if finest else sympy.S.Zero
 
 

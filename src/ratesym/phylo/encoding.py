@@ -8,15 +8,16 @@ from numpy.typing import NDArray
 
 from ratesym.codegen.runtime import Vector
 from ratesym.core.alignment import Alignment
-from ratesym.core.alphabets import DNA, PROTEIN, RNA
+from ratesym.core.alphabets import BASE_CODES, DNA, PROTEIN, RESIDUE_CODES, RNA, looks_like_dna
 from ratesym.core.errors import RatesymError, listed, notify
 
 Codes = NDArray[numpy.int16]
 UNKNOWN = -1
 _FOREIGN = -2
 _GAPS = "-?.~"
-_VAGUE_BASES = "RYSWKMBDHVNX"
-_VAGUE_RESIDUES = {"B": "ND", "Z": "QE", "J": "IL"}
+_VAGUE_BASES = "".join(BASE_CODES) + "X"
+# Fewer residues than this may look like DNA by chance.
+_FEWEST_TO_JUDGE = 20
 
 
 @cache
@@ -44,16 +45,13 @@ def _letters(alignment: Alignment, states: tuple[str, ...], vague: str, kind: st
     return codes
 
 
-def _looks_like_dna(codes: Codes) -> bool:
-    counts = state_counts(codes, len(PROTEIN))
-    return bool(
-        counts.sum() > 20 and sum(counts[PROTEIN.index(base)] for base in "ACGTN") > 0.95 * counts.sum()
-    )
+def _is_dna(alignment: Alignment) -> bool:
+    return looks_like_dna("".join(alignment.sequences))
 
 
 def residues(alignment: Alignment, may_look_like_dna: bool = False) -> Codes:
     codes = _letters(alignment, PROTEIN, "BJOUXZ*", "an amino acid")
-    if not may_look_like_dna and _looks_like_dna(codes):
+    if not may_look_like_dna and (codes >= 0).sum() > _FEWEST_TO_JUDGE and _is_dna(alignment):
         raise RatesymError("The sequences look like DNA, but the model is for proteins.")
     return codes
 
@@ -70,12 +68,10 @@ def visible_states(states: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _with_sets(alignment: Alignment, codes: Codes, seen: tuple[str, ...]) -> tuple[Codes, Vector]:
-    from Bio.Data.IUPACData import ambiguous_dna_values, ambiguous_rna_values
-
     distinct, width = tuple(dict.fromkeys(seen)), len(seen[0])
-    vague = {DNA: ambiguous_dna_values, RNA: ambiguous_rna_values, PROTEIN: _VAGUE_RESIDUES}.get(
-        DNA if width == 3 else distinct, {}
-    )
+    in_rna = {code: members.replace("T", "U") for code, members in BASE_CODES.items()}
+    in_dna = BASE_CODES | {base: base for base in DNA}
+    vague = {DNA: in_dna, RNA: in_rna, PROTEIN: RESIDUE_CODES}.get(DNA if width == 3 else distinct, {})
     allowed = [[True] * len(seen), *([state == other for other in seen] for state in distinct)]
     text = numpy.frombuffer("".join(alignment.sequences).upper().encode(), f"S{width}").reshape(codes.shape)
     words, which = numpy.unique(text[codes == 0], return_inverse=True)
@@ -92,12 +88,24 @@ def _with_sets(alignment: Alignment, codes: Codes, seen: tuple[str, ...]) -> tup
             numbers[k] = len(allowed)
             allowed.append(row)
     codes[codes == 0] = numbers[which]
+    rows, of_set = {name: k for k, name in enumerate(alignment.names)}, dict[str, int]()
+    for name, site, letters in alignment.state_sets:
+        if width > 1 or name not in rows or set(letters) & set(_GAPS):
+            continue
+        if not set(letters) <= set(distinct):
+            raise RatesymError(
+                f"{name} has {{{letters}}} at site {site + 1}, but the states are {listed(distinct)}."
+            )
+        if letters not in of_set:
+            of_set[letters] = len(allowed)
+            allowed.append([state in letters for state in seen])
+        codes[rows[name], site] = of_set[letters]
     return codes, numpy.array(allowed, float)
 
 
 def state_sets(alignment: Alignment) -> NDArray[numpy.uint32]:
     """A mask of the states that each letter allows, for DNA or protein as the letters suggest."""
-    is_dna = set("".join(alignment.sequences).upper()) <= {*DNA, "U", *_VAGUE_BASES, *_GAPS}
+    is_dna = _is_dna(alignment)
     known = bases(alignment) if is_dna else residues(alignment, may_look_like_dna=True)
     return as_masks(*_with_sets(alignment, known + numpy.int16(1), DNA if is_dna else PROTEIN))
 

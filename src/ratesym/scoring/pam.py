@@ -17,8 +17,9 @@ from ratesym.core.arrays import stochastic, unlabelled
 from ratesym.core.errors import RatesymError, listed, located, notify
 from ratesym.core.progress import with_progress
 from ratesym.io.alignments import as_alignment
+from ratesym.io.spreadsheets import read_table_text
 from ratesym.io.tables import parse_table
-from ratesym.io.text import read_text, source_name
+from ratesym.io.text import source_name
 from ratesym.models.model import Model
 from ratesym.models.validation import state_names
 from ratesym.phylo.parsimony import EXACT_UP_TO
@@ -131,9 +132,9 @@ def pam_from_counts(
 ) -> Pam:
     """From a symmetric table or its file. Without a diagonal of unchanged counts, give one of the others."""
     if isinstance(counts, str | os.PathLike):
-        text = read_text(counts, 5 * 10**6)
+        text = read_table_text(counts, 5 * 10**6)
         with located(source_name(counts)):
-            parsed = parse_table(text)
+            parsed = parse_table(text, is_symmetric=True)
         counts, alphabet = (
             [[cell if cell not in ("", "*", "-") else 0 for cell in row] for row in parsed.cells],
             parsed.labels,

@@ -13,8 +13,9 @@ import numpy
 from ratesym.chains.sequences import background as named_background
 from ratesym.core.alphabets import DNA, PROTEIN
 from ratesym.core.errors import RatesymError, listed, located, suggestion
-from ratesym.io.score_tables import parse_scores, parse_shares, table_of
-from ratesym.io.text import read_text, source_name
+from ratesym.io.score_tables import parse_scores, parse_shares, stated_background, table_of
+from ratesym.io.spreadsheets import read_table_text
+from ratesym.io.text import source_name
 from ratesym.scoring.matrix import ScoreMatrix
 from ratesym.scoring.units import Units, parse_units
 
@@ -48,14 +49,13 @@ def score_matrix(source: Any, background: Any = None) -> ScoreMatrix:
             return _matrix(source.upper(), *table_of(table), "\n".join(table.header), background)
     if isinstance(source, str) and source.isalnum() and not Path(source).exists():
         raise RatesymError(f"There is no score matrix or file called {source}.{suggestion(source, known)}")
-    text, name = read_text(source, MAX_FILE_BYTES), Path(source_name(source)).name
+    text, name = read_table_text(source, MAX_FILE_BYTES), Path(source_name(source)).name
     with located(name):
-        return _matrix(name, *parse_scores(text), text, background)
+        return _matrix(name, *parse_scores(text), "\n".join(text.splitlines()), background)
 
 
 def _matrix(name: str, letters: list[str], table: Any, text: str, background: Any) -> ScoreMatrix:
-    comments = " ".join(re.findall(r"^# Background: (.*)", text, re.MULTILINE)).split()
-    stated = {letter: share for letter, _, share in (pair.rpartition("=") for pair in comments)}
+    stated = stated_background(text)
     alphabet = _alphabet(letters, tuple(stated))
     order = [letters.index(x) for x in (*alphabet, *(x for x in letters if x not in alphabet))]
     if background is None:
@@ -69,7 +69,7 @@ def _matrix(name: str, letters: list[str], table: Any, text: str, background: An
 def _alphabet(letters: list[str], stated: tuple[str, ...]) -> tuple[str, ...]:
     """The letters that are not codes for several others."""
     if stated and set(stated) <= set(letters):
-        return stated
+        return next((known for known in (DNA, PROTEIN) if set(known) == set(stated)), stated)
     if set(PROTEIN) <= set(letters):
         return PROTEIN
     if set(DNA) <= set(letters) <= {*DNA, *"URYSWKMBDHVNX*"}:
@@ -86,7 +86,7 @@ def _units(text: str) -> Units | None:
 
 def _shares(given: Any, alphabet: tuple[str, ...]) -> Any:
     if isinstance(given, str | Path) and Path(given).is_file():
-        given = parse_shares(read_text(given, MAX_FILE_BYTES), alphabet)
+        given = parse_shares(read_table_text(given, MAX_FILE_BYTES), alphabet)
     elif isinstance(given, str):
         given = named_background(given).probabilities()
     with suppress(KeyError, TypeError, ValueError):
