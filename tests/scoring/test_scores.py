@@ -250,3 +250,21 @@ def test_command_line(cli, tmp_path):
 def test_mistakes(build, message):
     with pytest.raises(rs.RatesymError, match=message):
         build()
+
+
+@pytest.mark.parametrize("is_real", [False, True])
+def test_dna_matrices_are_written_with_n(is_real, tmp_path):
+    matrix = rs.model_scores("K80", 0.4, kappa=3)
+    matrix = matrix if is_real else matrix.rounded()
+    by_biopython = substitution_matrices.read(io.StringIO(matrix.ncbi()))
+    mean = sum(matrix["A", base] for base in "ACGT") / 4
+    assert by_biopython.alphabet == "ACGTN"
+    assert by_biopython["A", "N"] == pytest.approx(mean if is_real else mean // 1, abs=1e-6)
+    (tmp_path / "new").write_text(matrix.ncbi())
+    lines = matrix.ncbi().splitlines()[:-1]
+    (tmp_path / "old").write_text("\n".join(x if x[0] == "#" else x.rsplit(maxsplit=1)[0] for x in lines))
+    for name, letters in (("new", "ACGTN"), ("old", "ACGT")):
+        read = rs.score_matrix(tmp_path / name)
+        assert (read.alphabet, read.letters) == (tuple("ACGT"), tuple(letters))
+        assert read.scores == pytest.approx(matrix.scores, abs=1e-6)
+        assert read.ncbi().splitlines()[-1].count("N") == 1

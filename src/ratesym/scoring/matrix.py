@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy
 
 from ratesym.codegen.runtime import Vector
-from ratesym.core.alphabets import PROTEIN
+from ratesym.core.alphabets import DNA, PROTEIN, RNA, standard_alphabet
 from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.scoring.units import Units, parse_units
 
@@ -33,6 +33,14 @@ def positive_roots(chances: Vector, scores: Vector) -> Vector:
     found = numpy.zeros(len(has_root))
     found[has_root] = roots
     return found
+
+
+def with_mean_letter(table: Vector, background: Vector, is_whole: bool) -> Vector:
+    """With a last row and column for any residue: the mean scores, rounded down if `is_whole`."""
+    weights = numpy.eye(len(table) + 1, len(table))
+    weights[-1, : len(background)] = background
+    table = weights @ table @ weights.T
+    return numpy.floor(table + 1e-9) if is_whole else table
 
 
 class PairOdds(NamedTuple):
@@ -123,7 +131,20 @@ class ScoreMatrix:
         return PairOdds(random + self.lambda_ * score, random, self.lambda_ * score, score)
 
     def ncbi(self) -> str:
-        """Text for BLAST-style tools, EMBOSS and Biopython. Its comments keep units and background."""
+        """Write the matrix in NCBI's format, for BLAST-style tools, EMBOSS and Biopython.
+
+        Returns
+        -------
+        str
+            The table, with its units and background in comments. A matrix of bases that lacks N gains
+            a row and a column for it, with the mean scores, rounded down if the others are whole.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> rs.score_matrix("+2/-3").ncbi().splitlines()[-1]
+        'N -2 -2 -2 -2 -2'
+        """
         comments = [self.name, *self.notes]
         if self.units:
             comments.append(f"Units: {self.units.name} (scale = {self.units.nats:.6f} nats)")
@@ -134,13 +155,18 @@ class ScoreMatrix:
             f"{letter}={share:.10g}" for letter, share in zip(self.alphabet, self.background, strict=True)
         ]
         comments += ["Background: " + " ".join(shares[k : k + 4]) for k in range(0, len(shares), 4)]
-        style = ".0f" if (self.table == self.table.round()).all() else ".6f"
-        cells = [[format(score, style) for score in row] for row in self.table]
-        margin = max(map(len, self.letters))
+        letters = self.letters
+        table = self.table
+        is_whole = bool((table == table.round()).all())
+        if standard_alphabet(self.alphabet) in (DNA, RNA) and not {"N", "n"} & set(letters):
+            letters += ("N",)
+            table = with_mean_letter(table, self.background, is_whole)
+        cells = [[format(score, ".0f" if is_whole else ".6f") for score in row] for row in table]
+        margin = max(map(len, letters))
         width = max(margin, *(len(cell) for row in cells for cell in row)) + 1
         lines = [
             f"{label:{margin}}" + "".join(cell.rjust(width) for cell in row)
-            for label, row in zip(("", *self.letters), [self.letters, *cells], strict=True)
+            for label, row in zip(("", *letters), [letters, *cells], strict=True)
         ]
         return "".join(f"# {' '.join(comment.split())}\n" for comment in comments) + "\n".join(lines) + "\n"
 
