@@ -44,7 +44,7 @@ def by_opal():
     return [result.score for result in aligner.align(first, targets, mode="score", algorithm="sw")]
 
 
-hits = rs.search({"q": first}, dict(enumerate(ready)), evalue=1e30)
+hits = rs.search({"q": first}, dict(enumerate(ready)), evalue=1e30, mask=False)
 assert [hit.score for hit in sorted(hits, key=lambda hit: int(hit.target))] == by_parasail() == by_opal()
 one, two, *peers = side_by_side(
     lambda: rs.shuffle_test(first, second, blosum62, 11, 1),

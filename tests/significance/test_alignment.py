@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from oracles import CASES, DATA
 
 import ratesym as rs
-from ratesym.significance import pairwise
+from ratesym.significance import tracing
 from ratesym.significance.batches import Batch, Scorer
 
 COW, PIG, CLAM = (str(record.seq) for record in SeqIO.parse(DATA / "lecture_globins.fa", "fasta"))
@@ -41,20 +41,20 @@ def score_of_rows(found, matrix, gap_open, gap_extend):
 @settings(max_examples=300)
 @given(
     st.integers(0, 10**6),
-    st.sampled_from(list(pairwise.MODES)),
+    st.sampled_from(list(tracing.MODES)),
     st.sampled_from([1, 0.1, 40, 5000, None]),
     st.sampled_from([4, 2**22]),
 )
 def test_any_scheme_matches_biopython_in_both_kernels(seed, mode, unit, traced_cells):
-    chooser = np.random.default_rng(seed)
-    draw = chooser.uniform if unit is None else lambda *bounds: chooser.integers(*bounds) * unit
+    rng = np.random.default_rng(seed)
+    draw = rng.uniform if unit is None else lambda *bounds: rng.integers(*bounds) * unit
     matrix = replace(rs.score_matrix("+1/-1"), table=draw(-5, 4, (4, 4)) + np.diag(draw(1, 6, 4)) * 1.0)
     costs = float(draw(0, 8)), float(draw(0, 4))
-    first, second = ("".join(chooser.choice(list("ACGT"), chooser.integers(1, 70))) for _ in "ab")
+    first, second = ("".join(rng.choice(list("ACGT"), rng.integers(1, 70))) for _ in "ab")
     expected = pytest.approx(by_biopython(first, second, matrix, *costs, mode), rel=1e-12, abs=1e-9)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pairwise, "_TRACED_CELLS", traced_cells)
-        found = rs.align(first, second, matrix, *costs, mode)
+        patch.setattr(tracing, "_TRACED_CELLS", traced_cells)
+        found = rs.align(first, second, matrix, *costs, mode, "plus")
     assert found.score == expected
     assert score_of_rows(found, matrix, *costs) == expected
     for row, sequence, span in zip(found.rows, (first, second), found.spans, strict=True):
@@ -64,12 +64,10 @@ def test_any_scheme_matches_biopython_in_both_kernels(seed, mode, unit, traced_c
 
 
 def test_an_alphabet_too_large_for_one_register():
-    letters, chooser = tuple("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN"), np.random.default_rng(1)
-    matrix = rs.ScoreMatrix(
-        "own", letters, chooser.integers(-6, 4, (40, 40)) * 1.0, np.full(40, 1 / 40), None
-    )
-    first, second = ("".join(chooser.choice(letters, 90)) for _ in "ab")
-    assert rs.shuffle_test(first, second, matrix, 9, 2, 20).score == by_biopython(
+    letters, rng = tuple("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN"), np.random.default_rng(1)
+    matrix = rs.ScoreMatrix("own", letters, rng.integers(-6, 4, (40, 40)) * 1.0, np.full(40, 1 / 40), None)
+    first, second = ("".join(rng.choice(letters, 90)) for _ in "ab")
+    assert rs.shuffle_test(first, second, matrix, 9, 2, 20, mask=False).score == by_biopython(
         first, second, matrix, 9, 2, "local"
     )
 
@@ -90,8 +88,11 @@ def test_the_lectures_globins():
 
 @pytest.mark.parametrize("repeats", [12, 13, 15, 3300])
 def test_scores_past_8_and_16_bits(repeats):
-    with pytest.warns(rs.RatesymNotice, match="only one null"):
-        assert rs.shuffle_test("WC" * repeats, "WC" * repeats, null="reverse").score == 20 * repeats
+    with pytest.warns(rs.RatesymNotice, match="only one null|look like DNA"):
+        assert (
+            rs.shuffle_test("WC" * repeats, "WC" * repeats, "BLOSUM62", null="reverse", mask=False).score
+            == 20 * repeats
+        )
 
 
 def test_long_sequences_need_linear_memory():
@@ -115,7 +116,8 @@ def test_long_sequences_need_linear_memory():
     ],
 )
 def test_cases(cli, case, mode, score, said):
-    status, out, _ = cli("align", CASES / case / "pair.fasta", "--mode", mode, "--shuffles", 200, "--json")
+    options = "--matrix", "BLOSUM62", "--mode", mode, "--shuffles", 200, "--json"
+    status, out, _ = cli("align", CASES / case / "pair.fasta", *options)
     assert (status, json.loads(out)["score"]) == (0, score)
     assert said in out
 
@@ -139,7 +141,7 @@ def test_sequences_as_people_type_them():
     [
         (("", "A"), "first sequence: It is empty"),
         (("MKV", "MKé"), "second sequence: 'é', at residue 3"),
-        (("MKVLE", "MKV", "+1/-1"), "'L', at residue 4"),
+        (("MKVLE", "MKV", "+1/-1"), "first sequence looks like protein"),
         ((5, "A"), "Expected a sequence"),
         (("A", "A", None, float("nan")), "cost to open"),
         (("A", "A", None, 1, 1, "best"), "mode must be"),

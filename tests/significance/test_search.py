@@ -1,4 +1,6 @@
 import gzip
+import json
+import sys
 
 import numpy as np
 import pytest
@@ -18,7 +20,7 @@ def summary(hits):
 
 def test_every_score_is_that_of_the_best_alignment():
     records = SeqIO.to_dict(SeqIO.parse(GLOBINS, "fasta"))
-    hits = rs.search(list(records.values())[:3], records, evalue=1e9)
+    hits = rs.search(list(records.values())[:3], records, evalue=1e9, mask=False)
     assert len(hits) == 3 * len(records)
     assert all(hit.score == rs.align(records[hit.query], records[hit.target]).score for hit in hits)
 
@@ -61,16 +63,39 @@ def test_biopython_reads_the_table_as_blasts(cli, tmp_path):
         )
 
 
-def test_e_values_below_the_range_of_floats_are_written_from_logs(cli, tmp_path):
-    (tmp_path / "a.fa").write_text(">=a\n" + rs.background().sample(2000, 1))
-    name, *_, e_value, _ = cli("search", tmp_path / "a.fa", tmp_path / "a.fa")[1].split("\t")
-    assert name == "'=a"
-    assert -1300 < int(e_value.split("e")[1]) < -1000
+def test_e_values_below_the_range_of_floats_are_zero_in_the_table(cli, tmp_path):
+    protein = rs.background().sample(2000, 1)
+    (tmp_path / "a.fa").write_text(f">=a\n{protein}")
+    (tmp_path / "db.fa").write_text("".join(f">{n}\n{protein[:n]}\n" for n in [*range(480, 580, 4), 2000]))
+    command = "search", tmp_path / "a.fa", tmp_path / "db.fa", "--no-composition"
+    rows = [line.split("\t") for line in cli(*command)[1].splitlines()]
+    powers = [hit["log10_evalue"] for hit in json.loads(cli(*command, "--json")[1])["hits"]]
+    assert rows[0][0] == "'=a"
+    assert min(powers) < -1000 and max(powers) > -300 and any(-323 < power < -308 for power in powers)
+    assert [row[10] == "0.0" for row in rows] == [power < np.log10(sys.float_info.min) for power in powers]
+
+
+def test_stray_characters_are_reported_once_and_the_search_goes_on(monkeypatch):
+    monkeypatch.setattr(database, "_PART_RESIDUES", 50)
+    gene = rs.background("uniform-DNA").sample(200, 1)
+    targets = {
+        "marks": f"{gene[:50]}#é{gene[50:]}!",
+        "letter": f"{gene[:50]}E{gene[51:]}",
+        "more": gene + "#",
+    }
+    with pytest.warns(rs.RatesymNotice) as notices:
+        hits = rs.search({"q": f"{gene[:9]},{gene[9:]}"}, targets, evalue=1e-9)
+    assert [(hit.query_span, hit.target_span) for hit in hits] == [((1, 200), (1, 200))] * 3
+    of_queries, of_database = (str(notice.message) for notice in notices)
+    assert "',' (first in q)" in of_queries
+    assert "3 sequences" in of_database
+    assert "'é' (first in marks)" in of_database
+    assert "Scored as N: 'E' (first in letter)" in of_database
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("MKV\n", "not FASTA"), (">a\nMKV\n>b\nMK!", "b: '!', at residue 3"), (">\nMK", "no name")],
+    [("MKV\n", "not FASTA"), (">\nMK", "no name")],
 )
 def test_a_bad_database(cli, tmp_path, text, message):
     (tmp_path / "db").write_text(text)

@@ -8,9 +8,9 @@ from oracles import DATA, ROOT
 from scipy import stats
 
 import ratesym as rs
+from ratesym.significance.defaults import scheme_for
 from ratesym.significance.extremes import fit_gumbel
 from ratesym.significance.nulls import null_maker
-from ratesym.significance.scheme import scheme_for
 
 COW, _, CLAM = (str(record.seq) for record in SeqIO.parse(DATA / "lecture_globins.fa", "fasta"))
 
@@ -69,7 +69,9 @@ def test_global_scores_get_no_gumbel_law():
 
 def test_real_scores_that_differ_by_rounding_alone_have_no_spread():
     with pytest.warns(rs.RatesymNotice, match="Z is undefined"):
-        test = rs.shuffle_test("A" * 9, "ACDEFGHIK", rs.model_scores("LG", 1), 1e3, 1, 99, mode="global")
+        test = rs.shuffle_test(
+            "A" * 9, "ACDEFGHIK", rs.model_scores("LG", 1), 1e3, 1, 99, mode="global", mask=False
+        )
     assert (test.z, test.p_value) == (None, 1)
 
 

@@ -89,7 +89,50 @@ def test_the_table_serves_only_its_own_schemes():
     for other in (replace(matrix, table=changed), rs.score_matrix("BLOSUM62", "Swiss-Prot39"), "BLOSUM80"):
         assert rs.karlin_altschul(other, 11, 2, precision=0.05).source == "estimated"
     dna = rs.karlin_altschul("+2/-3", 5, 2)
-    assert (dna.lambda_, dna.bit_score(41)) == (0.625, dna.bit_score(40))
+    assert dna.lambda_ == 0.625
+
+
+def test_odd_scores_are_rounded_down_for_e_values_but_not_for_bits():
+    dna = rs.karlin_altschul("+2/-3", 5, 2)
+    assert round(dna.bit_score(75), 1) == 68.9  # From blastn 2.12.
+    assert dna.e_value(75, 40, 640, corrected=False) == dna.e_value(74, 40, 640, corrected=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "costs"),
+    [
+        ("BLOSUM45", (14, 2)),
+        ("BLOSUM50", (13, 2)),
+        ("BLOSUM62", (11, 1)),
+        ("BLOSUM90", (10, 1)),
+        ("PAM30", (9, 1)),
+        ("PAM70", (10, 1)),
+        ("PAM250", (14, 2)),
+        ("+2/-3", (5, 2)),
+        ("+1/-3", (5, 2)),
+    ],
+)
+def test_default_gap_costs_are_those_that_blast_prints(name, costs):
+    scheme = rs.align("ACGT", "ACGT", replace(rs.score_matrix(name), name="a copy")).scheme
+    assert (scheme.gap_open, scheme.gap_extend) == costs
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: "BLOSUM80",
+        lambda: "+5/-4",
+        lambda: "+0.5/-0.5",
+        lambda: rs.dayhoff().scores(250, "bits/3").rounded(),
+        lambda: rs.dayhoff().scores(400),
+        lambda: rs.model_scores("LG", 1.5, units="bits/10").rounded(),
+        lambda: rs.model_scores("JC69", identity=0.7, units="nats"),
+    ],
+)
+def test_other_default_gap_costs_keep_scores_local(make):
+    scheme = rs.align("ACGT", "ACGT", make()).scheme
+    found = rs.karlin_altschul(scheme.matrix, scheme.gap_open, scheme.gap_extend, precision=0.02)
+    assert 0.75 < found.lambda_ / scheme.matrix.lambda_ < 1.06
 
 
 @pytest.mark.parametrize(
@@ -127,7 +170,7 @@ def test_lengths_whose_product_overflows_an_integer():
 def test_p_values_of_short_random_pairs_need_the_length_correction():
     found, model = rs.karlin_altschul("BLOSUM62", 11, 1), rs.background("Robinson")
     tests = [
-        rs.shuffle_test(model.sample(80, k), "A" * 80, shuffles=1000, seed=k, null="background")
+        rs.shuffle_test(model.sample(80, k), "L" * 80, shuffles=1000, seed=k, null="background", mask=False)
         for k in range(100)
     ]
     share = np.mean([test.null_scores >= 40 for test in tests])

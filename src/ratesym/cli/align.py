@@ -3,17 +3,19 @@
 import argparse
 import itertools
 import math
+import sys
 from typing import Any
 
 import numpy
 
 from ratesym.cli.output import Result, columns, spreadsheet_text
+from ratesym.core.alphabets import DNA
 from ratesym.core.errors import RatesymError, notify
 from ratesym.io.fasta import named_sequences
 from ratesym.scoring.tables import score_matrix
 from ratesym.significance.extremes import log_p_of_log_e
-from ratesym.significance.pairwise import best_alignment, prepared_pair
-from ratesym.significance.scheme import Codes, Scheme
+from ratesym.significance.pairwise import Pair, prepared_pair
+from ratesym.significance.scheme import Scheme
 from ratesym.significance.search import Hit, search
 from ratesym.significance.shuffles import ShuffleTest, tested
 from ratesym.significance.statistics import KarlinAltschul, karlin_altschul, statistics_of
@@ -52,11 +54,8 @@ def _significance(
 ) -> tuple[dict[str, Any], str]:
     bits, log_e = float(found.bit_score(score) - cost / math.log(2)), log_e + cost
     facts = {"bit_score": bits, "e_value": math.exp(log_e), "log10_e_value": log_e / math.log(10)}
-    return (
-        facts,
-        f"{bits:.1f} bits, E = {_from_log(log_e)}, p = {_from_log(log_p_of_log_e(log_e))}"
-        + ", adjusted for composition" * bool(cost),
-    )
+    text = f"{bits:.1f} bits, E = {_from_log(log_e)}, p = {_from_log(log_p_of_log_e(log_e))}"
+    return facts, f"{text}, adjusted for composition" if cost else text
 
 
 def _constants(found: KarlinAltschul) -> dict[str, Any]:
@@ -85,13 +84,11 @@ def _shuffle_report(test: ShuffleTest, null: str) -> tuple[dict[str, Any], list[
         "shuffles": len(test.null_scores),
     }
     facts |= {"null_mean": test.mean, "null_deviation": test.deviation}
+    remark = " (no null score is as high)" if test.null_scores.max() < test.score else ""
     rows = [
         ["Null scores", f"{len(test.null_scores):,} ({null}): mean {test.mean:.4g}, σ {test.deviation:.4g}"],
         ["Z", "undefined, since σ = 0" if test.z is None else f"{test.z:.3g}"],
-        [
-            "Empirical p",
-            f"{test.p_value:.3g}" + " (no null score is as high)" * bool(test.null_scores.max() < test.score),
-        ],
+        ["Empirical p", f"{test.p_value:.3g}{remark}"],
     ]
     if test.gumbel:
         low, middle, high = (
@@ -103,39 +100,66 @@ def _shuffle_report(test: ShuffleTest, null: str) -> tuple[dict[str, Any], list[
     return facts, rows
 
 
-def _theory_report(
-    scheme: Scheme, score: float, codes: list[Codes], arguments: argparse.Namespace
-) -> tuple[dict[str, Any], list[list[str]]]:
+def _theory_report(pair: Pair, arguments: argparse.Namespace) -> tuple[dict[str, Any], list[list[str]]]:
     try:
-        found = statistics_of(scheme, arguments.seed)
+        found = statistics_of(pair.scheme, arguments.seed)
     except RatesymError as error:
         notify(f"There is no E-value. {error}")
         return {}, []
-    first, second = map(scheme.composition, codes)
-    (cost,) = (
-        found.composition_cost(numpy.array([score]), first, second[None]) if arguments.composition else [0.0]
+    score = pair.alignment.score
+    cost = 0.0
+    if arguments.composition:
+        first = pair.scheme.composition(pair.first_codes[pair.alignment.strand])
+        second = pair.scheme.composition(pair.second_codes)
+        (cost,) = found.composition_cost(numpy.array([score]), first, second[None])
+    strands = len(pair.first_codes)
+    log_e = found.log_e_value(
+        score, len(pair.first), strands * len(pair.second), strands, arguments.corrected
     )
-    log_e = found.log_e_value(score, len(codes[0]), len(codes[1]), corrected=arguments.corrected)
     facts, text = _significance(found, score, log_e, cost)
+    if strands > 1:
+        text += ", for both strands"
     return facts | _constants(found), [["Karlin–Altschul", repr(found)[1:-1]], ["", text]]
+
+
+def _mask_report(pair: Pair, masked: Pair) -> tuple[dict[str, Any], list[list[str]]]:
+    """The statistics are of the masked pair, whose best alignment need not be the one shown."""
+    best = masked.alignment
+    facts = {"masked_score": best.score, "masked_residues": masked.masked_counts}
+    if masked is pair:
+        return facts, []
+    first, second = masked.masked_counts
+    text = f"{first} and {second} residues are masked; the statistics are for the masked score, {best.score:.12g}"
+    if best.length and (best.spans, best.strand) != (pair.alignment.spans, pair.alignment.strand):
+        text += ", at " + " and ".join(f"{start + 1}–{end}" for start, end in best.spans)
+        if best.strand == "minus":
+            text += " on the minus strand"
+    return facts, [["Repeats", text]]
 
 
 def align(arguments: argparse.Namespace) -> Result:
     names, sequences = zip(
         *_pair([path for path in (arguments.fasta, arguments.second) if path]), strict=True
     )
-    mode, shuffles = arguments.mode, arguments.shuffles
-    scheme, texts, codes = prepared_pair(
-        sequences[0], sequences[1], _matrix(arguments), arguments.open, arguments.extend, mode
+    mode = arguments.mode
+    pair = prepared_pair(
+        sequences[0],
+        sequences[1],
+        _matrix(arguments),
+        arguments.open,
+        arguments.extend,
+        mode,
+        arguments.strand,
     )
+    shuffles = arguments.shuffles
     if shuffles is None:
-        shuffles = min(_USUAL_SHUFFLES, _USUAL_CELLS // (len(codes[0]) * len(codes[1])) // 64 * 64)
+        shuffles = min(_USUAL_SHUFFLES, _USUAL_CELLS // pair.cells // 64 * 64)
         if shuffles < _USUAL_SHUFFLES:
             notify(f"The sequences are long, so there are {shuffles} shuffles. --shuffles asks for more.")
     if arguments.plot and not shuffles:
         raise RatesymError("--plot draws the shuffle test, so it needs --shuffles above 0.")
-    alignment, rows, notes = best_alignment(scheme, mode, texts, codes), list[list[str]](), []
-    facts = {"names": names, "mode": mode, **_scheme_facts(scheme), "score": alignment.score}
+    alignment = pair.alignment
+    facts = {"names": names, "mode": mode, **_scheme_facts(pair.scheme), "score": alignment.score}
     facts |= {
         "identity": alignment.identity,
         "aligned": alignment.rows,
@@ -144,17 +168,24 @@ def align(arguments: argparse.Namespace) -> Result:
         "e_value": None,
     }
     facts["spans"] = [(start + 1, end) for start, end in alignment.spans]
+    if pair.scheme.matrix.alphabet == DNA:
+        facts["strand"] = alignment.strand
+    is_local = mode in ("local", "ungapped")
+    masked = pair.masked() if arguments.mask and (shuffles or is_local) else pair
+    more, rows = _mask_report(pair, masked)
+    facts |= more
+    notes = []
     if shuffles:
-        test = tested(
-            scheme, mode, codes, shuffles, arguments.seed, arguments.threads, arguments.null, arguments.window
-        )
-        more, rows = _shuffle_report(test, arguments.null)
+        test = tested(masked, shuffles, arguments.seed, arguments.threads, arguments.null, arguments.window)
+        more, more_rows = _shuffle_report(test, arguments.null)
         facts |= more
+        rows += more_rows
     else:
         notes.append("There is no z or p_value without shuffles.")
-    if mode in ("local", "ungapped"):
-        more, more_rows = _theory_report(scheme, alignment.score, codes, arguments)
-        facts, rows = facts | more, rows + more_rows
+    if is_local:
+        more, more_rows = _theory_report(masked, arguments)
+        facts |= more
+        rows += more_rows
     else:
         notes.append("There is no e_value, since the theory is for local scores.")
     if arguments.plot:
@@ -193,13 +224,19 @@ def search_database(arguments: argparse.Namespace) -> Result:
         arguments.seed,
         arguments.composition,
         not arguments.ungapped,
+        arguments.mask,
     )
     if not hits:
         notify(f"No hit has E ≤ {arguments.evalue:g}.")
     if arguments.json:
         return {
             "hits": [
-                _row(hit) | {"score": hit.score, "log10_evalue": hit.log_e_value / math.log(10)}
+                _row(hit)
+                | {
+                    "score": hit.score,
+                    "masked_score": hit.masked_score,
+                    "log10_evalue": hit.log_e_value / math.log(10),
+                }
                 for hit in hits
             ]
         }
@@ -208,7 +245,8 @@ def search_database(arguments: argparse.Namespace) -> Result:
         row = _row(hit)
         row |= {
             "pident": f"{row['pident']:.3f}",
-            "evalue": _from_log(hit.log_e_value),
+            # Programs that read the table, awk among them, take a smaller number for text.
+            "evalue": _from_log(hit.log_e_value) if hit.e_value >= sys.float_info.min else "0.0",
             "bitscore": f"{hit.bit_score:.1f}",
         }
         row |= {key: spreadsheet_text(row[key]) for key in ("qseqid", "sseqid")}

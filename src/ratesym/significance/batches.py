@@ -10,6 +10,8 @@ from ratesym.core.jit import module_kernel
 from ratesym.significance.scheme import Codes, Scheme
 
 _MODES = {"local": 0, "ungapped": 0, "global": 1, "semiglobal": 2}
+# The kernel looks scores up in banks of 32: this many letters, and a 0.
+_BANK_LETTERS = 31
 _KINDS = {1: "int8", 2: "int16", 8: "float64"}
 _SIGNATURE = (
     "void(uint8[::1], int64[:, ::1], uint8[::1], int64[:, ::1], {}[:, ::1], UniTuple(float64, 4), int64, "
@@ -28,6 +30,12 @@ class Batch(NamedTuple):
         count, length = numpy.atleast_2d(rows).shape
         return cls(rows.ravel(), length * (numpy.arange(count)[:, None] + [0, 1]))
 
+    @classmethod
+    def of(cls, sequences: list[Codes]) -> "Batch":
+        lengths = numpy.array([len(codes) for codes in sequences])
+        ends = lengths.cumsum()
+        return cls(numpy.concatenate(sequences), numpy.stack([ends - lengths, ends], axis=1))
+
     @property
     def lengths(self) -> NDArray[numpy.int64]:
         return self.spans[:, 1] - self.spans[:, 0]
@@ -41,7 +49,8 @@ class Scorer:
         self._scheme, self._mode = scheme, _MODES[mode]
         self._largest = abs(scheme.table).max()
         size = len(scheme.table)
-        padded = numpy.pad(scheme.table, [(0, 0), (0, max(32 - size, 1))])
+        banks = numpy.pad(scheme.table, [(0, 0), (0, -size % _BANK_LETTERS)]).reshape(size, -1, _BANK_LETTERS)
+        padded = numpy.pad(banks, [(0, 0), (0, 0), (0, 1)]).reshape(size, -1)
         whole = [kind for kind in ("int8", "int16") if scheme.step and self._largest <= numpy.iinfo(kind).max]
         self._tables = [padded.astype(kind) for kind in (*whole, "float64")]
 

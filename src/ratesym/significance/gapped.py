@@ -44,19 +44,19 @@ class Estimate(NamedTuple):
 class RandomPairs:
     """Blocks of new queries, with targets cut from one long sequence. Only whole blocks are independent."""
 
-    def __init__(self, background: Vector, chooser: numpy.random.Generator) -> None:
+    def __init__(self, background: Vector, rng: numpy.random.Generator) -> None:
         counts = numpy.diff(numpy.round(background.cumsum() * 2**16), prepend=0).astype(int)
-        self._letters, self._chooser = (
+        self._letters, self._rng = (
             numpy.repeat(numpy.arange(len(counts), dtype=numpy.uint8), counts),
-            chooser,
+            rng,
         )
         self._pool = self._drawn(_POOL)
 
     def _drawn(self, *shape: int) -> Codes:
-        return self._letters.take(self._chooser.integers(2**16, size=shape, dtype=numpy.uint16))
+        return self._letters.take(self._rng.integers(2**16, size=shape, dtype=numpy.uint16))
 
     def blocks(self, count: int, length: int, targets: int) -> list[Block]:
-        spans = self._chooser.integers(_POOL - length, size=(count, targets, 1)) + numpy.array([0, length])
+        spans = self._rng.integers(_POOL - length, size=(count, targets, 1)) + numpy.array([0, length])
         queries = self._drawn(count, _QUERIES, length)
         return [(Batch.of_rows(rows), Batch(self._pool, s)) for rows, s in zip(queries, spans, strict=True)]
 
@@ -128,16 +128,17 @@ def chance_lengths(scheme: Scheme, pairs: RandomPairs) -> Lengths:
         elif size >= 1024:  # Short pairs overstate the fall, so longer ones would only confirm this.
             break
         size *= 2
+    growth = "almost linearly" if fall > 0 else "linearly"
     raise RatesymError(
         f"With gaps that cost {scheme.gap_open:g} + {scheme.gap_extend:g}·k under {scheme.matrix.name}, the "
-        f"local scores of unrelated sequences grow {'almost ' * bool(fall > 0)}linearly with their length, "
+        f"local scores of unrelated sequences grow {growth} with their length, "
         "so there is no λ or K. Make gaps dearer."
     )
 
 
-def estimate(scheme: Scheme, chooser: numpy.random.Generator, precision: float) -> Estimate:
+def estimate(scheme: Scheme, rng: numpy.random.Generator, precision: float) -> Estimate:
     """Sample until λ's standard error is `precision` of it, or the limit on work is reached."""
-    matrix, pairs = scheme.matrix, RandomPairs(scheme.matrix.background, chooser)
+    matrix, pairs = scheme.matrix, RandomPairs(scheme.matrix.background, rng)
     lengths, score = chance_lengths(scheme, pairs), _TYPICAL_NATS / matrix.lambda_
     size = round(max(_ALIGNMENTS_PER_LENGTH * lengths.typical(1.4 * score), _SHORTEST))
     gapped, plain = _Scores(scheme, "local"), Scheme(matrix, math.inf, 0.0)

@@ -22,8 +22,8 @@ def null_maker(scheme: Scheme, codes: Codes, null: Any, window: int) -> Maker:
         text = "".join(scheme.letters[code] for code in codes)
         null = fit_sequence_model([text], max_order=2, pseudocount=0, alphabet=scheme.matrix.alphabet)
     if isinstance(null, SequenceModel):
-        return lambda count, chooser: numpy.array(
-            [scheme.encoded(null.sample(len(codes), chooser).encode()) for _ in range(count)]
+        return lambda count, rng: numpy.array(
+            [scheme.encoded(null.sample(len(codes), rng).encode()) for _ in range(count)]
         )
     if null not in NULLS:
         raise RatesymError(
@@ -33,8 +33,8 @@ def null_maker(scheme: Scheme, codes: Codes, null: Any, window: int) -> Maker:
         return lambda count, _: numpy.tile(codes[::-1], (count, 1))
     if null == "background":
         sampler = Sampler(scheme.matrix.background[None])
-        return lambda count, chooser: (
-            sampler.step(numpy.zeros(count * len(codes), numpy.int32), chooser)
+        return lambda count, rng: (
+            sampler.step(numpy.zeros(count * len(codes), numpy.int32), rng)
             .astype(numpy.uint8)
             .reshape(count, -1)
         )
@@ -43,9 +43,9 @@ def null_maker(scheme: Scheme, codes: Codes, null: Any, window: int) -> Maker:
         "ratesym.significance.permutations", "permute", "void(uint8[::1], int64, npy_rng, uint8[:, ::1])"
     ).compiled()
 
-    def shuffled(count: int, chooser: numpy.random.Generator) -> Codes:
+    def shuffled(count: int, rng: numpy.random.Generator) -> Codes:
         rows = numpy.tile(codes, (count, 1))
-        permute(codes, width, chooser, rows)
+        permute(codes, width, rng, rows)
         return rows
 
     return shuffled

@@ -1,105 +1,91 @@
-"""The best alignment of two sequences, in memory that grows with their lengths (Myers & Miller 1988)."""
+"""Two sequences as the user gave them: checked, encoded, and aligned on the better strand."""
 
-import logging
-import math
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy
-
-from ratesym.codegen.runtime import Vector
-from ratesym.core.alphabets import DNA
 from ratesym.core.errors import RatesymError, listed, located, shortened
-from ratesym.core.jit import Kernel, module_kernel
-from ratesym.significance import sweeps
-from ratesym.significance.scheme import Codes, Scheme, scheme_for
+from ratesym.significance.defaults import scheme_for
+from ratesym.significance.repeats import Masker
+from ratesym.significance.scheme import Codes, Scheme, as_text
+from ratesym.significance.strands import on_strand, strands_of
+from ratesym.significance.tracing import MODES, PairAlignment, best_alignment
 
-MODES = {
-    "local": sweeps.ANYWHERE,
-    "global": sweeps.CORNER,
-    "semiglobal": sweeps.BORDER,
-    "ungapped": sweeps.ANYWHERE,
-}
+__all__ = ["Pair", "PairAlignment", "align", "prepared_pair"]
+
 MAX_CELLS = 10**12
-_TRACED_CELLS = 2**22
-_SECONDS_PER_CELL = 1.5e-6
-_NO_TRACE = numpy.empty((0, 0), numpy.uint8)
-_SIGNATURE = (
-    "Tuple((float64, int64, int64))(uint8[::1], uint8[::1], float64[:, ::1], float64, float64, float64, "
-    "int64, int64, float64, float64[:, ::1], uint8[:, ::1])"
-)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class PairAlignment:
-    """`rows` are the aligned parts, with - for gaps. `spans` say where they lie, as Python's slices do."""
+@dataclass(frozen=True, eq=False)
+class Pair:
+    """`first_codes` has the first sequence on each strand that is to be tried."""
 
-    score: float
-    rows: tuple[str, str]
-    spans: tuple[tuple[int, int], tuple[int, int]]
-    mode: str
     scheme: Scheme
+    mode: str
+    first: bytes
+    second: bytes
+    first_codes: dict[str, Codes]
+    second_codes: Codes
 
     @property
-    def length(self) -> int:
-        return len(self.rows[0])
+    def cells(self) -> int:
+        """The work of one comparison."""
+        return len(self.first_codes) * len(self.first) * len(self.second)
+
+    @property
+    def masked_counts(self) -> list[int]:
+        """How many residues of each sequence are masked, on the first strand tried."""
+        first_codes = next(iter(self.first_codes.values()))
+        return [int(self.scheme.is_masked(codes).sum()) for codes in (first_codes, self.second_codes)]
 
     @cached_property
-    def identities(self) -> int:
-        first, second = (
-            row.replace("U", "T") if self.scheme.matrix.alphabet == DNA else row for row in self.rows
-        )
-        return sum(map(str.__eq__, first, second))
+    def alignment(self) -> PairAlignment:
+        """The best on any strand. The plus strand wins a tie, which real scores may miss by rounding."""
+        found = []
+        for strand, codes in self.first_codes.items():
+            texts = [on_strand(self.first, strand), self.second]
+            alignment = best_alignment(self.scheme, self.mode, texts, [codes, self.second_codes])
+            found.append(alignment.on_strand(strand, len(self.first)))
+        plus, minus = found[0], found[-1]
+        return minus if minus.score > plus.score + 1e-12 * abs(plus.score) else plus
 
-    @property
-    def identity(self) -> float:
-        """The share of all columns, those with a gap included, whose letters are the same."""
-        return self.identities / max(self.length, 1)
-
-    @property
-    def gaps(self) -> list[int]:
-        """The length of each."""
-        return [len(gap) for row in self.rows for gap in re.findall("-+", row)]
-
-    def __repr__(self) -> str:
-        return f"<{self.mode} alignment: score {self.score:.12g}, {self.identity:.1%} identity>"
-
-    def text(self, names: tuple[str, str] = ("A", "B"), width: int = 60) -> str:
-        """A colon marks the same letter, and a dot another pair that does not score below 0."""
-        codes = [iter(self.scheme.encoded(row.replace("-", "").encode()).tolist()) for row in self.rows]
-        marks, numbers = [], ([], [])  # type: tuple[list[str], tuple[list[str], list[str]]]
-        sites = [start for start, _ in self.spans]
-        for column in zip(*self.rows, strict=True):
-            pair = tuple(next(codes[k]) for k in (0, 1) if column[k] != "-")
-            is_similar = len(pair) == 2 and self.scheme.table[pair] >= 0
-            marks.append(":" if len(pair) == 2 and pair[0] == pair[1] else "." if is_similar else " ")
-            for k in (0, 1):
-                sites[k] += column[k] != "-"
-                numbers[k].append(str(sites[k]) if column[k] != "-" and sites[k] % 10 == 0 else "")
-        margin = max(map(len, names)) + 1
-        lines = [
-            f"{self.identity:.1%} identity; {self.mode.capitalize()} alignment score: {self.score:.12g}",
-            str(self.scheme),
-        ]
-        for start in range(0, self.length, width):
-            part = slice(start, start + width)
-            above, below = (_ruler(side[part], margin) for side in numbers)
-            first, second = (
-                name.ljust(margin) + row[part] for name, row in zip(names, self.rows, strict=True)
-            )
-            lines += ["", above, first, (" " * margin + "".join(marks[part])).rstrip(), second, below]
-        return "\n".join(lines)
-
-    __str__ = text
+    def masked(self) -> "Pair":
+        """With its repeats masked. A pair that has none is returned as it is."""
+        masker = Masker(self.scheme)
+        first_codes = {strand: masker.masked(codes) for strand, codes in self.first_codes.items()}
+        second_codes = masker.masked(self.second_codes)
+        pair = Pair(self.scheme.masking, self.mode, self.first, self.second, first_codes, second_codes)
+        return pair if any(pair.masked_counts) else self
 
 
-def _ruler(numbers: list[str], margin: int) -> str:
-    line = ""
-    for column, number in enumerate(numbers, start=margin + 1):
-        line += number and number.rjust(column - len(line))
-    return line
+def prepared_pair(
+    first: Any,
+    second: Any,
+    scores: Any,
+    gap_open: float | None,
+    gap_extend: float | None,
+    mode: str,
+    strand: str,
+) -> Pair:
+    if str(mode).lower() not in MODES:
+        raise RatesymError(f"The mode must be one of {listed(MODES)}, not {shortened(repr(mode))}.")
+    sides = {}
+    for side, sequence in (("first sequence", first), ("second sequence", second)):
+        with located(f"The {side}"):
+            sides[side] = as_text(sequence)
+    scheme = scheme_for(scores, gap_open, gap_extend, mode.lower() != "ungapped", sides)
+    texts = []
+    for side, sequence in sides.items():
+        with located(f"The {side}"):
+            texts.append(scheme.cleaned(sequence))
+            scheme.encoded(texts[-1])
+            if not texts[-1]:
+                raise RatesymError("It is empty.")
+    scheme.report_stand_ins(b"".join(texts))
+    if (cells := len(texts[0]) * len(texts[1])) > MAX_CELLS:
+        raise RatesymError(f"The product of the lengths is {cells:.2g}, and the limit is {MAX_CELLS:.0e}.")
+    first_codes = {name: scheme.encoded(on_strand(texts[0], name)) for name in strands_of(scheme, strand)}
+    return Pair(scheme, mode.lower(), texts[0], texts[1], first_codes, scheme.encoded(texts[1]))
 
 
 def align(
@@ -109,125 +95,33 @@ def align(
     gap_open: float | None = None,
     gap_extend: float | None = None,
     mode: str = "local",
+    strand: str = "both",
 ) -> PairAlignment:
-    """`mode` is "local", "global", "semiglobal" (global with free end gaps) or "ungapped" (and local).
+    """Find the best alignment of two sequences.
 
-    A gap of k residues costs gap_open + k·gap_extend. The defaults are BLAST's: BLOSUM62 with 11 and 1, or
-    for DNA +2/-3 with 5 and 2. The rows of `scores` belong to the first sequence.
+    Parameters
+    ----------
+    first, second : str, Seq or SeqRecord
+        Two proteins, or two DNA sequences. Nothing in them is masked.
+    scores : str, path or ScoreMatrix, optional
+        Its rows belong to the first sequence. By default BLOSUM62, or +2/-3 for DNA.
+    gap_open, gap_extend : float, optional
+        A gap of k residues costs gap_open + k·gap_extend. By default BLAST's costs for the matrix, or
+        else costs scaled by its λ.
+    mode : {"local", "global", "semiglobal", "ungapped"}
+        "semiglobal" is global with free end gaps, and "ungapped" is local.
+    strand : {"both", "plus", "minus"}
+        For DNA: try the first sequence as it is given (plus), as its reverse complement (minus), or both.
+
+    Returns
+    -------
+    PairAlignment
+        Its score, rows, spans and strand.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> rs.align("GATTACAGG", "TTCCTGTAATCTT")
+    <local alignment: score 18, 100.0% identity, minus strand>
     """
-    scheme, texts, codes = prepared_pair(first, second, scores, gap_open, gap_extend, mode)
-    return best_alignment(scheme, mode.lower(), texts, codes)
-
-
-def prepared_pair(
-    first: Any, second: Any, scores: Any, gap_open: float | None, gap_extend: float | None, mode: str
-) -> tuple[Scheme, list[bytes], list[Codes]]:
-    if str(mode).lower() not in MODES:
-        raise RatesymError(f"The mode must be one of {listed(MODES)}, not {shortened(repr(mode))}.")
-    scheme = scheme_for(scores, gap_open, gap_extend, mode.lower() != "ungapped", first, second)
-    texts, codes = [], []
-    for which, sequence in (("first", first), ("second", second)):
-        with located(f"The {which} sequence"):
-            texts.append(scheme.cleaned(sequence))
-            codes.append(scheme.encoded(texts[-1]))
-            if not texts[-1]:
-                raise RatesymError("It is empty.")
-    if (cells := len(texts[0]) * len(texts[1])) > MAX_CELLS:
-        raise RatesymError(f"The product of the lengths is {cells:.2g}, and the limit is {MAX_CELLS:.0e}.")
-    return scheme, texts, codes
-
-
-def sweep_kernel() -> Kernel:
-    return module_kernel(sweeps.__name__, "sweep", _SIGNATURE, patience=0.3)
-
-
-def best_alignment(
-    scheme: Scheme, mode: str, texts: list[bytes], codes: list[Codes], known: float = math.inf
-) -> PairAlignment:
-    """`known` is the score in steps, which saves time if it has been found already."""
-    (first, second), free = codes, MODES[mode]
-    if len(first) * len(second) > 10**9:
-        logging.getLogger("ratesym").info("Aligning %d residues with %d.", len(first), len(second))
-    i, j, end_i, end_j = 0, 0, len(first), len(second)
-    if mode != "global":  # Find the end, then the start from there, and align what lies between.
-        (score, end_i, end_j), _ = _sweep(scheme, first, second, free, free, goal=known)
-        (_, i, j), _ = _sweep(
-            scheme, first[:end_i][::-1], second[:end_j][::-1], sweeps.CORNER, free, goal=score
-        )
-        i, j = end_i - i, end_j - j
-    if scheme.has_gaps:
-        score, moves = _global(scheme, first[i:end_i], second[j:end_j], scheme.costs[0], scheme.costs[0])
-    else:
-        score, moves = scheme.table[first[i:end_i], second[j:end_j]].sum(), b"M" * (end_i - i)
-    if mode == "semiglobal":
-        moves = b"D" * i + b"I" * j + moves + b"D" * (len(first) - end_i) + b"I" * (len(second) - end_j)
-        i, j, end_i, end_j = 0, 0, len(first), len(second)
-    rows = _spread(texts[0][i:end_i], moves, "I"), _spread(texts[1][j:end_j], moves, "D")
-    return PairAlignment(plain(scheme.from_steps(score)), rows, ((i, end_i), (j, end_j)), mode, scheme)
-
-
-def plain(score: Any) -> float:
-    """An int where the score is whole."""
-    return int(score) if float(score).is_integer() else float(score)
-
-
-def _spread(text: bytes, moves: bytes, gap: str) -> str:
-    row = numpy.full(len(moves), ord("-"), numpy.uint8)
-    row[numpy.frombuffer(moves, numpy.uint8) != ord(gap)] = numpy.frombuffer(text, numpy.uint8)
-    return row.tobytes().decode()
-
-
-def _sweep(
-    scheme: Scheme,
-    first: Codes,
-    second: Codes,
-    start: int,
-    end: int,
-    top_open: float | None = None,
-    trace: Codes = _NO_TRACE,
-    goal: float = math.inf,
-) -> tuple[tuple[float, int, int], Vector]:
-    rows, top_open = numpy.empty((2, len(second) + 1)), scheme.costs[0] if top_open is None else top_open
-    score, i, j = sweep_kernel().for_work(len(first) * len(second) * _SECONDS_PER_CELL)(
-        first.copy(), second.copy(), scheme.table, *scheme.costs, top_open, start, end, goal, rows, trace
-    )
-    return (score, int(i), int(j)), rows
-
-
-def _global(
-    scheme: Scheme, first: Codes, second: Codes, top_open: float, bottom_open: float
-) -> tuple[float, bytes]:
-    """The score and the moves: M pairs two residues, D takes one of `first` and I one of `second`.
-
-    A run of D costs `top_open` to open at the start, and `bottom_open` at the end.
-    """
-    (gap_open, gap_extend), corner = scheme.costs, sweeps.CORNER
-    if not len(second):
-        return -min(top_open, bottom_open) * bool(len(first)) - len(first) * gap_extend, b"D" * len(first)
-    if len(first) < 2 or len(first) * len(second) <= _TRACED_CELLS:
-        trace = numpy.empty((len(first), len(second)), numpy.uint8)
-        (score, _, _), rows = _sweep(scheme, first, second, corner, corner, top_open, trace)
-        in_gap = rows[1, -1] + gap_open - bottom_open
-        return max(score, in_gap), _traced(trace, sweeps.FROM_ABOVE if in_gap > score else 0)
-    middle = len(first) // 2
-    upper = _sweep(scheme, first[:middle], second, corner, corner, top_open)[1]
-    lower = _sweep(scheme, first[middle:][::-1], second[::-1], corner, corner, bottom_open)[1]
-    through = upper + lower[:, ::-1] + [[0.0], [gap_open]]
-    crosses, j = divmod(int(through.argmax()), len(second) + 1)
-    inner_open = 0.0 if crosses else gap_open  # One gap crosses the middle, and opens once.
-    _, before = _global(scheme, first[: middle - crosses], second[:j], top_open, inner_open)
-    _, after = _global(scheme, first[middle + crosses :], second[j:], inner_open, bottom_open)
-    return through.max(), before + b"DD" * crosses + after
-
-
-def _traced(trace: Codes, state: int) -> bytes:
-    (i, j), cells, moves = trace.shape, trace.data, bytearray()
-    while i and j:
-        bits = cells[i - 1, j - 1]
-        state = state or bits & (sweeps.FROM_ABOVE | sweeps.FROM_LEFT)
-        moves.append(b"MDI"[state])
-        i, j = i - (state != sweeps.FROM_LEFT), j - (state != sweeps.FROM_ABOVE)
-        upwards = state == sweeps.FROM_ABOVE and bits & sweeps.ABOVE_CONTINUES
-        leftwards = state == sweeps.FROM_LEFT and j and cells[i - 1, j - 1] & sweeps.LEFT_CONTINUES
-        state = state if upwards or leftwards else 0
-    return b"D" * i + b"I" * j + bytes(moves[::-1])
+    return prepared_pair(first, second, scores, gap_open, gap_extend, mode, strand).alignment

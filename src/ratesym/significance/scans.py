@@ -41,15 +41,35 @@ def longest_of(spans: Any) -> int:
     return longest
 
 
+def fill_profile(profile: Any, k: int, table: Any, packed: Any, j: int) -> None:
+    """The k-th of each letter's four vectors: its scores against residue j of the targets."""
+    letters, stride = table.shape
+    _, banks, lanes = packed.shape
+    for bank in range(banks):
+        start = bank * LOOK_UP_SIZE
+        for letter in range(letters):
+            at = (4 * letter + k) * lanes
+            if table.itemsize < 8:
+                scores = look_up(table, letter * stride + start, packed, (j * banks + bank) * lanes)
+                store(profile, at, plus(scores, load(profile, at)) if bank else scores)
+            else:
+                for lane in range(lanes):
+                    score = table[letter, start + packed[j, bank, lane]]
+                    profile[at + lane] = score + profile[at + lane] if bank else score
+
+
 def scan(
     queries: Any, query_spans: Any, targets: Any, spans: Any, table: Any, settings: Any, mode: int, out: Any
 ) -> None:
     """Fill out[query, target]. Spans are (start, end); in a global mode all targets have one length.
 
-    `table` has a last column of zeros, for padding. `settings` are the costs of a gap's first and further
-    residues, the value that stands for a score of 0, and the lowest value.
+    Each row of `table` is in banks of LOOK_UP_SIZE, whose last item is 0: for padding, and for the letters
+    of other banks. `settings` are the costs of a gap's first and further residues, the value that stands
+    for a score of 0, and the lowest value.
     """
-    lanes, (letters, stride) = lane_count(table), table.shape
+    lanes = lane_count(table)
+    letters, stride = table.shape
+    banks = stride // LOOK_UP_SIZE
     first, further, zero, lowest = settings
     costs = repeated(table, first), repeated(table, further), repeated(table, lowest)
     opening, slope = (first - further, further) if mode == GLOBAL else (0.0, 0.0)
@@ -57,11 +77,11 @@ def scan(
     profile, bottom = aligned(table, 4 * lanes * letters), aligned(table, lanes)
     for group in range(0, len(spans), lanes):
         used, longest = min(lanes, len(spans) - group), longest_of(spans[group : group + lanes])
-        packed = full(((longest + 3) // 4 * 4, lanes), stride - 1, uint8)
+        packed = full(((longest + 3) // 4 * 4, banks, lanes), LOOK_UP_SIZE - 1, uint8)
         for lane in range(used):
             target = targets[spans[group + lane, 0] : spans[group + lane, 1]]
             for j in range(len(target)):
-                packed[j, lane] = target[j]
+                packed[j, target[j] // (LOOK_UP_SIZE - 1), lane] = target[j] % (LOOK_UP_SIZE - 1)
         for number in range(len(query_spans)):
             query = queries[query_spans[number, 0] : query_spans[number, 1]]
             for i in range(len(query)):
@@ -70,14 +90,8 @@ def scan(
                 store(column, 2 * lanes * i + lanes, minus(edge, costs[0]))
             best = on_border = repeated(table, zero)
             for j in range(0, longest, 4):  # Four columns at a time keep the processor's units busy.
-                for letter in range(letters):
-                    for k in range(4):
-                        at = (4 * letter + k) * lanes
-                        if stride == LOOK_UP_SIZE and table.itemsize < 8:
-                            store(profile, at, look_up(table, letter * stride, packed, (j + k) * lanes))
-                        else:
-                            for lane in range(lanes):
-                                profile[at + lane] = table[letter, packed[j + k, lane]]
+                for k in range(4):
+                    fill_profile(profile, k, table, packed, j + k)
                 corner = repeated(table, zero - opening - slope * j if j else zero)
                 h0 = repeated(table, zero - opening - slope * (j + 1))
                 h1 = repeated(table, zero - opening - slope * (j + 2))

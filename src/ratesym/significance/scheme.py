@@ -1,7 +1,6 @@
 """A score matrix with gap costs, in the form that the kernels take."""
 
 import math
-import numbers
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -11,14 +10,12 @@ import numpy
 from numpy.typing import NDArray
 
 from ratesym.codegen.runtime import Vector
-from ratesym.core.alphabets import DNA, PROTEIN, looks_like_dna
+from ratesym.core.alphabets import DNA, PROTEIN
 from ratesym.core.errors import RatesymError, listed, notify, shortened
-from ratesym.scoring.matrix import ScoreMatrix
-from ratesym.scoring.tables import score_matrix
+from ratesym.scoring.matrix import ScoreMatrix, with_mean_letter
 
 Codes = NDArray[numpy.uint8]
 
-MAX_COST = 1e9
 _IGNORED = b" \t\r\n-.0123456789"
 _UNKNOWN = 255
 _FINEST = 10**4
@@ -37,6 +34,16 @@ def common_step(values: Vector) -> float | None:
         if abs(ratio - value) > 1e-14 or parts > _FINEST:
             return None
     return largest / parts
+
+
+def as_text(sequence: Any) -> str:
+    """From text, bytes, or Biopython's Seq or record."""
+    sequence = getattr(sequence, "seq", sequence)
+    if isinstance(sequence, str):
+        return sequence
+    if not isinstance(sequence, bytes) and not hasattr(sequence, "__bytes__"):
+        raise RatesymError(f"Expected a sequence as text, not {shortened(repr(sequence))}.")
+    return bytes(sequence).decode(errors="replace")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,14 +67,15 @@ class Scheme:
         )
 
     @cached_property
-    def _wildcard(self) -> str:
+    def wildcard(self) -> str:
+        """The letter for any residue, in DNA and proteins."""
         return _AMBIGUOUS.get(self.matrix.alphabet, [""])[0]
 
     @cached_property
     def letters(self) -> str:
         """The matrix's, and a letter for any residue if it has none."""
         own = "".join(self.matrix.letters)
-        return own if self._wildcard in own else own + self._wildcard
+        return own if self.wildcard in own else own + self.wildcard
 
     @cached_property
     def step(self) -> float | None:
@@ -87,11 +95,18 @@ class Scheme:
     @cached_property
     def table(self) -> Vector:
         """In steps, over `letters`. An added letter has the mean score, rounded down."""
-        own, background = self.in_steps(self.matrix.table), self.matrix.background
-        shares = numpy.eye(len(self.letters), len(own))
-        shares[len(own) :, : len(background)] = background
-        table = shares @ own @ shares.T
-        return numpy.floor(table + 1e-9) if self.step else table
+        table = self.in_steps(self.matrix.table)
+        if len(table) == len(self.letters):
+            return table
+        return with_mean_letter(table, self.matrix.background, is_whole=bool(self.step))
+
+    @cached_property
+    def masking(self) -> "Scheme":
+        """The same scheme, for codes of which some are masked."""
+        return _MaskingScheme(self.matrix, self.gap_open, self.gap_extend)
+
+    def is_masked(self, codes: Codes) -> NDArray[numpy.bool_]:
+        return codes >= len(self.letters)
 
     @cached_property
     def costs(self) -> tuple[float, float]:
@@ -113,59 +128,57 @@ class Scheme:
     def _ignored(self) -> bytes:
         return _IGNORED.translate(None, self.letters.encode())
 
-    def cleaned(self, sequence: Any) -> bytes:
+    def cleaned(self, sequence: str) -> bytes:
         """Without gaps, spaces and numbering, and in upper case unless case tells letters apart."""
-        sequence = getattr(sequence, "seq", sequence)
-        if not isinstance(sequence, str | bytes) and not hasattr(sequence, "__bytes__"):
-            raise RatesymError(f"Expected a sequence as text, not {shortened(repr(sequence))}.")
-        text = (sequence.encode() if isinstance(sequence, str) else bytes(sequence)).translate(
-            None, self._ignored
-        )
+        text = sequence.encode(errors="replace").translate(None, self._ignored)
         return text.upper() if self.letters == self.letters.upper() else text
+
+    @cached_property
+    def _known(self) -> bytes:
+        return bytes(byte for byte, code in enumerate(self._translation[0]) if code != _UNKNOWN)
+
+    def strays(self, text: bytes) -> str:
+        """The characters of cleaned text that cannot be scored."""
+        return text.translate(None, self._known).decode(errors="replace")
 
     def encoded(self, text: bytes) -> Codes:
         """Positions in `letters`, of cleaned text."""
-        translation, stand_ins = self._translation
-        codes = text.translate(translation)
+        codes = text.translate(self._translation[0])
         if (site := codes.find(_UNKNOWN)) >= 0:
             raise RatesymError(
-                f"{text[site : site + 4].decode(errors='replace')[0]!r}, at residue {site + 1}, is not a "
-                f"letter of {self.matrix.name}, which has {listed(self.matrix.letters, 30)}."
+                f"{self.strays(text)[0]!r}, at residue {site + 1}, is not a letter of {self.matrix.name}, "
+                f"which has {listed(self.matrix.letters, 30)}. Remove or replace it."
             )
-        for letter, meaning in stand_ins.items():
-            if meaning != "T" and letter.encode() in text:
-                notify(f"{self.matrix.name} has no {letter}, so it is scored as {meaning}.")
         return numpy.frombuffer(bytearray(codes), numpy.uint8)
 
+    def report_stand_ins(self, text: bytes) -> None:
+        """Say which letters of cleaned text are scored as others."""
+        found: dict[str, list[str]] = {}
+        for letter, meaning in self._translation[1].items():
+            if meaning != "T" and letter.encode() in text:
+                found.setdefault(meaning, []).append(letter)
+        for meaning, letters in found.items():
+            subject = "it is" if len(letters) == 1 else "they are"
+            notify(f"{self.matrix.name} has no {listed(letters)}, so {subject} scored as {meaning}.")
+
     def composition(self, codes: Codes) -> Vector:
-        """Frequencies over the alphabet, in which a letter for several residues counts as the background."""
+        """Frequencies over the alphabet, without masked residues. A code for several is the background."""
         background = self.matrix.background
-        counts = numpy.bincount(codes, minlength=len(background))[: len(background)]
-        return (counts + (len(codes) - counts.sum()) * background) / len(codes)
+        counts = numpy.bincount(codes, minlength=len(self.letters))[: len(self.letters)]
+        if not counts.any():
+            return background
+        return (counts[: len(background)] + counts[len(background) :].sum() * background) / counts.sum()
 
 
-def scheme_for(scores: Any, gap_open: Any, gap_extend: Any, gapped: bool = True, *sequences: Any) -> Scheme:
-    """What is None gets BLAST's default: BLOSUM62 with 11 and 1, or for DNA +2/-3 with 5 and 2."""
-    is_dna = bool(sequences) and all(looks_like_dna(str(getattr(s, "seq", s))) for s in sequences)
-    if scores is None:
-        scores = "+2/-3" if is_dna else "BLOSUM62"
-    matrix = score_matrix(scores)
-    if not all(len(letter) == 1 and letter.isascii() for letter in matrix.letters):
-        raise RatesymError(
-            f"Alignment needs single letters, and {matrix.name} has {listed(matrix.letters, 4)}."
-        )
-    if abs(matrix.table).max() > MAX_COST:
-        raise RatesymError(f"{matrix.name} has a score beyond the limit of ±{MAX_COST:g}.")
-    if is_dna and matrix.alphabet == PROTEIN and min(map(len, sequences)) >= 30:
-        notify(f"The sequences look like DNA, and {matrix.name} is for proteins.")
-    if not gapped:
-        return Scheme(matrix, math.inf, 0.0)
-    usual_open, usual_extend = (5, 2) if matrix.alphabet == DNA else (11, 1)
-    costs = usual_open if gap_open is None else gap_open, usual_extend if gap_extend is None else gap_extend
-    for what, cost in zip(("open", "extend"), costs, strict=True):
-        if not isinstance(cost, numbers.Real) or not 0 <= float(cost) <= MAX_COST:
-            raise RatesymError(
-                f"The cost to {what} a gap must be from 0 to {MAX_COST:g}, not {shortened(repr(cost))}. "
-                "A gap of k residues costs open + k·extend."
-            )
-    return Scheme(matrix, float(costs[0]), float(costs[1]))
+class _MaskingScheme(Scheme):
+    """A masked residue's code is its own plus the number of letters.
+
+    It can lose points but not gain them (Frith 2011, "gentle masking"). So an alignment of homologues runs
+    through their repeat, and no score is higher than without masking.
+    """
+
+    @cached_property
+    def table(self) -> Vector:
+        plain = Scheme(self.matrix, self.gap_open, self.gap_extend).table
+        capped = numpy.minimum(plain, 0.0)
+        return numpy.block([[plain, capped], [capped, capped]])

@@ -6,28 +6,42 @@ import math
 import numbers
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy
 
-from ratesym.core.alphabets import DNA
-from ratesym.core.errors import RatesymError, shortened
+from ratesym.codegen.runtime import Vector
+from ratesym.core.errors import RatesymError, listed, notify, shortened
 from ratesym.core.parallel import in_threads, thread_count
 from ratesym.io.fasta import named_sequences
 from ratesym.significance.batches import Batch, Scorer
-from ratesym.significance.database import Part, encoded_records, in_parts
-from ratesym.significance.pairwise import PairAlignment, best_alignment, sweep_kernel
-from ratesym.significance.scheme import scheme_for
+from ratesym.significance.database import Part, in_parts
+from ratesym.significance.defaults import scheme_for
+from ratesym.significance.molecules import report_dna_queries
+from ratesym.significance.repeats import Masker
+from ratesym.significance.scheme import Codes, Scheme
 from ratesym.significance.statistics import KarlinAltschul, statistics_of
+from ratesym.significance.strands import on_strand, strands_of
+from ratesym.significance.tracing import PairAlignment, plain, sweep_kernel, unmasked_alignment
 
 _QUERIES_AT_ONCE = 4
-_COMPLEMENT = bytes.maketrans(b"ACGTURYKMBDHV", b"TGCAAYRMKVHDB")
+# This much of the database says whether it is DNA.
+_SAMPLE_RESIDUES = 10**5
 
 
 @dataclass(frozen=True)
 class Hit:
-    """Positions count from 1 and include both ends. On DNA's other strand, the target's run backwards."""
+    """A query's best alignment with a target.
+
+    Attributes
+    ----------
+    alignment : PairAlignment
+        Of the real letters, repeats included. `score` is its score.
+    query_span, target_span : tuple of int
+        Positions count from 1 and include both ends. On DNA's minus strand, the target's run backwards.
+    masked_score : float
+        The score to which repeats add nothing. `e_value`, `log_e_value` and `bit_score` come from it.
+    """
 
     query: str
     target: str
@@ -36,6 +50,7 @@ class Hit:
     target_span: tuple[int, int]
     log_e_value: float
     bit_score: float
+    masked_score: float
 
     @property
     def score(self) -> float:
@@ -50,19 +65,26 @@ class _Query(NamedTuple):
     number: int
     name: str
     text: bytes
-    is_reversed: bool
+    strand: str
+    codes: Codes
+    masked: Codes
 
 
 class _Candidate(NamedTuple):
-    """`log_rate` is ln E for each residue of the database, whose size is known only at the end."""
+    """`log_rate` is ln E for each residue of the database, whose size is known only at the end.
+
+    The two scores are in the scheme's steps.
+    """
 
     log_rate: float
     bit_score: float
     score: float
+    masked_score: float
     query: int
     target: str
     offset: int
     piece: bytes
+    masked_piece: Codes
     alignment: PairAlignment | None = None
 
 
@@ -72,13 +94,9 @@ class _Scan:
     queries: list[_Query]
     composition: bool
 
-    @cached_property
-    def codes(self) -> list[Any]:
-        return [encoded_records(self.statistics.scheme, [(q.name, q.text)], q.text) for q in self.queries]
-
     def candidates(self, part: Part, most_rate: float, threads: int, is_last: bool) -> Iterator[_Candidate]:
         """Threads share out the queries or, where those are few, the targets."""
-        every, size = range(len(self.codes)), _QUERIES_AT_ONCE
+        every, size = range(len(self.queries)), _QUERIES_AT_ONCE
         groups = [every[start : start + size] for start in every[::size]]
         outer = threads if len(groups) >= 4 * threads else 1
 
@@ -91,65 +109,123 @@ class _Scan:
             yield from found
 
     def _of_group(self, part: Part, queries: range, most_rate: float, threads: int) -> list[_Candidate]:
-        scheme, codes, found = self.statistics.scheme, [self.codes[k] for k in queries], []
-        ends = numpy.cumsum([len(row) for row in codes])
-        batch = Batch(
-            numpy.concatenate(codes), numpy.stack([ends - [len(row) for row in codes], ends], axis=1)
-        )
-        lengths = part.lengths[part.owners].astype(float)
-        step, scorer = 64 * math.ceil(len(lengths) / (64 * (8 * threads - 7))), Scorer(scheme)
-        shares = [part.batch.part(slice(start, start + step)) for start in range(0, len(lengths), step)]
+        batch = Batch.of([self.queries[k].codes for k in queries])
+        count = len(part.owners)
+        step = 64 * math.ceil(count / (64 * (8 * threads - 7)))
+        scorer = Scorer(self.statistics.scheme)
+        shares = [part.batch.part(slice(start, start + step)) for start in range(0, count, step)]
         table = numpy.hstack(
             list(in_threads(lambda share: scorer.scores(batch, share), shares[::-1], threads))[::-1]
         )
-        for k, query, scores in zip(queries, codes, scheme.from_steps(table), strict=True):
-            room = self.statistics.lengths.least_area(len(query), lengths, scores) / lengths
-            pieces = numpy.flatnonzero(
-                (numpy.log(room) - self.statistics.bit_score(scores) * math.log(2) <= most_rate)
-                & (scores > 0)
-            )
-            pieces = pieces[numpy.argsort(-scores[pieces], kind="stable")]
-            pieces = pieces[numpy.unique(part.owners[pieces], return_index=True)[1]]  # Each target's best.
-            costs = numpy.zeros(len(pieces))
-            if self.composition and len(pieces):
-                others = numpy.array([part.composition(piece) for piece in pieces.tolist()])
-                costs = self.statistics.composition_cost(scores[pieces], scheme.composition(query), others)
-            rates = (
-                self.statistics.log_expected(scores[pieces], len(query), lengths[pieces])
-                + costs
-                - numpy.log(lengths[pieces])
-            )
-            bit_scores = self.statistics.bit_score(scores[pieces]) - costs / math.log(2)
-            for piece, rate, bits in zip(pieces, rates.tolist(), bit_scores.tolist(), strict=True):
-                if rate <= most_rate:
-                    (start, end), owner = part.batch.spans[piece], part.owners[piece]
-                    offset = int(start - part.starts[owner])
-                    found.append(
-                        _Candidate(
-                            rate, bits, scores[piece], k, part.names[owner], offset, part.text[start:end]
-                        )
-                    )
-        return found
+        return [
+            candidate
+            for k, steps in zip(queries, table, strict=True)
+            for candidate in self._of_query(part, k, steps, most_rate)
+        ]
+
+    def _of_query(self, part: Part, k: int, steps: Vector, most_rate: float) -> Iterator[_Candidate]:
+        """`steps` are the query's scores against every piece, with nothing masked."""
+        statistics = self.statistics
+        scheme = statistics.scheme
+        query = self.queries[k]
+        lengths = part.lengths[part.owners].astype(float)
+        scores = scheme.from_steps(steps)
+        # Masking and composition only raise E, so they are needed only for the few pieces that pass without.
+        room = statistics.lengths.least_area(len(query.text), lengths, scores) / lengths
+        least_rates = numpy.log(room) - statistics.bit_score(scores) * math.log(2)
+        pieces = numpy.flatnonzero((least_rates <= most_rate) & (scores > 0))
+        masked_steps = steps.copy()
+        self._rescore(part, query, pieces, masked_steps)
+        pieces = pieces[masked_steps[pieces] > 0]
+        pieces = pieces[numpy.argsort(-masked_steps[pieces], kind="stable")]
+        pieces = pieces[numpy.unique(part.owners[pieces], return_index=True)[1]]  # Each target's best.
+        scores = scheme.from_steps(masked_steps[pieces])
+        costs = numpy.zeros(len(pieces))
+        if self.composition and len(pieces):
+            others = numpy.array([part.composition(piece) for piece in pieces.tolist()])
+            costs = statistics.composition_cost(scores, scheme.composition(query.masked), others)
+        lengths = lengths[pieces]
+        rates = statistics.log_expected(scores, len(query.text), lengths) + costs - numpy.log(lengths)
+        bit_scores = statistics.bit_score(scores) - costs / math.log(2)
+        for piece, rate, bits in zip(pieces.tolist(), rates.tolist(), bit_scores.tolist(), strict=True):
+            if rate <= most_rate:
+                start, end = part.batch.spans[piece]
+                owner = part.owners[piece]
+                yield _Candidate(
+                    log_rate=rate,
+                    bit_score=bits,
+                    score=steps[piece],
+                    masked_score=masked_steps[piece],
+                    query=k,
+                    target=part.names[owner],
+                    offset=int(start - part.starts[owner]),
+                    piece=part.text[start:end],
+                    masked_piece=part.masked(piece).copy(),  # A view would keep the whole part in memory.
+                )
+
+    def _rescore(self, part: Part, query: _Query, pieces: Any, steps: Vector) -> None:
+        """Put the masked scores of these pieces into `steps`."""
+        scheme = self.statistics.scheme
+        changed = pieces.tolist()
+        if not scheme.is_masked(query.masked).any():
+            changed = [piece for piece in changed if scheme.is_masked(part.masked(piece)).any()]
+        if changed:
+            targets = Batch.of([part.masked(piece) for piece in changed])
+            steps[changed] = Scorer(scheme.masking).scores(Batch.of_rows(query.masked), targets)[0]
 
     def _aligned(self, candidate: _Candidate) -> PairAlignment:
-        scheme, texts = self.statistics.scheme, [self.queries[candidate.query].text, candidate.piece]
-        codes = [self.codes[candidate.query], scheme.encoded(candidate.piece)]
-        return best_alignment(scheme, "local", texts, codes, scheme.in_steps(candidate.score))
+        query = self.queries[candidate.query]
+        texts = [query.text, candidate.piece]
+        masked = [query.masked, candidate.masked_piece]
+        found = unmasked_alignment(
+            self.statistics.scheme, texts, masked, candidate.score, candidate.masked_score
+        )
+        return found.on_strand(query.strand, len(query.text))
 
     def hit(self, candidate: _Candidate, log_size: float) -> Hit:
-        query, alignment = self.queries[candidate.query], candidate.alignment or self._aligned(candidate)
+        alignment = candidate.alignment or self._aligned(candidate)
         (start, end), (left, right) = alignment.spans
-        spans = (start + 1, end), (candidate.offset + left + 1, candidate.offset + right)
-        if query.is_reversed:
-            spans = (len(query.text) - end + 1, len(query.text) - start), spans[1][::-1]
+        target_span = candidate.offset + left + 1, candidate.offset + right
         return Hit(
-            query.name,
+            self.queries[candidate.query].name,
             candidate.target,
             alignment,
-            *spans,
+            (start + 1, end),
+            target_span[::-1] if alignment.strand == "minus" else target_span,
             candidate.log_rate + log_size,
             candidate.bit_score,
+            plain(self.statistics.scheme.from_steps(candidate.masked_score)),
         )
+
+
+def _sample(records: Iterator[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Take the first few."""
+    taken = []
+    size = 0
+    while size < _SAMPLE_RESIDUES and (record := next(records, None)):
+        taken.append(record)
+        size += len(record[1]) + 1
+    return taken
+
+
+def _prepared_queries(scheme: Scheme, records: list[tuple[str, str]], masker: Masker | None) -> list[_Query]:
+    """Each query, on each strand."""
+    report_dna_queries(scheme.matrix, records)
+    texts = [record for part in in_parts(scheme, records, "queries") for record in part]
+    if not texts:
+        raise RatesymError("There is no query sequence.")
+    scheme.report_stand_ins(b"".join(text for _, text in texts))
+    queries = []
+    for (number, (name, given)), strand in itertools.product(enumerate(texts), strands_of(scheme)):
+        text = on_strand(given, strand)
+        codes = scheme.encoded(text)
+        queries.append(_Query(number, name, text, strand, codes, masker.masked(codes) if masker else codes))
+    if names := [query.name for query in queries if scheme.is_masked(query.masked).mean() > 0.5]:
+        notify(
+            f"These queries are mostly simple repeats, which are masked: {listed(dict.fromkeys(names))}. "
+            "--no-mask, or mask=False, counts repeats too."
+        )
+    return queries
 
 
 def search(
@@ -163,37 +239,70 @@ def search(
     seed: Any = 0,
     composition: bool = True,
     gapped: bool = True,
+    mask: bool = True,
 ) -> list[Hit]:
-    """Each query's best local alignment with each target, where E ≤ `evalue`; by query, and then by E.
+    """Find each query's best local alignment with each target, and return the significant ones.
 
-    Both inputs are FASTA files, dicts of sequences or Biopython's records; the database is read once, as
-    a stream. DNA is searched on both strands. `seed` serves an estimate of λ and K, if one is needed.
+    Parameters
+    ----------
+    queries, database : path, dict of sequences, or Biopython's records
+        Both protein or both DNA, which is searched on both strands. The database is read once, as a stream.
+    scores : str, path or ScoreMatrix, optional
+        Its rows belong to the query. By default BLOSUM62, or +2/-3 for DNA.
+    gap_open, gap_extend : float, optional
+        A gap of k residues costs gap_open + k·gap_extend. By default BLAST's costs for the matrix, or
+        else costs scaled by its λ.
+    evalue : float
+        The largest E-value to report.
+    threads : int
+        How many to use. They do not change the result.
+    seed : int or Generator
+        For an estimate of λ and K, if one is needed.
+    composition : bool
+        Whether E-values are adjusted for the two sequences' compositions.
+    gapped : bool
+        Whether alignments may have gaps.
+    mask : bool
+        Whether simple repeats are masked, so that they add nothing to a hit's significance.
+
+    Returns
+    -------
+    list of Hit
+        By query, and then by E-value.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> targets = {"near": "MSTAGKVIRCKAAILWEPNQ", "far": "DEHYFPNGLDQRMS"}
+    >>> [(hit.target, hit.query_span) for hit in rs.search({"q": "AGKVIKCRAAVLWE"}, targets, evalue=1e-3)]
+    [('near', (1, 14))]
     """
     if not isinstance(evalue, numbers.Real) or not evalue > 0:
         raise RatesymError(f"The largest E-value must be above 0, not {shortened(repr(evalue))}.")
-    records, threads = list(named_sequences(queries)), thread_count(threads)
-    scheme = scheme_for(scores, gap_open, gap_extend, gapped, "".join(s for _, s in records[:1000]))
-    strands = (False, True) if scheme.matrix.alphabet == DNA else (False,)
-    texts = [record for part in in_parts(scheme, records) for record in part]
-    if not texts:
-        raise RatesymError("There is no query sequence.")
-    asked = [
-        _Query(number, name, text.translate(_COMPLEMENT)[::-1] if is_reversed else text, is_reversed)
-        for number, (name, text) in enumerate(texts)
-        for is_reversed in strands
-    ]
-    scan, longest = (
-        _Scan(statistics_of(scheme, seed), asked, composition),
-        max(len(text) for _, text in texts),
-    )
-    overlap = longest + (math.ceil(longest * scheme.table.max() / scheme.costs[1]) if scheme.has_gaps else 0)
-    size, found = 0, list[_Candidate]()
+    threads = thread_count(threads)
+    records = list(named_sequences(queries))
+    targets = named_sequences(database)
+    sample = _sample(targets)
+    sides = {"query": "".join(text for _, text in records), "database": "".join(text for _, text in sample)}
+    scheme = scheme_for(scores, gap_open, gap_extend, gapped, sides)
+    masker = Masker(scheme) if mask else None
     sweep_kernel().compiled()
-    for some, later in itertools.pairwise(itertools.chain(in_parts(scheme, named_sequences(database)), [[]])):
+    if masker:
+        masker.kernel.compiled()
+    asked = _prepared_queries(scheme, records, masker)
+    scan = _Scan(statistics_of(scheme, seed), asked, composition)
+    longest = max(len(query.text) for query in asked)
+    overlap = longest + (math.ceil(longest * scheme.table.max() / scheme.costs[1]) if scheme.has_gaps else 0)
+    strand_count = len(strands_of(scheme))
+    size = 0
+    found: list[_Candidate] = []
+    parts = in_parts(scheme, itertools.chain(sample, targets), "database")
+    for some, later in itertools.pairwise(itertools.chain(parts, [[]])):
         if size:
-            logging.getLogger("ratesym").info("%s residues searched.", f"{size // len(strands):,}")
-        part = Part(scheme, some, overlap)
-        size += len(part.text) * len(strands)
+            logging.getLogger("ratesym").info("%s residues searched.", f"{size // strand_count:,}")
+        part = Part(scheme, some, overlap, masker)
+        scheme.report_stand_ins(part.text)
+        size += len(part.text) * strand_count
         most_rate = math.log(evalue) - math.log(size)
         found = [candidate for candidate in found if candidate.log_rate <= most_rate]
         found += scan.candidates(part, most_rate, threads, is_last=not later)

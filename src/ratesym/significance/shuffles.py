@@ -18,8 +18,9 @@ from ratesym.significance.edges import Lengths
 from ratesym.significance.extremes import Gumbel, fit_gumbel
 from ratesym.significance.gapped import RandomPairs, chance_lengths
 from ratesym.significance.nulls import null_maker
-from ratesym.significance.pairwise import plain, prepared_pair
-from ratesym.significance.scheme import Codes, Scheme
+from ratesym.significance.pairwise import Pair, prepared_pair
+from ratesym.significance.scheme import Scheme
+from ratesym.significance.tracing import plain
 
 MAX_SHUFFLES = 10**8
 MAX_CELLS = 10**14
@@ -30,6 +31,7 @@ _FEWEST_TO_FIT = 50
 class ShuffleTest:
     """`p_value` is (k + 1)/(n + 1), where k of the n null scores reach the pair's own.
 
+    `score` is the pair's own with its repeats masked, unless masking was turned off.
     `z` is None if the null scores are all the same. They are not normal, so no p-value comes from z.
     `gumbel` is the law fitted to local scores, which reaches beyond 1/n.
     """
@@ -74,46 +76,74 @@ def shuffle_test(
     mode: str = "local",
     null: Any = "shuffle",
     window: int = 10,
+    strand: str = "both",
+    mask: bool = True,
 ) -> ShuffleTest:
-    """The scheme and `mode` are as in `align`. `null` says what replaces the second sequence:
+    """Compare a pair's score with those that it gets when the second sequence is made random.
 
-    "shuffle": its letters in any order. "window": shuffled within each `window` residues.
-    "pairs": shuffled so that each adjacent pair is as frequent. "background": letters from the matrix's.
-    "markov": letters from a Markov model fitted to it; or pass any SequenceModel. "reverse": it, backwards.
+    Parameters
+    ----------
+    first, second, scores, gap_open, gap_extend, mode, strand
+        As in `align`. Where both strands are tried, each null score is the better of two as well.
+    shuffles : int
+        The number of null sequences.
+    seed : int or Generator
+        The result does not depend on `threads`.
+    threads : int
+        How many to use.
+    null : str or SequenceModel
+        What replaces the second sequence. "shuffle": its letters in any order. "window": shuffled within
+        each `window` residues. "pairs": shuffled so that each adjacent pair is as frequent. "background":
+        letters from the matrix's. "markov": letters from a Markov model fitted to it.
+        "reverse": it, backwards.
+    window : int
+        For null="window".
+    mask : bool
+        Whether simple repeats are masked, so that they add nothing to the pair's score.
+
+    Returns
+    -------
+    ShuffleTest
+        The score, the null scores, Z, and the empirical and Gumbel p-values.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> rs.shuffle_test("MSTAGKVIKCRAAVLWEPHQ", "MSTAGKVIRCKAAILWEPNQ", shuffles=999).p_value
+    0.001
     """
-    scheme, _, codes = prepared_pair(first, second, scores, gap_open, gap_extend, mode)
-    return tested(scheme, mode.lower(), codes, shuffles, seed, threads, null, window)
+    pair = prepared_pair(first, second, scores, gap_open, gap_extend, mode, strand)
+    tested_pair = pair.masked() if mask else pair
+    if any(
+        count > len(text) / 2
+        for count, text in zip(tested_pair.masked_counts, (pair.first, pair.second), strict=True)
+    ):
+        notify("Most of a sequence is simple repeats, which are masked. mask=False counts them.")
+    return tested(tested_pair, shuffles, seed, threads, null, window)
 
 
-def tested(
-    scheme: Scheme,
-    mode: str,
-    codes: list[Codes],
-    shuffles: int,
-    seed: Any,
-    threads: int,
-    null: Any,
-    window: int,
-) -> ShuffleTest:
-    (first, second), count = codes, whole_number(shuffles, "The number of shuffles", 1, MAX_SHUFFLES)
+def tested(pair: Pair, shuffles: int, seed: Any, threads: int, null: Any, window: int) -> ShuffleTest:
+    scheme = pair.scheme
+    count = whole_number(shuffles, "The number of shuffles", 1, MAX_SHUFFLES)
     count = 1 if null == "reverse" else count
-    if count * len(first) * len(second) > MAX_CELLS:
+    if count * pair.cells > MAX_CELLS:
         raise RatesymError(
             f"Shuffles times both lengths is past the limit of {MAX_CELLS:.0e}. Ask for fewer."
         )
-    make, scorer, query = null_maker(scheme, second, null, window), Scorer(scheme, mode), Batch.of_rows(first)
+    # A shuffle breaks the second sequence's repeats up, so all its letters count again.
+    make = null_maker(scheme, scheme.encoded(pair.second), null, window)
+    scorer = Scorer(scheme, pair.mode)
+    strands = Batch.of(list(pair.first_codes.values()))
     # Each part has its own stream of random numbers, so threads cannot change the result.
-    size, root = (
-        64 * min(max(2 * 10**6 // (len(first) * len(second)), 1), 16),
-        generator(seed).integers(2**63),
-    )
+    size = 64 * min(max(2 * 10**6 // (len(pair.first) * len(pair.second)), 1), 16)
+    root = generator(seed).integers(2**63)
     starts = range(0, count, size)
 
     def part(start: int) -> Vector:
         rows = make(min(size, count - start), numpy.random.default_rng([int(root), start]))
-        return scorer.scores(query, Batch.of_rows(rows))[0]
+        return scorer.scores(strands, Batch.of_rows(rows)).max(axis=0)
 
-    own = scorer.scores(query, Batch.of_rows(second))[0, 0]
+    own = scorer.scores(strands, Batch.of_rows(pair.second_codes)).max()
     parts = zip(with_progress(starts, "batches of shuffles"), in_threads(part, starts, threads), strict=True)
     steps = numpy.concatenate([found for _, found in parts])
     # Real scores that are equal may be rounded apart.
@@ -125,7 +155,9 @@ def tested(
             "there is only one null sequence" if count == 1 else f"every null sequence scores {nulls[0]:.12g}"
         )
         notify(f"Z is undefined: {reason}, so σ = 0.")
-    can_fit = deviation and count >= _FEWEST_TO_FIT and mode in ("local", "ungapped") and _is_local(scheme)
+    can_fit = (
+        deviation and count >= _FEWEST_TO_FIT and pair.mode in ("local", "ungapped") and _is_local(scheme)
+    )
     return ShuffleTest(
         score,
         nulls,

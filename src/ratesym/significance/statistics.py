@@ -13,10 +13,11 @@ from ratesym.codegen.runtime import Vector
 from ratesym.core.errors import RatesymError, shortened
 from ratesym.scoring.matrix import positive_roots
 from ratesym.significance.blast import tabulated_constants
+from ratesym.significance.defaults import scheme_for
 from ratesym.significance.edges import Lengths
 from ratesym.significance.extremes import log_p_of_log_e
 from ratesym.significance.gapped import estimate
-from ratesym.significance.scheme import Scheme, scheme_for
+from ratesym.significance.scheme import Scheme
 from ratesym.significance.ungapped import closed_form_lambda, ungapped_k
 
 PRECISION = 0.0062
@@ -58,12 +59,34 @@ class KarlinAltschul:
         )
 
     def bit_score(self, score: Any) -> Any:
+        """Convert a score to bits: (λ·S - ln K)/ln 2.
+
+        Parameters
+        ----------
+        score : float or array
+            In the matrix's units.
+
+        Returns
+        -------
+        float or array
+            As in blastn, an odd score counts in full here, even where its E-value is that of the even one.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> round(rs.karlin_altschul("+2/-3", 5, 2).bit_score(75), 1)
+        68.9
+        """
+        return (self.lambda_ * score - math.log(self.K)) / math.log(2)
+
+    def _log_rate(self, score: Any) -> Any:
+        """ln E for each place where an alignment can start. Some of BLAST's constants are for even scores."""
         counted = score if self.rounding == 1 else score - numpy.mod(score, self.rounding)
-        return (self.lambda_ * counted - math.log(self.K)) / math.log(2)
+        return math.log(self.K) - self.lambda_ * counted
 
     def log_expected(self, score: Any, m: Any, n: Any) -> Any:
         """ln E for one pair, with the length correction. Arguments broadcast, and are not checked."""
-        return numpy.log(self.lengths.area(m, n, score)) - self.bit_score(score) * math.log(2)
+        return numpy.log(self.lengths.area(m, n, score)) + self._log_rate(score)
 
     def log_e_value(
         self, score: float, m: float, n: float, sequences: int = 1, corrected: bool = True
@@ -80,7 +103,7 @@ class KarlinAltschul:
                     f"The {what} must be a number from {least} to 1e30, not {shortened(repr(value))}."
                 )
         if not corrected:
-            return float(math.log(m) + math.log(n) - self.bit_score(score) * math.log(2))
+            return float(math.log(m) + math.log(n) + self._log_rate(score))
         return float(self.log_expected(score, float(m), n / sequences)) + math.log(sequences)
 
     def e_value(self, score: float, m: float, n: float, sequences: int = 1, corrected: bool = True) -> float:
@@ -116,10 +139,31 @@ def karlin_altschul(
     tabulated: bool = True,
     precision: float = PRECISION,
 ) -> KarlinAltschul:
-    """The constants of a score matrix under its background: exact without gap costs, and else for those.
+    """Find λ, K and H of a score matrix under its background.
 
-    They come from BLAST's table if it has this very scheme and `tabulated` allows. Otherwise random pairs
-    are scored until λ's sampling error is `precision` of it.
+    Parameters
+    ----------
+    scores : str, path or ScoreMatrix, optional
+        By default BLOSUM62.
+    gap_open, gap_extend : float, optional
+        With neither, the constants are the exact ones without gaps. With one, the other is as in `align`.
+    seed : int or Generator
+        For an estimate.
+    tabulated : bool
+        Whether to take them from BLAST's table, if it has this very scheme.
+    precision : float
+        Otherwise random pairs are scored until λ's sampling error is this fraction of it.
+
+    Returns
+    -------
+    KarlinAltschul
+        The constants, with methods for bit scores, E-values and p-values.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> rs.karlin_altschul("BLOSUM62", 11, 1)
+    <λ = 0.267, K = 0.041, H = 0.14 (BLAST's table)>
     """
     scheme = scheme_for(scores, gap_open, gap_extend, gapped=(gap_open, gap_extend) != (None, None))
     return statistics_of(scheme, seed, tabulated, precision)
@@ -128,7 +172,8 @@ def karlin_altschul(
 def statistics_of(
     scheme: Scheme, seed: Any, tabulated: bool = True, precision: float = PRECISION
 ) -> KarlinAltschul:
-    plain, chooser = Lengths.of(scheme), generator(seed)
+    plain = Lengths.of(scheme)
+    rng = generator(seed)
     if not (isinstance(precision, float) and 0 < precision < 1):
         raise RatesymError(f"The precision must be between 0 and 1, not {shortened(repr(precision))}.")
     if not scheme.has_gaps:
@@ -137,6 +182,6 @@ def statistics_of(
         lambda_, k, entropy, rounding = row
         lengths = plain._replace(stretch=lambda_ / entropy / plain.mean)
         return KarlinAltschul(lambda_, k, "BLAST's table", scheme, lengths, rounding=rounding)
-    lambda_, k, lengths, covariance = estimate(scheme, chooser, precision)
+    lambda_, k, lengths, covariance = estimate(scheme, rng, precision)
     errors = numpy.sqrt(covariance.diagonal()) * [lambda_, k]
     return KarlinAltschul(lambda_, k, "estimated", scheme, lengths, *errors.tolist())

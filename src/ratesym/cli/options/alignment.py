@@ -35,7 +35,14 @@ def add(commands: Commands) -> None:
         help="what replaces the second sequence (default: shuffle)",
     )
     align.add_argument("--window", type=int, default=10, metavar="N", help="for --null window (default: 10)")
-    _composition_option(align)
+    align.add_argument(
+        "--strand",
+        choices=["both", "plus", "minus"],
+        default="both",
+        type=str.lower,
+        help="of the first sequence, if it is DNA (default: both)",
+    )
+    _bias_options(align)
     _length_option(align)
     random_options(align)
     align.add_argument("--plot", metavar="FILE", help="draw the null scores, as .png, .svg or .pdf")
@@ -57,7 +64,7 @@ def add(commands: Commands) -> None:
     search.add_argument(
         "--evalue", type=float, default=10, metavar="E", help="the largest to report (default: 10)"
     )
-    _composition_option(search)
+    _bias_options(search)
     random_options(search)
 
     statistics = command(
@@ -86,15 +93,26 @@ def _scheme_options(command: argparse.ArgumentParser) -> None:
         "--matrix", metavar="M", help="a name, a file, or +2/-3 for DNA (default: BLOSUM62, or that)"
     )
     command.add_argument(
-        "--open", type=float, metavar="COST", help="a gap of k costs open + k·extend (default: 11; DNA 5)"
+        "--open",
+        type=float,
+        metavar="COST",
+        help="a gap of k costs open + k·extend (default: follows the matrix; 11 for BLOSUM62, 5 for +2/-3)",
     )
-    command.add_argument("--extend", type=float, metavar="COST", help="(default: 1; DNA 2)")
+    command.add_argument(
+        "--extend",
+        type=float,
+        metavar="COST",
+        help="(default: follows the matrix; 1 for BLOSUM62, 2 for +2/-3)",
+    )
     command.add_argument(
         "--background", metavar="FREQUENCIES", help="a name, a file or a list (default: the matrix's)"
     )
 
 
-def _composition_option(command: argparse.ArgumentParser) -> None:
+def _bias_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--no-mask", dest="mask", action="store_false", help="let simple repeats count towards significance"
+    )
     command.add_argument(
         "--no-composition",
         dest="composition",
