@@ -129,7 +129,7 @@ def _mask_report(pair: Pair, masked: Pair) -> tuple[dict[str, Any], list[list[st
     if masked is pair:
         return facts, []
     first, second = masked.masked_counts
-    text = f"{first} and {second} residues are masked; the statistics are for the masked score, {best.score:.12g}"
+    text = f"{first} and {second} residues are masked. Statistics are for the masked score, {best.score:.12g}"
     if best.length and (best.spans, best.strand) != (pair.alignment.spans, pair.alignment.strand):
         text += ", at " + " and ".join(f"{start + 1}–{end}" for start, end in best.spans)
         if best.strand == "minus":
