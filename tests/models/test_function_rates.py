@@ -1,6 +1,7 @@
 """Rates with exp, log, roots and cases: proofs, closed forms and numbers."""
 
 import json
+import math
 import pickle
 import shutil
 import subprocess
@@ -211,3 +212,71 @@ def test_a_chain_with_such_chances():
     assert chain.transition().check()
     assert chain.stationary().check()
     assert chain.stationary().lambdify()(a=0, b=1)[0] == pytest.approx(1 / (1 + np.exp(-1)), rel=1e-14)
+
+
+def with_rate(template, states="xyz"):
+    return rs.Model([["*" if i == j else template.format(i=i, j=j) for j in states] for i in states], states)
+
+
+def exported(formula):
+    namespace = {}
+    exec(formula.code("python", "f"), namespace)
+    return namespace["f"]
+
+
+@pytest.mark.parametrize(
+    ("weight", "centre", "width"), [(0.1, -40, 10.0), (0.02, 25, 9.0), (0.32, -47.13, 10.0)]
+)
+def test_a_hole_that_floats_have_pulled_apart(weight, centre, width):
+    voltage = sympy.Symbol("V")
+    rate = weight * (voltage - centre) / (1 - sympy.exp(-(voltage - centre) / width))
+    found = rs.Model(sympy.Matrix([[-rate, rate], [4, -4]])).rates().lambdify()(V=[centre, centre + 1e-9])
+    assert found[:, 0, 1] == pytest.approx([weight * width, weight * (width + 0.5e-9)], rel=1e-13)
+
+
+def test_the_potassium_channel_of_hodgkin_and_huxley():
+    opening, closing = "0.01*(V+55)/(1-exp(-(V+55)/10))", "0.125*exp(-(V+65)/80)"
+    rates = [
+        [{1: f"{4 - i}*{opening}", -1: f"{i}*{closing}", 0: "*"}.get(j - i, 0) for j in range(5)]
+        for i in range(5)
+    ]
+    stationary, share = rs.Model(rates).stationary(), 0.1 / (0.1 + 0.125 * np.exp(-1 / 8))
+    binomial = [math.comb(4, k) * share**k * (1 - share) ** (4 - k) for k in range(5)]
+    assert exported(stationary)(-55.0) == pytest.approx(binomial, rel=1e-13)
+    assert len(str(stationary)) < 400
+    assert stationary.check()
+
+
+@pytest.mark.parametrize(
+    "rate", ["min(1, exp(-(E{j}-E{i})/T))", "Piecewise((1, E{j}<=E{i}), (exp((E{i}-E{j})/T), True))"]
+)
+def test_metropolis_at_a_temperature(rate):
+    model = with_rate(rate)
+    assert model.reversibility().holds
+    assert model.reversibility().check()
+    assert model.stationary().diff("Ex").lambdify()(Ex=0, Ey=0, Ez=0, T=1) == pytest.approx(
+        [-2 / 9, 1 / 9, 1 / 9]
+    )
+
+
+@pytest.mark.parametrize(
+    ("rate", "holds"),
+    [
+        ("Piecewise((1, abs(f{j}-f{i}) < 1e-8), ((f{j}-f{i})/(1-exp(f{i}-f{j})), True))", None),
+        ("Piecewise((1, abs(f{j}-f{i}) < 1), (2, True))", True),
+        ("Piecewise((1, x{i}{j} < 100), (2, True))", None),
+        ("sqrt(w{j}/w{i})*sqrt(w{i})", True),
+    ],
+)
+def test_unusual_rates_pass_their_checks(rate, holds):
+    proof = with_rate(rate).reversibility()
+    assert proof.holds is holds
+    assert proof.check()
+    assert with_rate(rate).stationary().check()
+
+
+def test_exported_code_where_an_exponential_would_overflow():
+    kimura = with_rate("(1-exp(-2*(f{j}-f{i})))/(1-exp(-4*N*(f{j}-f{i})))", "xy")
+    assert exported(kimura.rates())(1e4, 1.0, 1.02)[0, 1] == pytest.approx(-np.expm1(-0.04), rel=1e-12)
+    shares = exported(with_rate("1/(1+exp(E{j}-E{i}))").stationary())(-1000.0, -1001.0, -1002.0)
+    assert shares == pytest.approx(np.exp([0, 1, 2]) / np.exp([0, 1, 2]).sum(), rel=1e-13)

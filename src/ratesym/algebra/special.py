@@ -1,4 +1,4 @@
-"""Functions that stand in the computed form of a rate, and never in a displayed formula."""
+"""Functions that stand for a rate while it is computed or solved for."""
 
 import sympy
 
@@ -27,6 +27,16 @@ class Continued(sympy.Function):
 
     def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr:
         return Continued(self.args[0].diff(symbol))
+
+
+class Piecewise(sympy.Piecewise):
+    """A Piecewise that is a variable of a field. sympy's own would move a power into each case.
+
+    It keeps sympy's name, since printers go by that.
+    """
+
+    def _eval_power(self, exponent: sympy.Expr) -> None:
+        return None
 
 
 def is_rational(expression: sympy.Expr) -> bool:

@@ -3,6 +3,7 @@
 x/(1 - exp(-x)), log(x)/(1 - 1/x) and their relatives are all made from one smooth function, `Bernoulli`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -29,6 +30,17 @@ def computable(expression: sympy.Expr) -> sympy.Expr:
     if simple and sympy.Mul(*simple).as_coeff_Mul()[0] < 0:
         simple, rest = [-sympy.Mul(*simple)], -rest
     return sympy.Mul(*simple, Continued(steady(rest)))
+
+
+def shares_of(weights: Sequence[sympy.Expr]) -> list[sympy.Expr]:
+    """Each weight over their sum, with only differences of exponents, so that no large one overflows."""
+    exponents, factors = zip(*map(_logarithm, weights), strict=True)
+    shares = []
+    for own, factor in zip(exponents, factors, strict=True):
+        gaps = (_factored(sympy.expand_mul(other - own)) for other in exponents)
+        total = sympy.Add(*(steady(f) * sympy.exp(gap) for f, gap in zip(factors, gaps, strict=True)))
+        shares.append(Continued(steady(factor) / total))
+    return shares
 
 
 def _is_monomial(factor: sympy.Expr) -> bool:
@@ -221,13 +233,14 @@ def _merged(product: sympy.Expr) -> sympy.Expr:
             *(f for f in factors if not isinstance(f, sympy.exp)), sympy.exp(sympy.expand_mul(exponent))
         )
 
-    def cost(form: sympy.Expr) -> tuple[int, int]:
+    def cost(form: sympy.Expr) -> tuple[int, int, int]:
         outer = [
             f
             for f in sympy.Mul.make_args(form)
             if not f.has(Bernoulli, expm1) and not f.as_base_exp()[0].is_Add
         ]
-        return sum(not is_rational(factor) for factor in outer), len(outer)
+        terms = sum(len(sympy.Add.make_args(f.args[0])) for f in outer if isinstance(f, sympy.exp))
+        return sum(not is_rational(factor) for factor in outer), len(outer), terms
 
     if not product.is_Mul:
         return product

@@ -9,7 +9,7 @@ import sympy
 
 from ratesym.algebra.field import Field, Fraction, NotInField, Polynomial
 from ratesym.algebra.signs import is_plainly_positive
-from ratesym.algebra.special import HYPERBOLIC, is_rational
+from ratesym.algebra.special import HYPERBOLIC, Piecewise, is_rational
 
 _MOST_OPERATIONS_TO_FACTOR = 60
 _MOST_TERMS_IN_AN_EXPONENT = 200
@@ -44,6 +44,8 @@ class _Splitter:
             return self._log(self.split(_unsigned(node.args[0])))
         if isinstance(node, sympy.exp) or node is sympy.E:
             return self._exp(self.split(node.as_base_exp()[1]))
+        if isinstance(node, sympy.Piecewise):
+            node = Piecewise(*node.args, evaluate=False)
         if not node.is_Pow:
             return self._base("other", node, node, is_plainly_positive(node, self.positive))
         if node.exp.is_Rational:

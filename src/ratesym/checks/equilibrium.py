@@ -54,9 +54,6 @@ def are_stationary(model: Process, rows: Rows, facts: Facts) -> bool:
     """Each row is left unchanged and sums to 1, and there is one for each closed class."""
     if [frozenset(j for j, entry in enumerate(row) if entry != 0) for row in rows] != closed_classes(model):
         return False
-    # Pair by pair there is no common denominator, which exponentials would make huge.
-    if not all(map(is_rational, changes(model))) and all(is_balanced(model, row, facts) for row in rows):
-        return facts.equal([sympy.Add(*row) for row in rows], [ONE] * len(rows))
     expected = [[*[ZERO] * len(model.rates), ONE]] * len(rows)
     written = set(changes(model))
     names = {rate: symbol for symbol, rate in facts.definitions.items() if rate in written}
@@ -69,6 +66,9 @@ def are_stationary(model: Process, rows: Rows, facts: Facts) -> bool:
             expected, rows, [[*row, ONE] for row in named.tolist()]
         ):
             return True
+    # Pair by pair there is no common denominator, which exponentials would make huge.
+    if not all(map(is_rational, changes(model))) and all(is_balanced(model, row, facts) for row in rows):
+        return facts.equal([sympy.Add(*row) for row in rows], [ONE] * len(rows))
     return facts.is_product(expected, rows, [[*row, ONE] for row in model.rates])
 
 

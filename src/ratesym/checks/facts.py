@@ -120,7 +120,10 @@ class Facts:
         inlined = resolved(needed([left, right], without(self.definitions, self.positive)))
         if not any(part.has(*CONDITIONAL) for part in (left, right, *inlined.values())):
             return False
-        sides = sympy.Tuple(*(as_cases(side.xreplace(inlined)) for side in (left, right)))
+        written = sympy.Tuple(left, right).xreplace(inlined)
+        # What holds on both sides of a minimum's boundary holds on it, by continuity.
+        can_jump = written.has(sympy.Piecewise, sympy.sign, sympy.Heaviside)
+        sides = sympy.Tuple(*map(as_cases, written))
         relations = [r for r in sides.atoms(Relational) if not r.has(sympy.Piecewise)]
         if not relations:
             return False
@@ -129,7 +132,7 @@ class Facts:
         products = {r: _as_switches(identities, r.lhs - r.rhs, switches) for r in relations}
         if len(switches) > _MOST_SWITCHES:
             raise TooLargeError("There are too many cases to check.")
-        for signs in itertools.product((1, -1, 0), repeat=len(switches)):
+        for signs in itertools.product((1, -1, 0) if can_jump else (1, -1), repeat=len(switches)):
             truths = {
                 relation: relation.func(constant * math.prod(signs[k] ** abs(p) for k, p in powers), 0)
                 for relation, (constant, powers) in products.items()
@@ -182,7 +185,7 @@ def _at_zeros(identities: Identities, zeros: list[Polynomial], sides: sympy.Tupl
             else sympy.Add(*terms)
         )
     while equations:
-        equation = sympy.expand(equations.pop())
+        equation = sympy.expand(sympy.numer(sympy.together(equations.pop())))
         for symbol in sorted(equation.free_symbols, key=str):
             if (slope := equation.diff(symbol)).is_Rational and slope:
                 solution = {symbol: sympy.expand(symbol - equation / slope)}

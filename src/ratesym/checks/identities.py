@@ -53,7 +53,7 @@ class Identities(Field):
             for base, found in self.rewriting.exponents.items()
         }
         radicands = [argument for kind, argument in terms.values() if kind == "radicand"]
-        symbols = sorted(symbols_in([*rewritten, *radicands]) - {*terms, *definitions}, key=str)
+        symbols = sorted(symbols_in([*rewritten, *radicands, *self.steps]) - {*terms, *definitions}, key=str)
         super().__init__([*symbols, *terms], sparse=bool(self.steps))
         self.begin_task(_BUDGET)
         for base, step in self.steps.items():

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 import sympy
 
 from ratesym.algebra.balls import sign_of
-from ratesym.algebra.special import HYPERBOLIC, is_rational
+from ratesym.algebra.special import HYPERBOLIC, Piecewise, is_rational
 
 _MOST_OPERATIONS = 80
 
@@ -96,6 +96,8 @@ class Rewriting:
             return node if parts == node.args else node.func(*parts)
         if isinstance(node, HYPERBOLIC):
             return self(node.rewrite(sympy.exp, deep=False))
+        if isinstance(node, sympy.Piecewise):
+            return self.stand_in("whole", Piecewise(*node.args, evaluate=False))
         if isinstance(node, sympy.log):
             return self._logarithm(node.args[0])
         is_power = node.is_Pow or isinstance(node, sympy.exp)

@@ -28,7 +28,7 @@ _FUNCTIONS = {
     "sinh": sympy.sinh,
     "cosh": sympy.cosh,
     "tanh": sympy.tanh,
-    "abs": lambda x: sympy.Abs(x, evaluate=x.is_number),
+    "abs": lambda x: sympy.Abs(-x if x.could_extract_minus_sign() else x, evaluate=x.is_number),
 }
 _EXTREMES = {"min": sympy.Min, "max": sympy.Max}
 _RELATIONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "==", "!=": "!=", "≤": "<=", "≥": ">="}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from ratesym.core.alphabets import default_states, standard_alphabet
@@ -161,7 +161,8 @@ def _grid(rows: list[Row], is_symmetric: bool) -> _Grid:
     body, above = _body(mirrored(rows) if is_symmetric else rows)
     if any(re.search(r"\d\s+-?\d", cell) for cell in body[-1].cells[1:]):
         raise RatesymError(f"Line {body[-1].line} has two numbers in one cell. Use one separator throughout.")
-    return _labelled_alike(body, above) or _by_shape(body, above)
+    grid = _labelled_alike(body, above) or _by_shape(body, above)
+    return replace(grid, cells=_decimal_points(grid.cells))
 
 
 def _labelled_alike(body: list[Row], above: Row | None) -> _Grid | None:
@@ -278,7 +279,7 @@ def _ordered(grid: _Grid, factor: str | None) -> Table:
     if alphabet := standard_alphabet(states):
         upper = [state.upper() for state in states]
         states, order = list(alphabet), [upper.index(letter) for letter in alphabet]
-    cells = _decimal_points(grid.cells)
+    cells = grid.cells
     if factor or any(cell.endswith("%") for row in cells for cell in row):
         cells = [[_scaled(cell, factor) for cell in row] for row in cells]
     return Table(tuple(states), tuple(tuple(cells[i][columns[j]] for j in order) for i in order))

@@ -22,7 +22,7 @@ from ratesym.algebra.stationary import (
     normalised,
     stationary_weights,
 )
-from ratesym.algebra.steady import computable
+from ratesym.algebra.steady import computable, shares_of
 from ratesym.checks.equilibrium import Distribution, Scaling
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Shortcuts
@@ -37,6 +37,8 @@ from ratesym.models.shortcuts import MOST_STATES, shortcuts
 Table = list[list[sympy.Expr]]
 # Up to this size, any rational rates are named rather than refused.
 _ALWAYS_SOLVED_STATES = 4
+# Each share of the stationary distribution then has an exponential for every state.
+_MOST_STATES_TO_SHIFT = 20
 
 
 class Analysis:
@@ -129,7 +131,11 @@ class Analysis:
         if self.prefers_names and not self.is_reversible:
             return True
         try:
-            return max(len(weight) for weight in flattened(self.weights)) > 200
+            weights = [weight for weight in flattened(self.weights) if not weight.is_zero()]
+            if max(map(len, weights)) > 200:
+                return True
+            # Where a rate's 0/0 has not cancelled, the weights would all vanish together.
+            return not self.definition.is_rational and not all(map(self.signs.never_vanishes, weights))
         except TooLargeError:
             self.generator.field.begin_task()
             return True
@@ -243,6 +249,10 @@ class Analysis:
     def stable_stationary(self) -> Table:
         if self.has_long_stationary:
             return self._through_names(stable=True)
+        if not self.definition.is_rational and self.generator.size <= _MOST_STATES_TO_SHIFT:
+            weights = [list(map(self.factored.polynomial, row)) for row in self.weights]
+            if any(weight.has(sympy.exp) for weight in flattened(weights)):
+                return list(map(shares_of, weights))
         return [list(map(computable, row)) for row in self.plain_stationary]
 
     @cached_property

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import sympy
+from sympy.core.relational import Relational
 
 from ratesym.algebra.abbreviations import Where
 from ratesym.algebra.conditions import as_equation, distinct_conditions, in_exponents, refutation
@@ -60,7 +62,19 @@ def decide(analysis: Analysis, sides: Sides) -> Decision:
 def _refuse_hidden_identities(analysis: Analysis, conditions: Sequence[sympy.Eq]) -> None:
     """Terms that were taken as independent may not be, as sin x and cos x are not."""
     definition, unbroken = analysis.definition, list(conditions)
-    for point in generic_points(definition.symbols, definition.simplex, analysis.possible_rates, 200):
+    tries = list(generic_points(definition.symbols, definition.simplex, analysis.possible_rates, 200))
+    thresholds = {
+        x
+        for rate in definition.changes
+        for case in rate.atoms(Relational)
+        for x in case.atoms(sympy.Rational)
+    }
+    scaled = (
+        {symbol: value * threshold for symbol, value in point.items()}
+        for threshold in sorted(thresholds)
+        for point in tries[:: len(tries) // 20 + 1]
+    )
+    for point in chain(tries, () if definition.simplex.symbols else scaled):
         sides = signs_at(point, [condition.lhs - condition.rhs for condition in unbroken])
         if not (unbroken := [condition for condition, side in zip(unbroken, sides, strict=True) if not side]):
             return

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sympy
 
-from ratesym.algebra.field import Fraction
+from ratesym.algebra.field import Fraction, rational
 from ratesym.algebra.generator import Generator
 from ratesym.algebra.presentation import Presenter
 from ratesym.algebra.simplex import Simplex
@@ -34,16 +34,22 @@ def _name(presenter: Presenter, value: sympy.Expr, letters: str, pair: tuple[int
 
 
 def with_named_rates(definition: Definition, generator: Generator, presenter: Presenter) -> Definition:
-    """Equal rates share a name, which the presenter defines."""
-    names: dict[Fraction, sympy.Expr] = {}
-
-    def rate(i: int, j: int) -> sympy.Expr:
-        written, value = definition.rates[i][j], generator.entries[i][j]
-        if value not in names:
-            names[value] = written if is_short(written) else _name(presenter, written, "qr", (i, j))
-        return names[value]
-
-    return with_rates(definition, generator, rate)
+    """Rates that are equal, or differ by a number, share a name. The presenter defines it."""
+    multiples: dict[Fraction, list[tuple[sympy.Expr, int, int]]] = {}
+    for i, targets in enumerate(generator.successors):
+        for j in targets:
+            value = generator.entries[i][j]
+            factor = value.numerator.leading_coefficient()
+            multiples.setdefault(value / generator.field.constant(factor), []).append(
+                (rational(factor), i, j)
+            )
+    named: dict[tuple[int, int], sympy.Expr] = {}
+    for group in multiples.values():
+        unit, source, target = min(group, key=lambda member: abs(member[0]))
+        written = definition.rates[source][target]
+        name = written if is_short(written) else _name(presenter, written, "qr", (source, target))
+        named |= {(i, j): factor / unit * name for factor, i, j in group}
+    return with_rates(definition, generator, lambda i, j: named[i, j])
 
 
 def with_named_exchangeabilities(

@@ -10,6 +10,7 @@ import sympy
 from sympy.core.function import AppliedUndef
 
 from ratesym.algebra.balls import sign_of
+from ratesym.algebra.holes import with_holes_closed
 from ratesym.algebra.linear import flattened
 from ratesym.algebra.signs import is_plainly_positive
 from ratesym.algebra.simplex import Simplex
@@ -77,7 +78,7 @@ def exact_entries(
             with located(f"Row {states[i]}, column {states[j]}"):
                 if is_missing or is_mark:
                     raise RatesymError("there is no value. Write 0 for a change that cannot happen.")
-                known[key] = checked_value(cell, None)
+                known[key] = with_holes_closed(checked_value(cell, None))
         return known[key]
 
     entries = [[entry(i, j, cell) for j, cell in enumerate(row)] for i, row in enumerate(cells)]
