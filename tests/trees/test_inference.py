@@ -135,6 +135,7 @@ def test_likelihood_ratios(cli):
     ],
     ids=["identical", "absent bases", "empty rows", "saturated", "one site"],
 )
+@pytest.mark.filterwarnings("ignore:Left out of the tree:ratesym.RatesymNotice")
 def test_awkward_data_give_a_sensible_tree(model, rows):
     fit = rs.find_tree({f"s{k}": row for k, row in enumerate(rows)}, model, patience=1, bootstrap=2)
     assert -np.log(4) * len(rows) * len(rows[0]) - 1e-3 < fit.log_likelihood <= 0

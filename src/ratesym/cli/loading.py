@@ -61,11 +61,14 @@ def with_settings(model: Model, texts: list[str]) -> Model:
     return model.subs(values) if values else model
 
 
+def with_rate(model: Model, rate: str | None) -> Model:
+    with located("--rate"):
+        return model.with_rate(rate) if rate else model
+
+
 def load(arguments: argparse.Namespace, with_values: bool = True) -> Model:
     model = named_model(arguments.model, arguments.scaled, arguments.code)
     if arguments.covarion:
         model = model.covarion()
-    if arguments.rate:
-        with located("--rate"):
-            model = model.with_rate(arguments.rate)
+    model = with_rate(model, arguments.rate)
     return with_settings(model, arguments.settings) if with_values else model

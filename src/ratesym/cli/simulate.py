@@ -2,6 +2,8 @@
 
 import argparse
 import secrets
+import sys
+from typing import Any
 
 from ratesym.chains.exact import Chain
 from ratesym.chains.sampling import MAX_DRAWS, generator
@@ -13,7 +15,9 @@ from ratesym.core.alignment import Alignment
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, notify
 from ratesym.models.catalogue import split_estimation
+from ratesym.models.model import Model
 from ratesym.phylo.simulation import simulate_alignment, simulate_history
+from ratesym.phylo.time_scale import time_unit, with_scaling_settled
 
 
 def simulate(arguments: argparse.Namespace) -> Result:
@@ -43,13 +47,31 @@ def _path(arguments: argparse.Namespace) -> Result:
     return {"path": path} if arguments.json else "\n".join(path)
 
 
+def _announced_unit(model: Model, arguments: argparse.Namespace, is_as_loaded: bool) -> str:
+    """FASTA and a table of jumps have no place for the unit of time, so it goes to standard error."""
+    definition = with_scaling_settled(model.definition, arguments.scaled)
+    if is_as_loaded and arguments.scaled is None:
+        definition = with_scaling_settled(model.definition, model.definition.scaled)
+    unit = time_unit(definition)
+    if not arguments.json:
+        print(f"ratesym: Unit of time: {unit}.", file=sys.stderr)
+    return unit
+
+
 def _history(arguments: argparse.Namespace) -> Result:
     time, *others = numbers("-t", arguments.time)
     if others:
         raise RatesymError("-t takes one time here.")
-    history = simulate_history(load(arguments), float(time), arguments.start, arguments.seed)
+    model = load(arguments)
+    history = simulate_history(model, float(time), arguments.start, arguments.seed)
+    unit = _announced_unit(model, arguments, is_as_loaded=True)
     if arguments.json:
-        return {"times": history.times, "states": history.states, "duration": history.duration}
+        return {
+            "times": history.times,
+            "states": history.states,
+            "duration": history.duration,
+            "time_unit": unit,
+        }
     return "\n".join(
         [
             "time\tstate",
@@ -59,12 +81,20 @@ def _history(arguments: argparse.Namespace) -> Result:
 
 
 def _sequences(arguments: argparse.Namespace) -> Result:
-    details = {}
+    details: dict[str, Any]
     if arguments.tree:
         arguments.model, count, _ = split_estimation(arguments.model)
+        process = load(arguments)
         alignment = simulate_alignment(
-            load(arguments), arguments.tree, arguments.sites, arguments.seed, count, arguments.start
+            process,
+            arguments.tree,
+            arguments.sites,
+            arguments.seed,
+            count,
+            arguments.start,
+            scaled=arguments.scaled,
         )
+        details = {"time_unit": _announced_unit(process, arguments, is_as_loaded=arguments.start is not None)}
     else:
         if arguments.like:
             model = fit_sequence_model(arguments.like, arguments.order, pseudocount=arguments.pseudocount)

@@ -1,6 +1,8 @@
 """A rooted tree, held flat so that nothing needs to recurse."""
 
 import re
+from collections import Counter
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -29,6 +31,45 @@ class Tree(Generic[Length]):
     @property
     def tip_names(self) -> tuple[str, ...]:
         return tuple(self.labels[tip] for tip in self.tips)
+
+    def without(self: "Tree[float]", tips: Set[int]) -> "Tree[float]":
+        """Remove some tips, and join the branches at any node that is left with one child.
+
+        Parameters
+        ----------
+        tips : set of int
+            Nodes from `tips`. At least one tip must remain.
+
+        Returns
+        -------
+        Tree
+            With the same path lengths between the tips that remain.
+
+        Examples
+        --------
+        >>> tree = Tree((-1, 0, 1, 1, 0), ("", "", "a", "b", "c"), (None, 1.0, 2.0, 3.0, 4.0))
+        >>> tree.without({3}).newick()
+        '(a:3,c:4);'
+        """
+        kept = set(self.tips) - tips
+        children = Counter[int]()
+        for node in range(len(self.parents) - 1, 0, -1):
+            if node in kept:
+                kept.add(self.parents[node])
+                children[self.parents[node]] += 1
+        rows: list[tuple[int, str, float | None]] = []
+        # For each node, the new parent of its children, and the length that their branches gain.
+        above: dict[int, tuple[int, float | None]] = {-1: (-1, None)}
+        for node in sorted(kept):
+            parent, gained = above[self.parents[node]]
+            length = self.lengths[node]
+            length = None if length is None or gained is None else length + gained
+            if children[node] == 1:
+                above[node] = parent, length
+            else:
+                above[node] = len(rows), 0.0
+                rows.append((parent, self.labels[node], length))
+        return Tree(*zip(*rows, strict=True))
 
     def newick(self) -> str:
         """Names are quoted where they need it, and lengths keep 12 digits."""

@@ -155,9 +155,10 @@ PATTERNS = {
     "Mk5": "Lewis 2001: equal rates among that many states",
     "+F +FQ": "free or equal frequencies",
     "+G +I": "gamma rates (alpha) and invariant sites (p_inv)",
+    "+ASC": "Lewis's correction, for the likelihood of an alignment that has variable sites only",
 }
 _BY_NAME = {_key(name): entry for entry in ENTRIES for name in (entry.name, *entry.aliases)}
-_SUFFIXES = re.compile(r"(?:\+(?:G\d*|I|F[OQ]?))*$", re.IGNORECASE)
+_SUFFIXES = re.compile(r"(?:\+(?:G\d*|I|F[OQ]?|ASC))*$", re.IGNORECASE)
 
 
 def split_suffixes(name: str) -> tuple[str, list[str]]:
@@ -173,6 +174,12 @@ def split_estimation(name: str) -> tuple[str, int | None, bool]:
     counts = [int(suffix[1:9]) for suffix in suffixes if suffix[1:].isdigit()]
     plain = [suffix.rstrip("0123456789") for suffix in suffixes]
     return "+".join([base, *plain]), counts[0] if counts else None, "FO" in suffixes
+
+
+def split_ascertainment(name: str) -> tuple[str, bool]:
+    """A name without +ASC, and whether it had that."""
+    base, suffixes = split_suffixes(name)
+    return "+".join([base, *(suffix for suffix in suffixes if suffix != "ASC")]), "ASC" in suffixes
 
 
 def is_named(name: str) -> bool:
@@ -205,6 +212,12 @@ def _base(name: str, states: int | Iterable[str] | None, genetic_code: int | str
 
 def with_suffixes(base: Model, suffixes: Sequence[str]) -> Model:
     for suffix in sorted(suffixes):
+        if suffix == "ASC":
+            raise RatesymError(
+                f"{base.name}+ASC: +ASC corrects the likelihood of a tree for how sites were chosen, and is "
+                "no part of a rate matrix. Drop it here. It goes with `likelihood`, `compare` and `tree`, "
+                "and in Python with a model's name or ascertainment=True in their functions."
+            )
         if suffix == "FQ":
             equal = base.with_frequencies([sympy.Rational(1, len(base.states))] * len(base.states))
             base = Model.defined_by(replace(equal.definition, name=f"{base.name}+FQ"))

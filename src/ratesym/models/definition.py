@@ -30,6 +30,7 @@ class Definition:
 
     Across sites, rates follow a gamma law of this `shape`, if any, and a share `invariant` never change.
     Where some changes of state are hidden, `substitution_rate` is the mean of those `rates` that are not.
+    `general_rates` are the rates as first written, before any parameter had a value. Scaling empties them.
     """
 
     name: str
@@ -41,6 +42,13 @@ class Definition:
     shape: sympy.Expr | None = None
     invariant: sympy.Expr = sympy.S.Zero
     substitution_rate: sympy.Expr | None = None
+    general_rates: tuple[tuple[sympy.Expr, ...], ...] | None = field(default=None, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.scaled:
+            object.__setattr__(self, "general_rates", ())
+        elif self.general_rates is None:
+            object.__setattr__(self, "general_rates", self.rates)
 
     @property
     def is_mixture(self) -> bool:

@@ -13,6 +13,7 @@ from ratesym.core.errors import RatesymError
 from ratesym.core.jit import module_kernel
 from ratesym.core.tree import quoted
 from ratesym.io.alignments import as_alignment
+from ratesym.phylo.empty_sequences import names_with_data
 from ratesym.phylo.encoding import Codes, state_sets
 
 EXACT_UP_TO = 8
@@ -168,9 +169,30 @@ def best_trees(names: tuple[str, ...], sets: NDArray[numpy.uint32], seed: Any = 
 
 
 def parsimony(alignment: Any, seed: Any = 0) -> Parsimony:
-    """The most parsimonious trees for DNA or protein: all of them up to 8 sequences, and by search above."""
+    """Find the most parsimonious trees: all of them up to 8 sequences, and by search above.
+
+    Parameters
+    ----------
+    alignment : path, Alignment or dict
+        DNA or protein. A sequence with no data is left out, with a notice.
+    seed : int or numpy.random.Generator
+        For the search.
+
+    Returns
+    -------
+    Parsimony
+        The trees, and their number of changes.
+
+    Examples
+    --------
+    >>> parsimony({"a": "AA", "b": "AA", "c": "CA", "d": "CG"}).score
+    2
+    """
     alignment = as_alignment(alignment)
-    return best_trees(alignment.names, state_sets(alignment), seed)
+    sets = state_sets(alignment)
+    # Only an unknown letter allows as many as four states, in protein as in DNA.
+    has_data = numpy.bitwise_count(sets).min(axis=1) < 4
+    return best_trees(names_with_data(alignment.names, has_data), sets[has_data], seed)
 
 
 def mean_substitutions(codes: Codes, trees: Joins, size: int) -> Vector:

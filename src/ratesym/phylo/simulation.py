@@ -19,6 +19,7 @@ from ratesym.io.newick import as_tree
 from ratesym.models.catalogue import as_model
 from ratesym.models.model import Model
 from ratesym.phylo.gamma import gamma_categories
+from ratesym.phylo.time_scale import with_scaling_applied
 
 MAX_JUMPS = 10**8
 MAX_LETTERS = 2 * 10**9
@@ -146,6 +147,12 @@ def _spellings(states: tuple[str, ...]) -> Any:
     return numpy.array(words, "S")
 
 
+def model_along_tree(given: str | Model, start: str | None, scaled: bool | None) -> Model:
+    """A model that needs a `start` may have no mean rate, so by default it is then taken as it is."""
+    model = as_model(given)
+    return model if start is not None and scaled is None else with_scaling_applied(model, scaled)
+
+
 def simulate_alignment(
     model: str | Model,
     tree: Any,
@@ -154,15 +161,44 @@ def simulate_alignment(
     seed: Any = None,
     categories: int | None = None,
     start: str | None = None,
+    *,
+    scaled: bool | None = None,
     **values: Any,
 ) -> Alignment:
-    """Evolve that many sites, or codons, from the root of a tree to its tips.
+    """Simulate an alignment, by evolving sites from the root of a tree to its tips.
 
-    `tree` is a Tree, a Newick file or Newick text. Its lengths are expected substitutions per site, so the
-    model is scaled, unless a `start` state is given for the root. Gamma rates are continuous, or in
-    `categories`.
+    Parameters
+    ----------
+    model : str or Model
+        The substitution model.
+    tree : Tree, path or str
+        With branch lengths.
+    sites : int
+        How many sites, or codons.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same alignment.
+    categories : int, optional
+        For +G. By default the gamma law is continuous.
+    start : str, optional
+        The root's state at every site. By default it is drawn at stationarity.
+    scaled : bool, optional
+        True makes branch lengths expected substitutions per site, and False takes the rates as written.
+        By default the model is scaled, unless its parameters can multiply all its rates by one factor, or
+        `start` is given. A rate from `Model.with_rate` applies either way.
+    **values
+        A value for each parameter.
+
+    Returns
+    -------
+    Alignment
+        In the order of the tree's tips.
+
+    Examples
+    --------
+    >>> simulate_alignment("K80", "(a:0.1,b:0.2);", 50, seed=1, kappa=2)
+    <Alignment of 2 sequences and 50 sites>
     """
-    model, rates = _numbers(as_model(model).scaled() if start is None else model, values)
+    model, rates = _numbers(model_along_tree(model, start, scaled), values)
     tree, chooser, spellings = as_tree(tree), generator(seed), _spellings(model.states)
     sites = whole_number(sites, "The number of sites", 1, MAX_LETTERS // (len(tree.tips) + 50))
     if None in tree.lengths[1:]:

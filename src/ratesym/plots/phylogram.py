@@ -60,6 +60,23 @@ def draw_tree(tree: Any, width: int = 60) -> str:
 
 
 def plot_tree(tree: Any) -> "Figure":
+    """Draw a tree, with its branches to scale.
+
+    Parameters
+    ----------
+    tree : Tree, TreeFit, path or str
+        A fit's axis names its unit of time.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> plot_tree("(a:0.1,b:0.2,c:0.1);").axes[0].get_xlabel()
+    'branch length'
+    """
+    axis_label = f"branch length (unit: {tree.time_unit})" if hasattr(tree, "time_unit") else "branch length"
     tree = as_tree(tree)
     if len(tree.tips) > MAX_DRAWN:
         raise RatesymError(f"A figure shows at most {MAX_DRAWN:,} tips, and the tree has {len(tree.tips):,}.")
@@ -75,6 +92,6 @@ def plot_tree(tree: Any) -> "Figure":
         if node in children:
             style = {"xytext": (-2, 2), "ha": "right", "fontsize": 7, "color": "#c0392b"}
         axes.annotate(literal(label), (depths[node], heights[node]), textcoords="offset points", **style)
-    axes.set(xlabel="substitutions per site", yticks=[], ylim=(max(heights) + 1.5, -1.5))
+    axes.set(xlabel=axis_label, yticks=[], ylim=(max(heights) + 1.5, -1.5))
     axes.spines[["left", "right", "top"]].set_visible(False)
     return figure

@@ -33,11 +33,10 @@ class Engine:
     def __init__(self, patterns: Patterns, numbers: Numbers, is_rooted: bool) -> None:
         self.patterns, self.is_rooted, self._size = patterns, is_rooted, len(numbers.law)
         tips, count = len(patterns.names) + is_rooted, len(patterns.weights)
-        n, width, categories = (
-            -(-self._size // 4) * 4,
-            -(-count // REAL_LANES) * REAL_LANES,
-            len(numbers.category_rates),
-        )
+        any_variable = count + len(patterns.letters) if patterns.is_variable_only else -1
+        n = -(-self._size // 4) * 4
+        width = -(-max(count, any_variable + 1) // REAL_LANES) * REAL_LANES
+        categories = len(numbers.category_rates)
         nodes, branches, terms = 2 * tips - 2, 2 * tips - 3, work.SERIES_TERMS + numbers.diameter
         slots, blocks = nodes + work.SCRATCH_SLOTS, width // REAL_LANES
         if 8 * (cells := (tips + (slots - tips) * categories) * n * width) > MAX_BYTES:
@@ -54,6 +53,8 @@ class Engine:
             states=n,
             diameter=numbers.diameter,
             least_length=patterns.least_length,
+            first_constant=count,
+            any_variable=any_variable,
             links=whole(nodes, 3),
             ends=whole(branches, 2),
             lengths=_aligned(branches),
@@ -86,11 +87,15 @@ class Engine:
             root_gradient=_aligned(n),
         )
         w.weights[:count], w.holds_root[tips - 1] = patterns.weights, is_rooted
+        if patterns.is_variable_only:
+            w.weights[any_variable] = -patterns.weights[patterns.has_data].sum()
         self._tips = w.partials[: tips * n * width].reshape(tips, blocks, n, REAL_LANES)
         codes, self._shared = numpy.zeros(width, int), numpy.ones((width, self._size))
         for tip, row in zip(self._tips, patterns.codes, strict=False):
             codes[:count] = row  # Code 0 allows every state, so padding has a likelihood of 1.
             allowed = patterns.allowed.take(codes, axis=0)
+            if patterns.is_variable_only:
+                allowed[count:any_variable] = patterns.letters
             tip[:, : self._size] = allowed.reshape(blocks, REAL_LANES, -1).transpose(0, 2, 1)
             self._shared *= allowed
         self._seconds = _SECONDS_PER_PRODUCT * nodes * blocks * categories * n * (n + 4)
@@ -149,7 +154,18 @@ class Engine:
         self._run(work.EVALUATE)
         values, _, scalings = self.work.sites[:, : len(self.patterns.weights)]
         with numpy.errstate(divide="ignore"):
-            return numpy.log(values) - scalings * (work.SCALE_BITS * math.log(2))
+            logs = numpy.log(values) - scalings * (work.SCALE_BITS * math.log(2))
+        if self.patterns.is_variable_only:
+            logs[self.patterns.has_data] -= math.log(self.work.sites[0, self.work.any_variable])
+        return logs
+
+    def log_likelihood(self) -> float:
+        return float(self.pattern_logs() @ self.patterns.weights)
+
+    def variable_chance(self) -> float:
+        """That a column is not constant. The patterns must be variable only."""
+        self._run(work.EVALUATE)
+        return float(self.work.sites[0, self.work.any_variable])
 
     def refuse_impossible_data(self) -> None:
         """With every length above 0, a site that is impossible on one tree is so on all."""

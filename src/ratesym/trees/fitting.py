@@ -71,7 +71,8 @@ def fit(engine: Engine, setting: Setting, tolerance: float, fits_lengths: bool =
         if fits_lengths:  # Only this can lift a branch off its bound, where the coordinate's slope is 0.
             engine.smooth(tolerance * 100, 2)
         objective = Objective(engine, setting, fits_lengths)
-        changes, lengths = sites * engine.work.lengths.sum(), engine.work.lengths[objective.branches]
+        changes = sites * engine.work.lengths.sum() * setting.numbers.mean_rate
+        lengths = engine.work.lengths[objective.branches]
         spreads = numpy.append([20 / (20 + changes)] * len(setting.free), (1 + 6 * lengths) / (3 * sites))
         objective.barrier = barrier
         point = ascend(objective, objective.start, objective.bounds, spreads, max(tolerance, barrier / 10))

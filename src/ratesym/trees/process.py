@@ -1,7 +1,7 @@
 """From a symbolic model's parameters to the numbers that pruning needs, and from their gradient back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -19,22 +19,29 @@ from ratesym.models.analysis import Analysis
 from ratesym.models.definition import Definition
 from ratesym.phylo.gamma import gamma_categories
 
+# The places of the inputs that follow the rates.
+SPEED, SHAPE, INVARIANT = -3, -2, -1
+
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """`matrix` is Q with a mean rate of 1; `mean` is what it was divided by. `inputs` are the `Process`'s."""
+    """`matrix` is Q with a mean rate of 1; `mean` is what it was divided by. `inputs` are the `Process`'s.
+
+    `mean_rate` is the substitutions for each unit of branch length, and is a factor of `category_rates`.
+    """
 
     inputs: Vector
     matrix: Vector
     law: Vector
     mean: float
+    mean_rate: float
     diameter: int
     category_rates: Vector
     category_slopes: Vector
 
     @property
     def invariant(self) -> float:
-        return float(self.inputs[-1])
+        return float(self.inputs[INVARIANT])
 
     @property
     def is_reversible(self) -> bool:
@@ -43,7 +50,7 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Process:
-    """Its inputs are the model's distinct rates, the gamma shape and the invariant share.
+    """Its inputs are the model's distinct rates, its speed, the gamma shape and the invariant share.
 
     sympy derives those and their derivatives. π and the scale are then found numerically, so that a model
     too large for a closed form serves as well as any.
@@ -52,12 +59,18 @@ class Process:
     definition: Definition
     categories: int
 
+    @property
+    def is_normalised(self) -> bool:
+        """Whether the rates among the inputs count only in proportion to each other."""
+        return self.definition.scaled or bool(self.definition.substitution_rate)
+
     @cached_property
     def _inputs(self) -> tuple[sympy.Expr, ...]:
         definition = self.definition
         scale = computable(definition.substitution_rate or sympy.S.One)
         rates = (self._rates[i][j] / scale for i, j in definition.changes.values())
-        return *rates, computable(definition.shape or sympy.S.One), computable(definition.invariant)
+        speed = computable(definition.speed) * (1 if definition.scaled else scale)
+        return *rates, speed, computable(definition.shape or sympy.S.One), computable(definition.invariant)
 
     @cached_property
     def _rates(self) -> list[list[sympy.Expr]]:
@@ -75,9 +88,8 @@ class Process:
     def guarded(self) -> Any:
         """The inputs that some values of the parameters would make negative."""
         positive = self.definition.never_negative
-        return numpy.array(
-            [not is_plainly_positive(rate, positive) for rate in self._inputs[:-2]] + [False] * 2
-        )
+        rates = self._inputs[:SHAPE]
+        return numpy.array([not is_plainly_positive(rate, positive) for rate in rates] + [False, False])
 
     @cached_property
     def parameters(self) -> Any:
@@ -108,6 +120,13 @@ class Process:
         rows, columns, entries = zip(*found, strict=True) if found else ((0,), (0,), (sympy.S.Zero,))
         return (list(rows), list(columns)), self.function(entries, signed=True)
 
+    def jacobian(self, symbols: tuple[sympy.Symbol, ...], values: dict[str, Any]) -> Vector:
+        """Of the inputs in these parameters."""
+        places, derivatives = self.derivatives(symbols)
+        jacobian = numpy.zeros((len(self._inputs), len(symbols)))
+        jacobian[places] = derivatives(**values)
+        return jacobian
+
     def numbers(self, values: dict[str, Any]) -> Numbers:
         inputs = self.values(**values)
         matrix = numpy.where(self._places < 0, 0.0, inputs[self._places])
@@ -119,14 +138,19 @@ class Process:
             )
         law, leaving = _stationary(matrix, closed), matrix.sum(axis=1)
         mean = 1.0 if self.definition.substitution_rate else float(law @ leaving)
-        rates, slopes = gamma_categories(float(inputs[-2]), self.categories) / (1 - inputs[-1])
-        return Numbers(inputs, (matrix - numpy.diag(leaving)) / mean, law, mean, diameter, rates, slopes)
+        mean_rate = float(inputs[SPEED]) * (1.0 if self.is_normalised else mean)
+        if not mean_rate > 0:
+            raise RatesymError(f"The overall rate of {self.definition.name} is 0. Give it a positive value.")
+        categories = gamma_categories(float(inputs[SHAPE]), self.categories)
+        rates, slopes = categories * mean_rate / (1 - inputs[INVARIANT])
+        matrix = (matrix - numpy.diag(leaving)) / mean
+        return Numbers(inputs, matrix, law, mean, mean_rate, diameter, rates, slopes)
 
     def input_gradient(
         self, at: Numbers, in_matrix: Vector, in_law: Vector, in_rates: Vector, in_share: float
     ) -> Vector:
         """From the gradients in the scaled Q, π, the categories' rates and the invariant share."""
-        if not self.definition.substitution_rate:
+        if self.definition.scaled and not self.definition.substitution_rate:
             in_mean = -(in_matrix * at.matrix).sum()
             in_law, in_matrix = (
                 in_law - in_mean * at.matrix.diagonal(),
@@ -136,10 +160,10 @@ class Process:
         in_matrix = in_matrix - numpy.outer(at.law, numpy.linalg.solve(at.matrix - at.law, in_law))
         in_changes = (in_matrix - in_matrix.diagonal()[:, None]) / at.mean
         gradient = numpy.bincount(self._places.ravel() + 1, in_changes.ravel(), len(at.inputs) + 1)[1:]
-        gradient[-2:] = (
-            in_rates @ at.category_slopes,
-            in_share + in_rates @ at.category_rates / (1 - at.invariant),
-        )
+        in_log_speed = in_rates @ at.category_rates
+        gradient[SPEED] = in_log_speed / at.inputs[SPEED]
+        gradient[SHAPE] = in_rates @ at.category_slopes
+        gradient[INVARIANT] = in_share + in_log_speed / (1 - at.invariant)
         return gradient.astype(float)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -148,8 +172,7 @@ class Process:
 
 @lru_cache(maxsize=8)
 def process_of(definition: Definition, categories: int) -> Process:
-    """An overall rate is dropped, since branch lengths take its place."""
-    return Process(replace(definition, speed=sympy.S.One), categories)
+    return Process(definition, categories)
 
 
 def _stationary(rates: Vector, closed: Any) -> Vector:

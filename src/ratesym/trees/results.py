@@ -12,6 +12,7 @@ from ratesym.codegen.runtime import Vector
 from ratesym.core.errors import RatesymError, notify
 from ratesym.core.tree import Tree
 from ratesym.models.model import Model
+from ratesym.phylo.time_scale import time_unit, with_scaling_applied
 from ratesym.trees.engine import Engine
 from ratesym.trees.fitting import standard_errors
 from ratesym.trees.setting import Setting
@@ -21,7 +22,7 @@ from ratesym.trees.topology import Topology
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TreeFit:
-    """Branch lengths are expected substitutions for each site, or codon. Inner labels are any support."""
+    """A tree with its likelihood. Branch lengths are in `time_unit`, and inner labels are any support."""
 
     tree: Tree[float]
     log_likelihood: float
@@ -35,7 +36,23 @@ class TreeFit:
 
     @property
     def name(self) -> str:
-        return self.setting.name
+        """The model's, with +ASC if Lewis's correction was applied."""
+        return f"{self.setting.name}+ASC" if self.ascertainment else self.setting.name
+
+    @property
+    def ascertainment(self) -> bool:
+        """Whether the likelihood is conditional on every site being variable."""
+        return self.patterns.is_variable_only
+
+    @property
+    def time_unit(self) -> str:
+        """What a branch length measures, in words."""
+        return time_unit(self.setting.process.definition)
+
+    @property
+    def mean_rate(self) -> float:
+        """Expected substitutions for each site, or codon, in one unit of branch length."""
+        return self.setting.numbers.mean_rate
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -45,7 +62,10 @@ class TreeFit:
     @property
     def model(self) -> Model:
         """With those values, scaled as it was used."""
-        return Model.defined_by(self.setting.process.definition).subs(self.setting.values).scaled()
+        definition = self.setting.process.definition
+        return with_scaling_applied(
+            Model.defined_by(replace(definition, scaled=False)).subs(self.setting.values), definition.scaled
+        )
 
     @property
     def sites(self) -> int:
@@ -125,6 +145,11 @@ def likelihood_ratio(simple: TreeFit, general: TreeFit) -> LikelihoodRatio:
     names = simple.patterns.names
     if names != general.patterns.names or simple.sites != general.sites:
         raise RatesymError("The two fits are not of the same sequences and sites.")
+    if simple.ascertainment != general.ascertainment:
+        raise RatesymError(
+            f"Only one of {simple.name} and {general.name} is corrected by +ASC, so neither contains the "
+            "other. Fit both with the same `ascertainment`."
+        )
     if not simple.topology.unrooted_splits(len(names)) <= general.topology.unrooted_splits(len(names)):
         raise RatesymError("The two fits have different topologies, so neither contains the other.")
     if (degrees := general.parameter_count - simple.parameter_count) <= 0 or not _contains(general, simple):
@@ -156,8 +181,22 @@ def _contains(general: TreeFit, simple: TreeFit) -> bool:
         or (inner.invariant != 0 and outer.invariant == 0)
     ):
         return False
+    if not (general.fits_lengths or _has_free_rate(general) or _has_same_rate(general, simple)):
+        return False
     first, second = (
-        Model.defined_by(replace(definition, shape=None, invariant=sympy.S.Zero, scaled=False))
+        Model.defined_by(
+            replace(definition, shape=None, invariant=sympy.S.Zero, scaled=False, speed=sympy.S.One)
+        )
         for definition in (inner, outer)
     )
     return inner.rates == outer.rates or first.special_case_of(second).holds is True
+
+
+def _has_free_rate(fit: TreeFit) -> bool:
+    definition = fit.setting.process.definition
+    rates = [definition.speed] if definition.scaled else [definition.speed, *definition.changes]
+    return any(rate.free_symbols & set(fit.setting.free) for rate in rates)
+
+
+def _has_same_rate(general: TreeFit, simple: TreeFit) -> bool:
+    return math.isclose(general.mean_rate, simple.mean_rate)

@@ -11,6 +11,7 @@ from ratesym.trees.engine import Engine
 from ratesym.trees.fitting import ROUGH, fit
 from ratesym.trees.kernels.work import MAX_LENGTH, MAX_RADIUS
 from ratesym.trees.process import Numbers
+from ratesym.trees.results import TreeFit, result_of
 from ratesym.trees.setting import Setting
 from ratesym.trees.sites import Patterns
 from ratesym.trees.starts import rooted
@@ -56,6 +57,9 @@ class Search:
             topology._replace(lengths=numpy.clip(topology.lengths, engine.work.least_length, MAX_LENGTH))
         )
         return engine
+
+    def result(self) -> TreeFit:
+        return result_of(self.engine_at(self.best.topology), self.best.setting, True)
 
     def _climbed(self, engine: Engine) -> tuple[float, Topology]:
         engine.climb(MAX_RADIUS, _DROP, _MARGIN)

@@ -3,7 +3,7 @@
 import math
 import numbers
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -13,13 +13,14 @@ import sympy
 from ratesym.codegen.runtime import Vector
 from ratesym.core.alignment import Alignment
 from ratesym.core.arguments import whole_number
-from ratesym.core.errors import RatesymError, listed, shortened
+from ratesym.core.errors import RatesymError, listed, notify, shortened
 from ratesym.models import catalogue
 from ratesym.models.definition import Definition
 from ratesym.models.model import Model
 from ratesym.phylo.encoding import encode, visible_states
 from ratesym.phylo.estimates import Values, observed_shares
-from ratesym.trees.process import Numbers, Process, process_of
+from ratesym.phylo.time_scale import with_scaling_settled
+from ratesym.trees.process import SPEED, Numbers, Process, process_of
 
 _RAREST = 1e-6
 # For each kind of parameter, the bounds of its coordinate and its starting value.
@@ -34,7 +35,10 @@ _KINDS = {
 
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """`values` has every parameter. `observed` is the degrees of freedom of counted frequencies."""
+    """`values` has every parameter. `observed` is the degrees of freedom of counted frequencies.
+
+    `shifts` widen the bounds of coordinates, where the unit of time puts them far from 0.
+    """
 
     process: Process
     values: Values
@@ -43,6 +47,7 @@ class Setting:
     name: str
     undetermined: int = 0
     is_irreversible_when_free: bool = False
+    shifts: dict[sympy.Symbol, float] = field(default_factory=dict)
 
     @cached_property
     def numbers(self) -> Numbers:
@@ -58,7 +63,9 @@ class Setting:
 
     @cached_property
     def bounds(self) -> Vector:
-        return numpy.array([_KINDS[kind][:2] for kind in self._kinds]).reshape(-1, 2).T
+        low, high = numpy.array([_KINDS[kind][:2] for kind in self._kinds]).reshape(-1, 2).T
+        shifts = numpy.array([self.shifts.get(symbol, 0.0) for symbol in self.free])
+        return numpy.array([low + numpy.minimum(shifts, 0), high + numpy.maximum(shifts, 0)])
 
     @property
     def count(self) -> int:
@@ -100,12 +107,19 @@ def _named(name: str) -> Model:
 
 
 def setting_for(
-    alignment: Alignment, model: Any, given: dict[str, Any], categories: int | None, frequencies: Any
+    alignment: Alignment,
+    model: Any,
+    given: dict[str, Any],
+    categories: int | None,
+    frequencies: Any,
+    scaled: bool | None = None,
+    fits_lengths: bool = False,
 ) -> Setting:
     if isinstance(model, str):
         model, written, is_estimated = catalogue.split_estimation(model)
         model, categories = _named(model), written if categories is None else categories
         frequencies = "estimated" if is_estimated and frequencies is None else frequencies
+        scaled = True if scaled is None else scaled
     model = catalogue.as_model(model)
     has_own = not model.definition.simplex.symbols
     if has_own and (frequencies is not None or ("pi" in given and "pi" not in map(str, model.parameters))):
@@ -120,7 +134,10 @@ def setting_for(
         raise RatesymError("Rate categories need a model with +G.")
     count = whole_number(4 if categories is None else categories, "The number of categories", 1, 64)
     count = 1 if model.definition.shape is None else count
-    process, values = _with_values(model, count, given)
+    definition = with_scaling_settled(model.definition, scaled)
+    if fits_lengths:
+        definition = _without_overall_rate(definition, given)
+    process, values = _with_values(definition, count, given)
     simplex, free = (
         process.definition.simplex,
         [s for s in process.definition.symbols if s.name not in values],
@@ -143,9 +160,22 @@ def setting_for(
     return _identifiable(setting) if free else setting
 
 
-def _with_values(model: Model, categories: int, given: dict[str, Any]) -> tuple[Process, Values]:
+def _without_overall_rate(definition: Definition, given: dict[str, Any]) -> Definition:
+    """Fitted branch lengths take its place."""
+    rate_names = {symbol.name for rate in definition.changes for symbol in rate.free_symbols}
+    rate_names -= {symbol.name for symbol in definition.simplex.symbols}
+    is_rate_set = not definition.scaled and rate_names <= given.keys()
+    if definition.speed.is_number and (definition.speed != 1 or is_rate_set):
+        notify(
+            f"Branch lengths are fitted in expected substitutions, so {definition.name} was scaled, and "
+            "only the ratios of its rates count."
+        )
+    return replace(definition, scaled=True, speed=sympy.S.One)
+
+
+def _with_values(definition: Definition, categories: int, given: dict[str, Any]) -> tuple[Process, Values]:
     """Plain numbers are kept apart from the model, which spares the algebra of `subs`."""
-    process = process_of(model.definition, categories)
+    process = process_of(definition, categories)
     values, simplex = process.parameters.assign(given), process.definition.simplex.symbols
     plain = {
         s: float(v)
@@ -155,7 +185,8 @@ def _with_values(model: Model, categories: int, given: dict[str, Any]) -> tuple[
     if not plain.keys() >= {*simplex}:
         plain = {symbol: value for symbol, value in plain.items() if symbol not in simplex}
     if others := {symbol: value for symbol, value in values.items() if symbol not in plain}:
-        process = process_of(model.subs(others).definition, categories)
+        substituted = Model.defined_by(replace(definition, scaled=False)).subs(others).definition
+        process = process_of(replace(substituted, scaled=definition.scaled), categories)
     return process, {symbol.name: value for symbol, value in plain.items()}
 
 
@@ -205,16 +236,21 @@ def _identifiable(setting: Setting) -> Setting:
             at = process.numbers(values)
             break
         nudge /= 2
-    places, derivatives = process.derivatives(setting.free)
-    jacobian = numpy.zeros((len(at.inputs), len(setting.free)))
-    jacobian[places] = derivatives(**values)
-    scale, basis, fixed = numpy.append(at.inputs[:-2], [0, 0]), list[Vector](), set[int]()
+    jacobian = process.jacobian(setting.free, values)
+    rates = numpy.append(at.inputs[:SPEED], [0, 0, 0])
+    scale = [rates]
+    if not process.definition.scaled:  # Then the scale is seen, and the speed is one more way to change it.
+        jacobian += numpy.outer(rates, jacobian[SPEED] / at.inputs[SPEED])
+        jacobian[SPEED] = 0.0
+        scale = []
+    basis: list[Vector] = []
+    fixed: set[int] = set()
     undetermined = 0
     for k in sorted(range(len(setting.free)), key=lambda k: _kind(process, setting.free[k]) == "positive"):
         column = jacobian[:, k]
         if _kind(process, setting.free[k]) == "frequency":
             continue
-        if column.any() and _are_independent([*basis, column, scale]):
+        if column.any() and _are_independent([*basis, column, *scale]):
             basis.append(column)
         elif column.any() and not fixed and _are_independent([*basis, column]):
             fixed.add(k)

@@ -13,6 +13,7 @@ from ratesym.core.errors import RatesymError, notify
 from ratesym.core.tree import Tree
 from ratesym.models.definition import t
 from ratesym.models.model import Model
+from ratesym.phylo.empty_sequences import names_with_data
 from ratesym.phylo.encoding import as_masks
 from ratesym.phylo.pair_tables import pair_tables
 from ratesym.phylo.parsimony import local_optimum
@@ -47,14 +48,38 @@ def _joined(distances: Vector) -> Topology:
 
 
 def neighbour_joining(distances: Any) -> Tree[float]:
-    """The tree of what `distances` returns. A pair without a finite distance gets twice the largest."""
-    if not hasattr(distances, "names"):
+    """Build the neighbour-joining tree of some distances.
+
+    A sequence with no data is left out, and a pair without a finite distance gets twice the largest. Both
+    come with a notice.
+
+    Parameters
+    ----------
+    distances : Distances
+        What `ratesym.distances` returns.
+
+    Returns
+    -------
+    Tree
+        Unrooted. Lengths that come out negative are 0.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> rs.neighbour_joining(rs.distances({"a": "AACC", "b": "AACG", "c": "AACT"})).tip_names
+    ('a', 'b', 'c')
+    """
+    if not hasattr(distances, "sites"):
         raise RatesymError("Expected the result of ratesym.distances.")
-    is_finite = numpy.isfinite(distances.distances)
-    cap = 2 * distances.distances[is_finite].max() or 1.0
+    has_data = distances.sites.any(axis=1)
+    names = names_with_data(distances.names, has_data)
+    table = distances.distances[numpy.ix_(has_data, has_data)]
+    is_finite = numpy.isfinite(table)
     if not is_finite.all():
+        cap = 2 * table[is_finite].max() or 1.0
         notify(f"Pairs without a finite distance were given {cap:.6g}.")
-    return _joined(numpy.where(is_finite, distances.distances, cap)).tree(distances.names)
+        table[~is_finite] = cap
+    return _joined(table).tree(names)
 
 
 @cache

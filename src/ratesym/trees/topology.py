@@ -9,6 +9,7 @@ import numpy
 from ratesym.codegen.runtime import Vector
 from ratesym.core.errors import RatesymError, listed, notify, suggestion
 from ratesym.core.tree import Tree, notify_of_negative_lengths
+from ratesym.trees.tips import tip_spellings
 
 
 class Topology(NamedTuple):
@@ -82,10 +83,7 @@ class Topology(NamedTuple):
 
 
 def _tip_numbers(tree: Tree[float], names: tuple[str, ...]) -> dict[str, int]:
-    """Newick writes a space as an underscore, so a name that is found only that way is taken."""
-    numbers = {name.replace(" ", "_"): k for k, name in enumerate(names)} | {
-        name: k for k, name in enumerate(names)
-    }
+    numbers = tip_spellings(names)
     found = [numbers.get(name, -1) for name in tree.tip_names]
     if sorted(found) != list(range(len(names))):
         in_tree = set(found)

@@ -43,22 +43,26 @@ def model_options(command: argparse.ArgumentParser, *flags: str, **settings: Any
         command.add_argument(
             "--covarion", action="store_true", help="let sites switch on and off, at rates s_on and s_off"
         )
-        scaling = command.add_mutually_exclusive_group()
-        scaling.add_argument(
-            "--unscaled",
-            dest="scaled",
-            action="store_false",
-            default=None,
-            help="take a named model as defined",
-        )
-        scaling.add_argument(
-            "--scaled",
-            dest="scaled",
-            action="store_true",
-            default=None,
-            help="scale a file's matrix to one substitution per unit time",
-        )
-        command.add_argument("--rate", metavar="MU", help="use P(t) = exp(MU·t·Q); MU is a name or a number")
+        scaling_options(command)
+
+
+def scaling_options(command: argparse.ArgumentParser) -> None:
+    scaling = command.add_mutually_exclusive_group()
+    scaling.add_argument(
+        "--unscaled",
+        dest="scaled",
+        action="store_false",
+        default=None,
+        help="take the rates as written, even a named model's",
+    )
+    scaling.add_argument(
+        "--scaled",
+        dest="scaled",
+        action="store_true",
+        default=None,
+        help="scale the rates to one substitution per unit time, even a file's",
+    )
+    command.add_argument("--rate", metavar="MU", help="use P(t) = exp(MU·t·Q); MU is a name or a number")
 
 
 def random_options(command: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from ratesym.cli.options.shared import Commands, command, model_options, random_options
+from ratesym.cli.options.shared import Commands, command, model_options, random_options, scaling_options
 
 
 def add(commands: Commands) -> None:
@@ -17,7 +17,11 @@ def add(commands: Commands) -> None:
     _alignment_option(distance)
     model_options(distance, "-m", "--model", required=True)
     distance.add_argument(
-        "--format", choices=["table", "csv", "phylip", "json"], default="table", type=str.lower
+        "--format",
+        choices=["table", "csv", "phylip", "phylip-strict", "json"],
+        default="table",
+        type=str.lower,
+        help="phylip-strict cuts names to the ten characters that PHYLIP's own programs read",
     )
 
     likelihood = command(
@@ -32,6 +36,7 @@ def add(commands: Commands) -> None:
     likelihood.add_argument("tree", metavar="TREE", help="a Newick or NEXUS file")
     _fit_options(likelihood)
     likelihood.add_argument("--fit-lengths", action="store_true", help="fit the branch lengths too")
+    scaling_options(likelihood)
 
     compare = command(
         commands,
@@ -44,6 +49,7 @@ def add(commands: Commands) -> None:
     _alignment_option(compare)
     compare.add_argument("tree", metavar="TREE", help="a Newick or NEXUS file")
     compare.add_argument("models", nargs="+", metavar="MODEL", help="names or files")
+    _ascertainment_option(compare)
 
     tree = command(
         commands,
@@ -82,3 +88,14 @@ def _fit_options(command: argparse.ArgumentParser) -> None:
     model_options(command, "-m", "--model", required=True)
     command.add_argument("--per-site", action="store_true", help="list each site's log-likelihood")
     command.add_argument("--errors", action="store_true", help="give standard errors even where that is slow")
+    _ascertainment_option(command)
+
+
+def _ascertainment_option(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--no-asc",
+        dest="ascertainment",
+        action="store_false",
+        default=None,
+        help="do not add +ASC, Lewis's correction, to a model when the sites seem to be variable ones only",
+    )

@@ -28,6 +28,10 @@ def linear_step(w: Work, length: float, tolerance: float) -> tuple[float, float]
             step = step / 2 + good / 2
             continue
         good, slope, bend = step, total(slopes), total(bends)
+        if w.any_variable >= 0:
+            # The corrected log-likelihood is concave only in step/(1 + relative·step), so take that bend.
+            relative = w.sites[1, w.any_variable]
+            bend = max(bend - 2 * slope * relative / (1 + relative * step), 0.0)
         low, high = (step, high) if slope > 0 else (low, step)
         # Length times slope is nearly linear in the length, where the slope itself is like 1/length.
         curve = bend - slope / (length + step)

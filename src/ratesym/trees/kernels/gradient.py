@@ -50,6 +50,14 @@ def through_series(w: Work, jumps: float) -> None:
         add_multiple(w.terms[m], gradient, w.series_gradient[m])
 
 
+# Not inlined.
+def weigh_constants(w: Work, sites: float) -> None:
+    """Give each constant pattern the count that is expected to go unseen beside that many variable sites."""
+    for pattern in range(w.first_constant, w.any_variable):
+        chance = w.sites[0, pattern] if w.sites[2, pattern] == 0 else 0.0
+        w.weights[pattern] = sites * chance / w.sites[0, w.any_variable]
+
+
 def fill_gradient(w: Work) -> float:
     """With the last tip as the root. The three gradients must start at zero."""
     tour(w)
@@ -61,10 +69,12 @@ def fill_gradient(w: Work) -> float:
         value = across(w, near, far, w.lengths[branch])
         for at in range(0, len(w.pairs), REAL_LANES):
             store(w.pairs, at, repeated(w.pairs, 0.0))
+        weigh_constants(w, -w.weights[w.any_variable])
         if n == 4:
             sum_pairs_sized(w, 4, near, far)
         else:
             sum_pairs_sized(w, n, near, far)
+        weigh_constants(w, 0.0)
         for k in range(len(w.rates)):
             matrix, slope = w.matrices[0, k], w.spare[2]
             clear(slope)

@@ -9,6 +9,8 @@ from ratesym.trees.kernels.work import SCALE_BITS, Work
 
 TINY = 2.0**-SCALE_BITS
 LN_2 = 0.6931471805599453
+# Below this, the chance of a variable column is lost in rounding.
+LEAST_VARIABLE = 1e-14
 
 
 def logarithm(x: Any) -> Any:
@@ -118,6 +120,16 @@ def share_scale(w: Work, a: int, b: int, block: int) -> None:
         w.sites[2, pattern] = least
 
 
+# Not inlined.
+def subtract_constants(w: Work) -> None:
+    """Turn the likelihood and slope of a column that allows anything into those of a variable column."""
+    for pattern in range(w.first_constant, w.any_variable):
+        if w.sites[2, pattern] == 0:  # One that had to be rescaled is negligible.
+            w.sites[0, w.any_variable] -= w.sites[0, pattern]
+            w.sites[1, w.any_variable] -= w.sites[1, pattern]
+    w.sites[0, w.any_variable] = max(w.sites[0, w.any_variable], LEAST_VARIABLE)
+
+
 def across_sized(w: Work, n: int, a: int, b: int) -> float:
     (x, x_block, x_step), (y, y_block, y_step) = layout(w, a), layout(w, b)
     partials, law, slopes, patterns = w.partials, w.law, w.slopes[w.holds_root[b]], len(w.weights)
@@ -156,6 +168,8 @@ def across_sized(w: Work, n: int, a: int, b: int) -> float:
         store(w.sites, block * REAL_LANES, value)
         store(w.sites, patterns + block * REAL_LANES, slope)
         x, y = x + x_block, y + y_block
+    if w.any_variable >= 0:
+        subtract_constants(w)
     result = zero
     for at in range(0, patterns, REAL_LANES):
         value = larger(load(w.sites, at), repeated(partials, 1e-300))

@@ -20,6 +20,9 @@ class Work(NamedTuple):
     Each node has one slot of partial likelihoods, for the part of the tree behind it as seen from the branch
     that it is `facing`. A slot is laid out by block of 8 patterns, rate category, state and pattern; a tip's
     has one category. If the model is not reversible, the root is one more tip, which holds the root's law.
+
+    Under Lewis's correction, the constant patterns follow the observed ones, with no weight. Then comes one
+    that stands for any variable column. Its weight is minus the number of sites.
     """
 
     tips: int
@@ -27,6 +30,8 @@ class Work(NamedTuple):
     states: int  # Padded to a multiple of 4.
     diameter: int  # The most jumps that one state needs to reach another.
     least_length: float
+    first_constant: int
+    any_variable: int  # That pattern, or -1 if there is no correction.
     links: Any  # [node, 3]: its branches.
     ends: Any  # [branch, 2]
     lengths: Any  # A length of exactly 0 is fixed, and stands for a multifurcation.
