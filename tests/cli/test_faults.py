@@ -56,8 +56,11 @@ def test_a_full_disk_leaves_the_old_file(tmp_path):
     assert (path.read_text(), list(tmp_path.iterdir())) == ("before", [path])
 
 
-def test_a_closed_pipe_is_quiet():
-    with subprocess.Popen([*COMMAND, "models"], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+@pytest.mark.parametrize("command", ["models", "models -o /dev/stdout", "--version"])
+def test_a_closed_pipe_is_quiet(command):
+    with subprocess.Popen(
+        [*COMMAND, *command.split()], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
@@ -87,3 +90,32 @@ def test_a_shared_damaged_or_unwritable_cache_only_costs_time(tmp_path, monkeypa
     assert (subprocess.check_output(COMPILED), code.stat().st_mtime_ns) == (b"0.25\n", mended)
     monkeypatch.setenv("XDG_CACHE_HOME", __file__)
     assert subprocess.check_output(COMPILED) == b"0.25\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["distance primates.phy -m HKY85", "likelihood primates.phy primates.nwk -m HKY85+G4"],
+)
+def test_five_sequences_fit_in_two_gigabytes_of_addresses(command):
+    done = run(*command.split(), cwd=ROOT / "examples", preexec_fn=limited(resource.RLIMIT_AS, 2_048_000_000))
+    assert done.returncode == 0, done.stderr
+
+
+def test_ctrl_c_ends_a_compilation_at_once(tmp_path):
+    command = [*COMMAND, "tree", ROOT / "examples/primates.phy", "-m", "JC69", "--start", "nj"]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert "Compiling" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == ("", 130)
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_kernels_run_though_numba_is_disabled(tmp_path):
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "XDG_CACHE_HOME": str(tmp_path)}
+    assert subprocess.check_output(COMPILED, env=environment) == b"0.25\n"

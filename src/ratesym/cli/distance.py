@@ -1,17 +1,22 @@
-"""The command `distance`."""
+"""The command `distance`. Its output grows as the square of the input, so it is written a row at a time."""
 
 import argparse
 import csv
 import io
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+
+import numpy
 
 from ratesym.cli.loading import named_model, with_settings
-from ratesym.cli.output import Result, columns, spreadsheet_text
-from ratesym.core.errors import RatesymError, notify
+from ratesym.cli.output import Result, spreadsheet_text
+from ratesym.cli.phylip_distances import phylip_lines
 from ratesym.models.log_distances import is_logdet
 from ratesym.models.model import Model
 from ratesym.phylo.distances import Distances, distances
+
+_HEADER = ("first", "second", "distance", "variance", "sites")
+_WORDS = {"inf": "saturated", "nan": "undefined"}
+_NUMBER_WIDTH = len("1.23456789012e-05")
 
 
 def distance(arguments: argparse.Namespace) -> Result:
@@ -20,39 +25,44 @@ def distance(arguments: argparse.Namespace) -> Result:
         model = with_settings(named_model(arguments.model, None, arguments.code), arguments.settings)
     result = distances(arguments.alignment, model)
     if arguments.json or arguments.format == "json":
-        keys = ("names", "distances", "variances", "method", "parameters", "saturated", "undefined")
-        return {key: getattr(result, key) for key in keys} | {"sites": result.sites.astype(int)}
-    if arguments.format == "phylip":
-        return _phylip(result)
-    if arguments.format == "table":
-        return columns(list(_rows(result, result.names)))
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(_rows(result, tuple(map(spreadsheet_text, result.names))))
-    return text.getvalue()
+        keys = ("names", "distances", "variances", "method", "parameters")
+        return {key: getattr(result, key) for key in keys} | {
+            "saturated": result.pairs(numpy.isinf(result.distances)),
+            "undefined": result.pairs(numpy.isnan(result.distances)),
+            "sites": (row.astype(int) for row in result.sites),
+        }
+    if arguments.format.startswith("phylip"):
+        return phylip_lines(result, is_strict=arguments.format == "phylip-strict")
+    return _table(result) if arguments.format == "table" else _csv(result)
 
 
-def _rows(result: Distances, names: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    yield "first", "second", "distance", "variance", "sites"
-    words = {"inf": "saturated", "nan": "undefined"}
+def _table(result: Distances) -> Iterator[str]:
+    first_width = max(map(len, (_HEADER[0], *result.names[:-1])))
+    second_width = max(map(len, (_HEADER[1], *result.names[1:])))
+    template = f"%-{first_width}s  %-{second_width}s  %-{_NUMBER_WIDTH}s  %-{_NUMBER_WIDTH}s  %s\n"
+    for rows in _blocks(result, result.names):
+        yield "".join(template % row for row in rows)
+
+
+def _csv(result: Distances) -> Iterator[str]:
+    for rows in _blocks(result, tuple(map(spreadsheet_text, result.names))):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        yield text.getvalue()
+
+
+def _blocks(result: Distances, names: tuple[str, ...]) -> Iterator[Iterable[tuple[str, ...]]]:
+    """The header, and then each sequence's pairs with those after it."""
+    yield [_HEADER]
     for i, first in enumerate(names):
-        squares = (
-            square[i, i + 1 :].tolist() for square in (result.distances, result.variances, result.sites)
-        )
-        for second, length, variance, sites in zip(names[i + 1 :], *squares, strict=True):
-            shown, spread = f"{length:.12g}", f"{variance:.12g}"
-            yield first, second, words.get(shown, shown), words.get(spread, spread), str(int(sites))
-
-
-def _phylip(result: Distances) -> str:
-    names = [re.sub(r"\s", "_", name) for name in result.names]
-    if len(set(names)) < len(names):
-        raise RatesymError("PHYLIP's names have no spaces, and without theirs two of these are the same.")
-    if names != list(result.names):
-        notify("Spaces in names were written as underscores, since PHYLIP's names have none.")
-    template = "%-10s " + " ".join(["%.12f"] * len(names))
-    return "\n".join(
-        [
-            str(len(names)),
-            *(template % (name, *row.tolist()) for name, row in zip(names, result.distances, strict=True)),
+        squares = (result.distances, result.variances, result.sites)
+        cells = zip(names[i + 1 :], *(square[i, i + 1 :].tolist() for square in squares), strict=True)
+        yield [
+            (first, second, _shown(length), _shown(variance), str(int(sites)))
+            for second, length, variance, sites in cells
         ]
-    )
+
+
+def _shown(number: float) -> str:
+    text = f"{number:.12g}"
+    return _WORDS.get(text, text)

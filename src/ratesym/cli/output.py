@@ -2,44 +2,52 @@
 
 import json
 import math
-import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from ratesym.core.errors import RatesymError
 from ratesym.io.writing import write_whole
-from ratesym.plots.figures import picture_format
 
-Result = str | dict[str, Any]
-
-
-def check_targets(output: str | None, plot: str | None) -> None:
-    """Refuse before the work, which may be long, what would fail after it."""
-    if plot:
-        picture_format(plot)
-    for path in filter(None, (output, plot)):
-        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
-            reason = "It is a folder" if os.path.isdir(path) else "There is no such folder"
-            raise RatesymError(f"Cannot write {path}: {reason}.")
+# An iterator, as the result or as one of a dict's values, is written as it comes.
+Result = str | Iterator[str] | dict[str, Any]
 
 
 def deliver(result: Result, notices: list[str], path: str | None) -> None:
+    pieces: Iterable[str]
     if isinstance(result, dict):
         notes = list(dict.fromkeys([*notices, *result.get("notes", [])]))
-        result = _json(_strict(result) | {"notes": notes})
-    text = result and result.rstrip("\n") + "\n"
+        pieces = chain(_json_pieces(result | {"notes": notes}), ["\n"])
+    elif isinstance(result, str):
+        pieces = [result and result.rstrip("\n") + "\n"]
+    else:
+        pieces = result
     if path and path != "-":
-        write_whole(path, text)
+        write_whole(path, (piece.encode(errors="backslashreplace") for piece in pieces))
         return
     try:
-        sys.stdout.write(text)
+        sys.stdout.writelines(pieces)
         sys.stdout.flush()
     except BrokenPipeError:
         raise
     except OSError as error:
         raise RatesymError(f"Cannot write the result: {error.strerror}.") from None
+
+
+def _json_pieces(facts: dict[str, Any]) -> Iterator[str]:
+    """Matrices and iterators go an item at a time, since as Python's objects they are many times larger."""
+    for position, (key, value) in enumerate(facts.items()):
+        yield f"{', ' if position else '{'}{_json(str(key))}: "
+        if isinstance(value, Iterator) or getattr(value, "ndim", 0) > 1:
+            yield "["
+            for row, item in enumerate(value):
+                yield (", " if row else "") + _json(_strict(item))
+            yield "]"
+        else:
+            yield _json(_strict(value))
+    yield "}"
 
 
 def _json(value: Any) -> str:

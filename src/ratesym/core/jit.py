@@ -7,7 +7,9 @@ import re
 import sys
 import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from importlib.resources import files
 from pathlib import Path
@@ -20,6 +22,19 @@ from ratesym.core.kernel_cache import compiled_entry, publish
 _lock = threading.Lock()
 # Compiling takes this many times as long as loading what was compiled before, or more.
 _FIRST_TIME_PATIENCE = 10
+
+
+@contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for debugging one's own code. Kernels that use vectors cannot run that way."""
+    from numba import config
+
+    was_disabled = config.DISABLE_JIT
+    config.DISABLE_JIT = False
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = was_disabled
 
 
 class Kernel:
@@ -67,13 +82,29 @@ class Kernel:
         return self.compiled() if self.repays(seconds) else getattr(self.interpreted, self._entry)
 
     def compiled(self, *arguments: Any) -> Callable[..., Any]:
-        with _lock:
+        """The compiler gets a thread of its own, since its callbacks and finalisers would swallow Ctrl-C."""
+        if self.machine_code is not None:
+            return self.machine_code
+        outcome: Future[Callable[..., Any]] = Future()
+
+        def work() -> None:
+            try:
+                outcome.set_result(self._compile_once(arguments))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+        # An executor's thread would hold up the exit until the compiler had finished.
+        threading.Thread(target=work, daemon=True).start()
+        return outcome.result()
+
+    def _compile_once(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        with _lock, _jit_enabled():
             if self.machine_code is None:
                 try:
                     self.machine_code = self._compile(arguments, cache=True)
                 except Exception:  # A cache that is read-only or corrupt must only cost time.
                     self.machine_code = self._compile(arguments, cache=False)
-        return self.machine_code
+            return self.machine_code
 
     def _compile(self, arguments: tuple[Any, ...], cache: bool) -> Callable[..., Any]:
         import numba

@@ -1,7 +1,8 @@
 """Distances between all the sequences of an alignment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy
@@ -44,16 +45,35 @@ class Distances:
     method: str
     parameters: Values
 
-    def _pairs(self, marked: Any, most: int | None = None) -> list[tuple[str, str]]:
-        return [(self.names[i], self.names[j]) for i, j in numpy.argwhere(numpy.triu(marked, 1))[:most]]
+    def pairs(self, marked: Any) -> Iterator[tuple[str, str]]:
+        """Name the pairs that a square array marks, once each.
+
+        Parameters
+        ----------
+        marked : array of bool
+            In the order of `names`. Only the part above the diagonal is read.
+
+        Returns
+        -------
+        iterator of (str, str)
+
+        Examples
+        --------
+        >>> result = distances({"a": "ACGT", "b": "ACGT", "c": "ACGA"})
+        >>> list(result.pairs(result.distances == 0))
+        [('a', 'b')]
+        """
+        for i, first in enumerate(self.names):
+            for j in numpy.flatnonzero(marked[i, i + 1 :]).tolist():
+                yield first, self.names[i + 1 + j]
 
     @property
     def saturated(self) -> list[tuple[str, str]]:
-        return self._pairs(numpy.isinf(self.distances))
+        return list(self.pairs(numpy.isinf(self.distances)))
 
     @property
     def undefined(self) -> list[tuple[str, str]]:
-        return self._pairs(numpy.isnan(self.distances))
+        return list(self.pairs(numpy.isnan(self.distances)))
 
     def notes(self, most: int = 20) -> list[str]:
         """Sentences that name the pairs without a finite distance."""
@@ -67,8 +87,9 @@ class Distances:
             ),
         ]:
             if count := int(marked.sum()) // 2:
-                pairs = "; ".join(f"{a} and {b}" for a, b in self._pairs(marked, most))
-                notes.append(f"{reason}: {pairs}{f'; and {count - most} more pairs' * (count > most)}.")
+                pairs = "; ".join(f"{a} and {b}" for a, b in islice(self.pairs(marked), most))
+                rest = f"; and {count - most} more pairs" if count > most else ""
+                notes.append(f"{reason}: {pairs}{rest}.")
         return notes
 
 

@@ -22,8 +22,11 @@ def new_figure(width: float, height: float) -> "Figure":
 
 
 def literal(text: str) -> str:
-    """Users' text, which matplotlib would otherwise read as mathematics between dollar signs."""
-    return text.replace("$", r"\$")
+    """Users' text, which matplotlib would otherwise read as mathematics between dollar signs.
+
+    A file's name may hold bytes that are no text, and no font has those.
+    """
+    return text.encode(errors="replace").decode().replace("$", r"\$")
 
 
 def picture_format(path: str) -> str:
@@ -35,4 +38,4 @@ def picture_format(path: str) -> str:
 def save(figure: "Figure", path: str) -> None:
     picture = io.BytesIO()
     figure.savefig(picture, format=picture_format(path), dpi=150)
-    write_whole(path, picture.getvalue())
+    write_whole(path, [picture.getvalue()])

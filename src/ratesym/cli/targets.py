@@ -1,0 +1,47 @@
+"""Refusing before the work, which may be long, an output that would fail or do harm after it."""
+
+import argparse
+import os
+from collections.abc import Iterator
+
+from ratesym.core.errors import RatesymError
+from ratesym.io.writing import check_writable
+from ratesym.plots.figures import picture_format
+
+_OUTPUTS = {"output": "-o", "plot": "--plot"}
+# Any other text might name an input, so a new option is guarded without being listed.
+_NEVER_FILES = {"module", "function", "format", "what", "mode", "null", "name", "units", "rates", "rate"}
+_MODELS = {"model", "models", "special_case_of"}
+
+
+def check_targets(arguments: argparse.Namespace) -> None:
+    targets = {option: getattr(arguments, key, None) for key, option in _OUTPUTS.items()}
+    if targets["--plot"]:
+        picture_format(targets["--plot"])
+    paths = {option: path for option, path in targets.items() if path and path != "-"}
+    if len({os.path.realpath(path) for path in paths.values()}) < len(paths):
+        raise RatesymError(f"-o and --plot both name {arguments.output}. Give each a file of its own.")
+    for option, path in paths.items():
+        if os.path.isfile(path) and any(os.path.samefile(path, source) for source in _inputs(arguments)):
+            raise RatesymError(
+                f"{option} {path} would replace an input of this command. Choose another name."
+            )
+        check_writable(path)
+
+
+def _inputs(arguments: argparse.Namespace) -> Iterator[str]:
+    """The existing files that the command would read."""
+    for key, value in vars(arguments).items():
+        if key in _OUTPUTS or key in _NEVER_FILES:
+            continue
+        for text in value if isinstance(value, list) else [value]:
+            if isinstance(text, str):
+                names = _model_files(text) if key in _MODELS else [text]
+                yield from filter(os.path.exists, ("/dev/stdin" if name == "-" else name for name in names))
+
+
+def _model_files(text: str) -> list[str]:
+    from ratesym.models import catalogue
+
+    base, _ = catalogue.split_suffixes(text)
+    return [] if catalogue.is_named(base) else [text, base]
