@@ -24,13 +24,14 @@ def plot_chain(chain: Structure) -> "Figure":
     if (count := len(chain.states)) > _MOST_STATES:
         raise RatesymError(f"A diagram can show up to {_MOST_STATES} states, and this chain has {count}.")
     figure = new_figure(side := 4.5 + 0.2 * count, side)
+    from matplotlib.colors import to_rgba
     from matplotlib.patches import Circle, FancyArrowPatch
 
     axes, radius = figure.subplots(), min(0.15, 1.2 / count)
     places = numpy.exp(1j * (math.pi / 2 - 2 * math.pi * numpy.arange(count) / count))
     colours = {state: f"C{k % 10}" for k, group in enumerate(chain.closed_indices) for state in group}
     discs = [
-        Circle((z.real, z.imag), radius, facecolor=(colours.get(k, "white"), 0.35), edgecolor="0.2")
+        Circle((z.real, z.imag), radius, facecolor=to_rgba(colours.get(k, "white"), 0.35), edgecolor="0.2")
         for k, z in enumerate(places)
     ]
     for disc, state in zip(discs, chain.states, strict=True):
