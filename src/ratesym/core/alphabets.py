@@ -36,11 +36,11 @@ def ambiguity_code(states: str, kind: str | None) -> str | None:
 
 
 def looks_like_dna(text: str) -> bool:
-    """Whether nearly all letters are bases or IUPAC's codes for them, and at least half are bases.
+    """Whether nearly all letters are bases or IUPAC's codes for them, and most of those are bases.
 
     A third of a protein is letters that are no such code. Long text is sampled evenly.
     """
     starts = range(0, len(text), max(len(text) // _WINDOWS, _WINDOW))
     letters = re.sub("[^A-WYZ]", "", "".join(text[start : start + _WINDOW] for start in starts).upper())
     bases, codes = (sum(map(letters.count, kind)) for kind in ("ACGTUN", "RYSWKMBDHV"))
-    return bases + codes >= 0.95 * len(letters) and 2 * bases >= len(letters)
+    return bases + codes >= 0.95 * len(letters) and (bases > codes or not letters)
