@@ -71,6 +71,8 @@ def run() -> None:
     """As a process. Loading sympy and numba makes a million objects, which the collector need not revisit."""
     gc.set_threshold(200_000)
     status = main()
+    if status == INTERRUPTED:  # An ordinary exit would wait for any compilation to finish.
+        os._exit(status)
     gc.freeze()
     sys.exit(status)
 

@@ -8,7 +8,7 @@ import sys
 import threading
 import types
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from importlib.resources import files
@@ -85,17 +85,11 @@ class Kernel:
         """The compiler gets a thread of its own, since its callbacks and finalisers would swallow Ctrl-C."""
         if self.machine_code is not None:
             return self.machine_code
-        outcome: Future[Callable[..., Any]] = Future()
-
-        def work() -> None:
-            try:
-                outcome.set_result(self._compile_once(arguments))
-            except BaseException as error:
-                outcome.set_exception(error)
-
-        # An executor's thread would hold up the exit until the compiler had finished.
-        threading.Thread(target=work, daemon=True).start()
-        return outcome.result()
+        pool = ThreadPoolExecutor(1)
+        try:
+            return pool.submit(self._compile_once, arguments).result()
+        finally:
+            pool.shutdown(wait=False)
 
     def _compile_once(self, arguments: tuple[Any, ...]) -> Callable[..., Any]:
         with _lock, _jit_enabled():
