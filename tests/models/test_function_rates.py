@@ -13,7 +13,7 @@ import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from oracles import CASES, DATA, as_array, assert_entrywise, displayed, matrix_model
+from oracles import CASES, DATA, ROOT, as_array, assert_entrywise, displayed, matrix_model
 from rate_families import FAMILIES, REVERSIBLE, family_model, near_singular_values, reference
 
 import ratesym as rs
@@ -280,3 +280,26 @@ def test_exported_code_where_an_exponential_would_overflow():
     assert exported(kimura.rates())(1e4, 1.0, 1.02)[0, 1] == pytest.approx(-np.expm1(-0.04), rel=1e-12)
     shares = exported(with_rate("1/(1+exp(E{j}-E{i}))").stationary())(-1000.0, -1001.0, -1002.0)
     assert shares == pytest.approx(np.exp([0, 1, 2]) / np.exp([0, 1, 2]).sum(), rel=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("rate", "plain", "others"),
+    [
+        ("4*N*(f{j}-f{i})/(1-exp(-4*N*(f{j}-f{i})))", {"N": 1}, [{}, {"N": 1e6}]),
+        (
+            "1/(1+exp((E{j}-E{i})/(k*T)))",
+            {"k": 1, "T": 1},
+            [{"k": 1.38e-23, "T": 300}, {"k": 8.314, "T": 300}],
+        ),
+        ("min(1, exp((E{i}-E{j})/T))", {"T": 1}, [{"T": 2500}]),
+    ],
+)
+def test_a_fit_does_not_depend_on_the_units(rate, plain, others):
+    files, model = (
+        (ROOT / "examples" / "primates.phy", ROOT / "examples" / "primates.nwk"),
+        with_rate(rate, "ACGT"),
+    )
+    best = rs.fit_tree(*files, model, **plain).log_likelihood
+    assert best > rs.fit_tree(*files, "JC69").log_likelihood + 50
+    for values in others:
+        assert rs.fit_tree(*files, model, **values).log_likelihood == pytest.approx(best, abs=1e-3)

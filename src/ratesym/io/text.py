@@ -16,7 +16,7 @@ _SAMPLE_BYTES = 2**20
 
 
 def source_name(source: Source) -> str:
-    return "standard input" if source == "-" else os.fspath(source)
+    return "standard input" if source == "-" else os.fsencode(source).decode(errors="replace")
 
 
 @contextmanager

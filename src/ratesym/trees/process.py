@@ -122,9 +122,10 @@ class Process:
 
     def jacobian(self, symbols: tuple[sympy.Symbol, ...], values: dict[str, Any]) -> Vector:
         """Of the inputs in these parameters."""
-        places, derivatives = self.derivatives(symbols)
         jacobian = numpy.zeros((len(self._inputs), len(symbols)))
-        jacobian[places] = derivatives(**values)
+        if symbols:
+            places, derivatives = self.derivatives(symbols)
+            jacobian[places] = derivatives(**values)
         return jacobian
 
     def numbers(self, values: dict[str, Any]) -> Numbers:

@@ -20,7 +20,7 @@ from ratesym.models.model import Model
 from ratesym.phylo.encoding import encode, visible_states
 from ratesym.phylo.estimates import Values, observed_shares
 from ratesym.phylo.time_scale import with_scaling_settled
-from ratesym.trees.process import SPEED, Numbers, Process, process_of
+from ratesym.trees.process import SHAPE, SPEED, Numbers, Process, process_of
 
 _RAREST = 1e-6
 # For each kind of parameter, the bounds of its coordinate and its starting value.
@@ -38,6 +38,7 @@ class Setting:
     """`values` has every parameter. `observed` is the degrees of freedom of counted frequencies.
 
     `shifts` widen the bounds of coordinates, where the unit of time puts them far from 0.
+    `units` are the steps of parameters that may be negative, where a step of 1 is far too large or small.
     """
 
     process: Process
@@ -48,6 +49,7 @@ class Setting:
     undetermined: int = 0
     is_irreversible_when_free: bool = False
     shifts: dict[sympy.Symbol, float] = field(default_factory=dict)
+    units: dict[sympy.Symbol, float] = field(default_factory=dict)
 
     @cached_property
     def numbers(self) -> Numbers:
@@ -62,6 +64,10 @@ class Setting:
         return numpy.array([_kind(self.process, symbol) for symbol in self.free], str)
 
     @cached_property
+    def _units(self) -> Vector:
+        return numpy.array([self.units.get(symbol, 1.0) for symbol in self.free])
+
+    @cached_property
     def bounds(self) -> Vector:
         low, high = numpy.array([_KINDS[kind][:2] for kind in self._kinds]).reshape(-1, 2).T
         shifts = numpy.array([self.shifts.get(symbol, 0.0) for symbol in self.free])
@@ -74,18 +80,20 @@ class Setting:
 
     def coordinates(self) -> Vector:
         """Logarithms, log-odds for the invariant share, and values themselves where they may be negative."""
-        values = numpy.array([self.values[symbol.name] for symbol in self.free])
+        values = numpy.array([self.values[symbol.name] for symbol in self.free]) / self._units
         values[self._kinds == "share"] /= 1 - values[self._kinds == "share"]
         return numpy.log(values, out=values, where=self._kinds != "any")
 
     def values_at(self, point: Vector) -> tuple[Values, Vector]:
         """All the values, and the Jacobian of the free ones in their coordinates."""
         is_share, is_frequency = self._kinds == "share", self._kinds == "frequency"
-        values = numpy.exp(point, out=point.copy(), where=self._kinds != "any")
+        values = numpy.exp(point, out=point * self._units, where=self._kinds != "any")
         values[is_share] /= 1 + values[is_share]
         total = float(self.process.definition.simplex.total)
         values[is_frequency] *= total / (values[is_frequency].sum() or 1.0)
-        jacobian = numpy.diag(numpy.where(self._kinds == "any", 1.0, values * (1 - values * is_share)))
+        jacobian = numpy.diag(
+            numpy.where(self._kinds == "any", self._units, values * (1 - values * is_share))
+        )
         jacobian -= numpy.outer(values * is_frequency, values * is_frequency) / total
         return self.values | {
             s.name: value for s, value in zip(self.free, values.tolist(), strict=True)
@@ -157,7 +165,7 @@ def setting_for(
         )
     name = model.name.replace("+G", f"+G{count}")
     setting = _started(Setting(process, values, tuple(free), observed, name))
-    return _identifiable(setting) if free else setting
+    return _identifiable(_in_units(setting)) if free else setting
 
 
 def _without_overall_rate(definition: Definition, given: dict[str, Any]) -> Definition:
@@ -223,19 +231,45 @@ def _order(process: Process) -> Any:
     return lambda name: places.get(name, len(places))
 
 
+def _nudged(setting: Setting) -> Values:
+    """Allowed values near the start, with no special structure."""
+    start = setting.coordinates()
+    nudge = numpy.random.default_rng(0).uniform(0.05, 0.2, len(start))
+    for _ in range(40):
+        values = setting.values_at(start + nudge)[0]
+        with suppress(RatesymError):
+            setting.process.numbers(values)
+            return values
+        nudge /= 2
+    return setting.values
+
+
+def _in_units(setting: Setting) -> Setting:
+    """With a step of each parameter that changes some rate about e-fold, be it an energy in joules."""
+    process = setting.process
+    for is_nudged in (False, True):  # At the start itself, a parameter may have no effect.
+        unsigned = tuple(s for s in setting.free if _kind(process, s) == "any" and s not in setting.units)
+        if not unsigned:
+            break
+        values = _nudged(setting) if is_nudged else setting.values
+        rates = process.numbers(values).inputs[:SHAPE, None]
+        slopes = abs(process.jacobian(unsigned, values)[:SHAPE]) / numpy.where(rates > 0, rates, numpy.inf)
+        found = {
+            symbol: 1.0 if 0.1 <= slope <= 10 else 1 / slope
+            for symbol, slope in zip(unsigned, slopes.max(axis=0).tolist(), strict=True)
+            if slope
+        }
+        setting = replace(setting, units=setting.units | found)
+    return setting
+
+
 def _identifiable(setting: Setting) -> Setting:
     """Fix the parameter that only sets the scale, count others that add nothing, and settle on a root.
 
     All is decided at a point with no special structure.
     """
-    process, start = setting.process, setting.coordinates()
-    nudge = numpy.random.default_rng(0).uniform(0.05, 0.2, len(start))
-    for _ in range(40):
-        with suppress(RatesymError):
-            values = setting.values_at(start + nudge)[0]
-            at = process.numbers(values)
-            break
-        nudge /= 2
+    process, values = setting.process, _nudged(setting)
+    at = process.numbers(values)
     jacobian = process.jacobian(setting.free, values)
     rates = numpy.append(at.inputs[:SPEED], [0, 0, 0])
     scale = [rates]
@@ -257,8 +291,18 @@ def _identifiable(setting: Setting) -> Setting:
         else:  # Fixing b in a + b would put a bound on the sum.
             undetermined += 1
     free = tuple(symbol for k, symbol in enumerate(setting.free) if k not in fixed)
+    start = setting.values
+    if not process.definition.is_rational or not process.jacobian(free, start).any(axis=0).all():
+        # Where all such parameters are 0, a product of two has a saddle, and a minimum has a kink.
+        start = start | {
+            symbol.name: values[symbol.name] for symbol in free if _kind(process, symbol) == "any"
+        }
     return replace(
-        setting, free=free, undetermined=undetermined, is_irreversible_when_free=not at.is_reversible
+        setting,
+        values=start,
+        free=free,
+        undetermined=undetermined,
+        is_irreversible_when_free=not at.is_reversible,
     )
 
 
