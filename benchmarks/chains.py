@@ -12,19 +12,19 @@ from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 import ratesym as rs
 
-chooser = np.random.default_rng(4)
+rng = np.random.default_rng(4)
 
 
 def random_chain(size):
-    weights = chooser.random((size, size))
+    weights = rng.random((size, size))
     return weights / weights.sum(axis=1, keepdims=True)
 
 
 def random_tree(tips):
     nodes = [f"t{k}" for k in range(tips)]
     while len(nodes) > 1:
-        pair = (nodes.pop(chooser.integers(len(nodes))) for _ in range(2))
-        nodes.append("(" + ",".join(f"{node}:{chooser.exponential(0.1):.5f}" for node in pair) + ")")
+        pair = (nodes.pop(rng.integers(len(nodes))) for _ in range(2))
+        nodes.append("(" + ",".join(f"{node}:{rng.exponential(0.1):.5f}" for node in pair) + ")")
     return nodes[0] + ";"
 
 
@@ -64,7 +64,7 @@ with tempfile.TemporaryDirectory() as folder:
     path = Path(folder) / "large.fasta"
     with path.open("w") as file:
         for number in range(10_000):
-            sequence = rs.background("uniform-DNA").sample(9840, chooser)
+            sequence = rs.background("uniform-DNA").sample(9840, rng)
             file.write(f">s{number}\n" + "".join(sequence[k : k + 60] + "\n" for k in range(0, 9840, 60)))
     ours, parsing, lines = side_by_side(
         lambda: rs.fit_sequence_model(path, 5),

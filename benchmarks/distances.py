@@ -14,11 +14,11 @@ import ratesym as rs
 
 def related_sequences(count, sites):
     """Each is a changed copy of an earlier one."""
-    chooser, frequencies = np.random.default_rng(7), [0.3, 0.2, 0.15, 0.35]
-    rows = [chooser.choice(4, sites, p=frequencies)]
+    rng, frequencies = np.random.default_rng(7), [0.3, 0.2, 0.15, 0.35]
+    rows = [rng.choice(4, sites, p=frequencies)]
     while len(rows) < count:
-        parent = rows[chooser.integers(len(rows))]
-        rows.append(np.where(chooser.random(sites) < 0.02, chooser.choice(4, sites, p=frequencies), parent))
+        parent = rows[rng.integers(len(rows))]
+        rows.append(np.where(rng.random(sites) < 0.02, rng.choice(4, sites, p=frequencies), parent))
     letters = np.frombuffer(b"ACGT", np.uint8)
     return rs.Alignment([f"s{k}" for k in range(count)], [letters[row].tobytes().decode() for row in rows])
 

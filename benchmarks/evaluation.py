@@ -9,16 +9,16 @@ from scipy.linalg import expm
 
 import ratesym as rs
 
-chooser = np.random.default_rng(2027)
+rng = np.random.default_rng(2027)
 
 
 def problem(name, count):
     model = rs.model(name)
     frequencies = model.definition.simplex.symbols
-    values = {s.name: np.exp(chooser.normal(0, 1, count)) for s in model.parameters if s not in frequencies}
+    values = {s.name: np.exp(rng.normal(0, 1, count)) for s in model.parameters if s not in frequencies}
     if frequencies:
-        values["pi"] = chooser.dirichlet([3] * len(frequencies), count)
-    times = chooser.uniform(0, 2, count)
+        values["pi"] = rng.dirichlet([3] * len(frequencies), count)
+    times = rng.uniform(0, 2, count)
     return model.lambdify(), values | {"t": times}, model.rates().lambdify()(**values) * times[:, None, None]
 
 

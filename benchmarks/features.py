@@ -139,13 +139,13 @@ print(seconds)
 
 
 def write_inputs(taxa, sites, states, length, database, **_):
-    chooser, residues = numpy.random.default_rng(1), rs.background()
+    rng, residues = numpy.random.default_rng(1), rs.background()
 
     def tree(depth):
         parts = [f"t{k}" for k in range(taxa)]
         while len(parts) > 1:
-            pair = (parts.pop(chooser.integers(len(parts))) for _ in range(2))
-            parts.append("(" + ",".join(f"{part}:{chooser.uniform(0.1, 1) * depth}" for part in pair) + ")")
+            pair = (parts.pop(rng.integers(len(parts))) for _ in range(2))
+            parts.append("(" + ",".join(f"{part}:{rng.uniform(0.1, 1) * depth}" for part in pair) + ")")
         return parts[0] + ";"
 
     newick = tree(0.1)
@@ -157,11 +157,11 @@ def write_inputs(taxa, sites, states, length, database, **_):
         "close.fa": rs.simulate_alignment("LG", tree(0.04), 2000, 1).fasta(),
         "one.fa": f">a\n{residues.sample(length, 1)}\n",
         "other.fa": f">b\n{residues.sample(length, 2)}\n",
-        "database.fa": "".join(f">s{k}\n{residues.sample(250, chooser)}\n" for k in range(database)),
+        "database.fa": "".join(f">s{k}\n{residues.sample(250, rng)}\n" for k in range(database)),
     }
     for name, text in (texts | {"pair.fa": texts["one.fa"] + texts["other.fa"]}).items():
         Path(name).write_text(text)
-    numpy.savetxt("chain.csv", chooser.dirichlet([1] * states, states), "%.12f", ",")
+    numpy.savetxt("chain.csv", rng.dirichlet([1] * states, states), "%.12f", ",")
 
 
 def process(*command):

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import ratesym as rs
-from ratesym.significance.edges import VARIANCE_POWER, Lengths
+from ratesym.alignment.scheme import Scheme
 from ratesym.significance.gapped import FALL_TIMES_LENGTH, RandomPairs, global_fall
-from ratesym.significance.scheme import Scheme
+from ratesym.significance.length_correction import VARIANCE_POWER, Lengths
 
 TABLE = Path(__file__).parent.parent / "tests" / "data" / "gapped_protein.tsv"
 # Pairs are long enough to hold seven chance alignments of nine nats, as in the estimate itself.

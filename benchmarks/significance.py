@@ -20,7 +20,7 @@ from ratesym.io.fasta import named_sequences
 
 warnings.simplefilter("ignore", rs.RatesymNotice)
 database, folder = sys.argv[1], Path(tempfile.mkdtemp())
-chooser, blosum62 = numpy.random.default_rng(1), rs.score_matrix("BLOSUM62")
+rng, blosum62 = numpy.random.default_rng(1), rs.score_matrix("BLOSUM62")
 
 
 def run(*arguments):
@@ -31,7 +31,7 @@ def run(*arguments):
 
 header()
 first, second = (rs.background("Robinson").sample(350, seed) for seed in (1, 2))
-ready = ["".join(chooser.permutation(list(second))) for _ in range(10_000)]
+ready = ["".join(rng.permutation(list(second))) for _ in range(10_000)]
 profile = parasail.profile_create_sat(first, parasail.blosum62)
 aligner, targets = pyopal.Aligner("BLOSUM62", gap_open=12, gap_extend=1), pyopal.Database(ready)
 
@@ -59,7 +59,7 @@ report("The same on two threads", two, "one thread", one)
 
 records = list(named_sequences(database))
 queries = folder / "queries.fa"
-queries.write_text("".join(">{}\n{}\n".format(*records[k]) for k in chooser.choice(len(records), 100, False)))
+queries.write_text("".join(">{}\n{}\n".format(*records[k]) for k in rng.choice(len(records), 100, False)))
 ours, theirs = side_by_side(
     run(sys.executable, "-m", "ratesym", "search", queries, database),
     run("ssearch36", "-T", 1, "-s", "BP62", "-m", 8, "-E", 10, queries, database),

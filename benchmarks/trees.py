@@ -15,7 +15,7 @@ from pathlib import Path
 from statistics import median
 
 import ratesym as rs
-from ratesym.core.alphabets import looks_like_dna
+from ratesym.data.alphabets import looks_like_dna
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--seeds", type=int, default=3)

@@ -49,10 +49,10 @@ def example(name):
 
 def ordinary_values(model, seed=0):
     """Exact values for every parameter, by name. They are dyadic, so floats hold them exactly."""
-    chooser = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     frequencies = model.definition.simplex.symbols
     counts = (
-        1 + chooser.multinomial(1024 - len(frequencies), chooser.dirichlet([4] * len(frequencies)))
+        1 + rng.multinomial(1024 - len(frequencies), rng.dirichlet([4] * len(frequencies)))
         if frequencies
         else []
     )
@@ -62,9 +62,7 @@ def ordinary_values(model, seed=0):
     }
     for symbol in model.parameters:
         below_one = symbol.name in ("theta", "p_inv")
-        values.setdefault(
-            symbol.name, sympy.Rational(int(chooser.integers(20, 110 if below_one else 600)), 128)
-        )
+        values.setdefault(symbol.name, sympy.Rational(int(rng.integers(20, 110 if below_one else 600)), 128))
     return values
 
 
@@ -111,12 +109,12 @@ def assert_entrywise(found, expected, tolerance=1e-12):
     )
 
 
-def random_tree(chooser, tips, most=3, longest=0.4):
+def random_tree(rng, tips, most=3, longest=0.4):
     parts = [f"t{k}" for k in range(tips)]
     while len(parts) > 1:
-        chooser.shuffle(parts)
-        count = int(chooser.integers(1 if most > 2 else 2, most + 1))
+        rng.shuffle(parts)
+        count = int(rng.integers(1 if most > 2 else 2, most + 1))
         parts[:count] = [
-            "(" + ",".join(f"{part}:{chooser.uniform(0.01, longest)}" for part in parts[:count]) + ")"
+            "(" + ",".join(f"{part}:{rng.uniform(0.01, longest)}" for part in parts[:count]) + ")"
         ]
     return rs.read_tree(parts[0])

@@ -6,24 +6,27 @@ from typing import TYPE_CHECKING
 from ratesym.core.errors import RatesymError, RatesymNotice, TooLargeError
 
 if TYPE_CHECKING:
+    from ratesym.alignment.pairwise import PairAlignment, align
     from ratesym.chains.exact import Chain, n
     from ratesym.chains.floating import FloatChain
     from ratesym.chains.reading import chain, read_chain
     from ratesym.chains.sequences import SequenceModel, background, fit_sequence_model
-    from ratesym.core.alignment import Alignment
-    from ratesym.core.tree import Tree
+    from ratesym.data.alignment import Alignment
+    from ratesym.data.tree import Tree
+    from ratesym.derive.logdet import logdet_distance, logdet_variance
     from ratesym.formulas.formula import Formula
     from ratesym.formulas.proof import Proof
     from ratesym.io.alignments import read_alignment
     from ratesym.io.newick import read_tree
     from ratesym.models.catalogue import model
     from ratesym.models.conversions import gtr_conversion, kappa_conversion
-    from ratesym.models.definition import t
     from ratesym.models.files import paml_text, read_model
-    from ratesym.models.log_distances import logdet_distance, logdet_variance
     from ratesym.models.model import Model
-    from ratesym.phylo.distances import Distances, distances
-    from ratesym.phylo.parsimony import parsimony
+    from ratesym.phylo.distances.matrix import Distances, distances
+    from ratesym.phylo.inference import find_tree, fit_tree, likelihood, likelihood_function
+    from ratesym.phylo.likelihood.results import TreeFit, likelihood_ratio
+    from ratesym.phylo.parsimony.search import parsimony
+    from ratesym.phylo.search.starts import neighbour_joining
     from ratesym.phylo.simulation import simulate_alignment, simulate_history
     from ratesym.plots.diagram import plot_chain
     from ratesym.plots.heat_map import plot_scores
@@ -36,25 +39,22 @@ if TYPE_CHECKING:
     from ratesym.scoring.matrix import ScoreMatrix
     from ratesym.scoring.pam import Pam, chain_scores, dayhoff, pam, pam_from_counts
     from ratesym.scoring.tables import score_matrix
-    from ratesym.significance.pairwise import PairAlignment, align
     from ratesym.significance.search import Hit, search
     from ratesym.significance.shuffles import ShuffleTest, shuffle_test
     from ratesym.significance.statistics import KarlinAltschul, karlin_altschul
-    from ratesym.trees.inference import find_tree, fit_tree, likelihood, likelihood_function
-    from ratesym.trees.results import TreeFit, likelihood_ratio
-    from ratesym.trees.starts import neighbour_joining
+    from ratesym.substitution.definition import t
 
 # Loaded on first use, so that importing ratesym does not import sympy.
 _HOMES = {
-    "likelihood_function": "trees.inference",
+    "likelihood_function": "phylo.inference",
     "plot_tree": "plots.phylogram",
     "draw_tree": "plots.phylogram",
-    "neighbour_joining": "trees.starts",
-    "likelihood_ratio": "trees.results",
-    "TreeFit": "trees.results",
-    "find_tree": "trees.inference",
-    "fit_tree": "trees.inference",
-    "likelihood": "trees.inference",
+    "neighbour_joining": "phylo.search.starts",
+    "likelihood_ratio": "phylo.likelihood.results",
+    "TreeFit": "phylo.likelihood.results",
+    "find_tree": "phylo.inference",
+    "fit_tree": "phylo.inference",
+    "likelihood": "phylo.inference",
     "plot_null_scores": "plots.null_scores",
     "Hit": "significance.search",
     "search": "significance.search",
@@ -62,8 +62,8 @@ _HOMES = {
     "karlin_altschul": "significance.statistics",
     "ShuffleTest": "significance.shuffles",
     "shuffle_test": "significance.shuffles",
-    "PairAlignment": "significance.pairwise",
-    "align": "significance.pairwise",
+    "PairAlignment": "alignment.pairwise",
+    "align": "alignment.pairwise",
     "ScoreMatrix": "scoring.matrix",
     "score_matrix": "scoring.tables",
     "log_odds": "scoring.log_odds",
@@ -76,7 +76,7 @@ _HOMES = {
     "dayhoff": "scoring.pam",
     "pam_from_counts": "scoring.pam",
     "chain_scores": "scoring.pam",
-    "parsimony": "phylo.parsimony",
+    "parsimony": "phylo.parsimony.search",
     "base_changes": "scoring.chemistry",
     "score_trends": "scoring.chemistry",
     "PROPERTY_CLASSES": "scoring.chemistry",
@@ -90,7 +90,7 @@ _HOMES = {
     "SequenceModel": "chains.sequences",
     "fit_sequence_model": "chains.sequences",
     "background": "chains.sequences",
-    "Tree": "core.tree",
+    "Tree": "data.tree",
     "read_tree": "io.newick",
     "simulate_alignment": "phylo.simulation",
     "simulate_history": "phylo.simulation",
@@ -98,18 +98,18 @@ _HOMES = {
     "Formula": "formulas.formula",
     "Model": "models.model",
     "Proof": "formulas.proof",
-    "Alignment": "core.alignment",
-    "Distances": "phylo.distances",
-    "distances": "phylo.distances",
+    "Alignment": "data.alignment",
+    "Distances": "phylo.distances.matrix",
+    "distances": "phylo.distances.matrix",
     "gtr_conversion": "models.conversions",
     "kappa_conversion": "models.conversions",
-    "logdet_distance": "models.log_distances",
-    "logdet_variance": "models.log_distances",
+    "logdet_distance": "derive.logdet",
+    "logdet_variance": "derive.logdet",
     "model": "models.catalogue",
     "read_alignment": "io.alignments",
     "plot_transition": "plots.transition",
     "read_model": "models.files",
-    "t": "models.definition",
+    "t": "substitution.definition",
 }
 
 __all__ = [

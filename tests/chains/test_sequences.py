@@ -53,10 +53,8 @@ def test_the_lectures_random_model():
 
 @pytest.mark.parametrize("order", [0, 1, 2])
 def test_bic_recovers_a_planted_order_and_sampling_its_table(order):
-    chooser = np.random.default_rng(order)
-    planted = rs.SequenceModel(
-        tuple("ACGT"), tuple(chooser.dirichlet([4] * 4, 4**k) for k in range(order + 1))
-    )
+    rng = np.random.default_rng(order)
+    planted = rs.SequenceModel(tuple("ACGT"), tuple(rng.dirichlet([4] * 4, 4**k) for k in range(order + 1)))
     sequence = planted.sample(60_000, seed=1)
     fitted = rs.fit_sequence_model([sequence], max_order=4, pseudocount=0)
     assert (fitted.order, sequence) == (order, planted.sample(60_000, seed=1))

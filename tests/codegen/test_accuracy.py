@@ -13,25 +13,23 @@ def function(name):
     return example(name).lambdify(compiled=False)
 
 
-def hard_values(model, chooser):
+def hard_values(model, rng):
     """Rates spread over six orders, nearly equal, or zero; frequencies tiny, equal or zero."""
-    kind, values = chooser.integers(4), {}
+    kind, values = rng.integers(4), {}
     for symbol in model.parameters:
         spread, near = (
-            10 ** chooser.uniform(-3, 3),
-            1 + chooser.choice([0, 1, -1]) * 10 ** chooser.uniform(-16, -1),
+            10 ** rng.uniform(-3, 3),
+            1 + rng.choice([0, 1, -1]) * 10 ** rng.uniform(-16, -1),
         )
-        values[symbol.name] = float(
-            [spread, near, chooser.choice([1e-3, 1, 1e3]), chooser.uniform(0.2, 5)][kind]
-        )
+        values[symbol.name] = float([spread, near, rng.choice([1e-3, 1, 1e3]), rng.uniform(0.2, 5)][kind])
     if "theta" in values:
-        values["theta"] = float(chooser.choice([0, 1e-9, 0.5, 1 - 1e-9, 1]))
+        values["theta"] = float(rng.choice([0, 1e-9, 0.5, 1 - 1e-9, 1]))
     if frequencies := model.definition.simplex.symbols:
         weights = [
             np.ones(4),
-            10 ** chooser.uniform(-12, 0, 4),
-            chooser.permutation([0, *chooser.random(3)]),
-        ][chooser.integers(3)]
+            10 ** rng.uniform(-12, 0, 4),
+            rng.permutation([0, *rng.random(3)]),
+        ][rng.integers(3)]
         values.update(
             zip((symbol.name for symbol in frequencies), map(float, weights / weights.sum()), strict=True)
         )
@@ -41,10 +39,10 @@ def hard_values(model, chooser):
 @pytest.mark.parametrize("draws", [8, pytest.param(300, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("name", [*DNA_MODELS, "TPM2u", *AWKWARD])
 def test_every_entry_is_right_to_twelve_digits(name, draws):
-    model, chooser = example(name), np.random.default_rng(len(name))
+    model, rng = example(name), np.random.default_rng(len(name))
     for _ in range(draws):
-        values = hard_values(model, chooser) | ({"x": 1.5} if name == "functions" else {})
-        time = 10 ** chooser.uniform(*[(-18, 18), (-2, 4)][chooser.integers(2)])
+        values = hard_values(model, rng) | ({"x": 1.5} if name == "functions" else {})
+        time = 10 ** rng.uniform(*[(-18, 18), (-2, 4)][rng.integers(2)])
         found = function(name)(t=[time, 0], **values)
         assert (found >= 0).all()
         assert (found[1] == np.eye(len(model.states))).all()
@@ -54,10 +52,10 @@ def test_every_entry_is_right_to_twelve_digits(name, draws):
 
 @pytest.mark.parametrize("name", ["HKY85", "GTR", "UNREST"])
 def test_compiled_code_agrees_with_the_interpreter(name):
-    model, chooser = example(name), np.random.default_rng(5)
-    points = [hard_values(model, chooser) for _ in range(300)]
+    model, rng = example(name), np.random.default_rng(5)
+    points = [hard_values(model, rng) for _ in range(300)]
     values = {key: [point[key] for point in points] for key in points[0]} | {
-        "t": 10 ** chooser.uniform(-6, 6, 300)
+        "t": 10 ** rng.uniform(-6, 6, 300)
     }
     compiled = model.lambdify(compiled=True)
     assert_entrywise(compiled(**values), function(name)(**values))

@@ -6,7 +6,7 @@ import pytest
 from oracles import CASES
 
 import ratesym as rs
-from ratesym.core.alphabets import looks_like_dna
+from ratesym.data.alphabets import looks_like_dna
 
 DIALECTS = CASES / "nexus-dialects"
 PAML = Path("/usr/lib/paml/data")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from oracles import CASES, ROOT, example
 
 import ratesym as rs
-from ratesym.phylo import pair_tables
+from ratesym.phylo.distances import pair_tables
 
 PRIMATES = ROOT / "examples" / "primates.phy"
 pytestmark = pytest.mark.filterwarnings("ignore:Estimated:ratesym.RatesymNotice")

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from oracles import CASES, EXTERNAL, ROOT, displayed, example, external
 
 import ratesym as rs
-from ratesym.core.alphabets import PROTEIN
-from ratesym.phylo.parsimony import mean_substitutions
+from ratesym.data.alphabets import PROTEIN
+from ratesym.phylo.parsimony.search import mean_substitutions
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*substitutions in:ratesym.RatesymNotice")
 

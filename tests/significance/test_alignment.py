@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from oracles import CASES, DATA
 
 import ratesym as rs
-from ratesym.significance import tracing
-from ratesym.significance.batches import Batch, Scorer
+from ratesym.alignment import tracing
+from ratesym.alignment.batches import Batch, Scorer
 
 COW, PIG, CLAM = (str(record.seq) for record in SeqIO.parse(DATA / "lecture_globins.fa", "fasta"))
 

@@ -6,9 +6,9 @@ from Bio.Seq import reverse_complement
 from oracles import CASES
 
 import ratesym as rs
-from ratesym.significance import repeats
-from ratesym.significance.batches import Batch, Scorer
-from ratesym.significance.defaults import scheme_for
+from ratesym.alignment import repeats
+from ratesym.alignment.batches import Batch, Scorer
+from ratesym.alignment.defaults import scheme_for
 
 PROTEIN = rs.background("Robinson")
 DNA = rs.background("uniform-DNA")

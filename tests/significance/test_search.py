@@ -9,7 +9,7 @@ from Bio.Seq import reverse_complement
 from oracles import EXTERNAL, ROOT, external
 
 import ratesym as rs
-from ratesym.significance import database
+from ratesym.alignment import database
 
 GLOBINS, PAIR = ROOT / "examples/globins.fasta", ROOT / "examples/globin_pair.fasta"
 

@@ -8,7 +8,7 @@ from oracles import DATA, ROOT
 from scipy import stats
 
 import ratesym as rs
-from ratesym.significance.defaults import scheme_for
+from ratesym.alignment.defaults import scheme_for
 from ratesym.significance.extremes import fit_gumbel
 from ratesym.significance.nulls import null_maker
 

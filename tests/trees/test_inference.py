@@ -8,8 +8,8 @@ from oracles import CASES, EXTERNAL, ROOT, external, random_tree
 from scipy import stats
 
 import ratesym as rs
-from ratesym.phylo.parsimony import Parsimony, _all_trees
-from ratesym.trees.search import Search
+from ratesym.phylo.parsimony.search import Parsimony, _all_trees
+from ratesym.phylo.search.climbing import Search
 
 PRIMATES, TREE = ROOT / "examples/primates.phy", ROOT / "examples/primates.nwk"
 PI = [0.1, 0.2, 0.3, 0.4]
@@ -168,7 +168,7 @@ def test_threads_and_a_dask_cluster_give_the_same_result():
     with Client(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as client:
         with joblib.parallel_config("dask"):
             assert rs.find_tree(alignment, "K80", **options).newick() == expected.newick()
-        assert all(client.run(lambda: "ratesym.trees.bootstrap" in __import__("sys").modules).values())
+        assert all(client.run(lambda: "ratesym.phylo.search.bootstrap" in __import__("sys").modules).values())
 
 
 def test_names_stay_intact_and_stay_text(cli, tmp_path):

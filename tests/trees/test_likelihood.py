@@ -17,11 +17,11 @@ from hypothesis import strategies as st
 from oracles import CASES, EXTERNAL, ROOT, external, matrix_model, random_tree
 
 import ratesym as rs
+from ratesym.data.site_patterns import patterns_of
 from ratesym.phylo.gamma import gamma_categories
-from ratesym.trees import engine, fitting
-from ratesym.trees.setting import setting_for
-from ratesym.trees.sites import patterns_of
-from ratesym.trees.topology import topology_of
+from ratesym.phylo.likelihood import engine, fitting
+from ratesym.phylo.likelihood.setting import setting_for
+from ratesym.phylo.likelihood.topology import topology_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model is not reversible:ratesym.RatesymNotice")
 PRIMATES, TREE = ROOT / "examples/primates.phy", ROOT / "examples/primates.nwk"
@@ -72,17 +72,15 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 @given(seed=st.integers(0, 10**6), shape=st.sampled_from([None, 0.3]), share=st.sampled_from([0, 0.3]))
 def test_sites_match_plain_pruning(name, seed, shape, share):
-    chooser, model = np.random.default_rng(seed), MODELS[name]
-    tree = random_tree(chooser, int(chooser.integers(2, 7)), longest=chooser.choice([0.4, 9]))
+    rng, model = np.random.default_rng(seed), MODELS[name]
+    tree = random_tree(rng, int(rng.integers(2, 7)), longest=rng.choice([0.4, 9]))
     letters = [
         *model.states,
         "-" * len(model.states[0]),
         *{"GTR": "RYB", "MG94": ["ARG", "CCN"]}.get(name, ()),
     ]
-    usual = chooser.choice(letters, 11)
-    rows = (
-        "".join(np.where(chooser.random(11) < 0.4, chooser.choice(letters, 11), usual)) for _ in tree.tips
-    )
+    usual = rng.choice(letters, 11)
+    rows = ("".join(np.where(rng.random(11) < 0.4, rng.choice(letters, 11), usual)) for _ in tree.tips)
     alignment = rs.Alignment(tree.tip_names, tuple(rows))
     mixed = (model.with_gamma(shape) if shape else model).with_invariant(share)
     found = rs.likelihood(alignment, tree, mixed).site_log_likelihoods
@@ -111,8 +109,8 @@ def test_gamma_categories_and_their_slopes(shape):
 )
 @pytest.mark.parametrize("tips", [5, 300])
 def test_the_gradient_is_exact(model, tips):
-    chooser = np.random.default_rng(1)
-    tree = random_tree(chooser, tips, longest=3)
+    rng = np.random.default_rng(1)
+    tree = random_tree(rng, tips, longest=3)
     alignment = rs.simulate_alignment("JC69+G+I", tree, 20, seed=1, alpha=1, p_inv=0.2)
     setting = setting_for(alignment, model, {}, None, None)
     pruner = engine.Engine(
@@ -120,7 +118,7 @@ def test_the_gradient_is_exact(model, tips):
     )
     pruner.set_topology(topology_of(tree, alignment.names, setting.is_rooted))
     objective = fitting.Objective(pruner, setting, fits_lengths=True)
-    point = objective.start + chooser.uniform(0, 0.1, len(objective.start))
+    point = objective.start + rng.uniform(0, 0.1, len(objective.start))
     steps = np.eye(len(point))[: len(setting.free) + 4] * 1e-5
     numeric = [(objective(point + step)[0] - objective(point - step)[0]) / 2e-5 for step in steps]
     assert objective(point)[1][: len(steps)] == pytest.approx(numeric, rel=1e-5, abs=1e-6)

@@ -16,10 +16,10 @@ import scipy.special
 from oracles import CASES, ROOT, matrix_model, random_tree
 
 import ratesym as rs
-from ratesym.trees import engine, fitting
-from ratesym.trees.setting import setting_for
-from ratesym.trees.sites import patterns_of
-from ratesym.trees.topology import topology_of
+from ratesym.data.site_patterns import patterns_of
+from ratesym.phylo.likelihood import engine, fitting
+from ratesym.phylo.likelihood.setting import setting_for
+from ratesym.phylo.likelihood.topology import topology_of
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:The model is not reversible:ratesym.RatesymNotice"),

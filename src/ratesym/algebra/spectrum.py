@@ -73,8 +73,8 @@ class Spectrum:
 
     def _sample(self, largest: int) -> list[flint.fmpq]:
         """The matrix at one arbitrary point, which is enough to plan the exact work."""
-        chooser = random.Random(0)
-        point = [chooser.randrange(1, largest) for _ in self.field.variables]
+        rng = random.Random(0)
+        point = [rng.randrange(1, largest) for _ in self.field.variables]
         return [entry(*point) for entry in flattened(self.generator.matrix)]
 
     def _minimal_polynomial(self) -> list[Polynomial]:

@@ -7,7 +7,7 @@ import warnings
 import numpy
 import scipy.linalg
 
-from ratesym.codegen.runtime import Vector
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, notify
 
 _NOISE = 1e-11

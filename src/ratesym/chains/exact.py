@@ -30,12 +30,16 @@ from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Recipe, Shortcuts
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, notify, shortened
-from ratesym.core.powers import power_by_squaring
+from ratesym.derive.eigenvalues import eigenvalues
+from ratesym.derive.spectral import from_spectrum
+from ratesym.derive.stationary import stationary
 from ratesym.formulas.formula import Axes, Formula
 from ratesym.formulas.proof import Proof
-from ratesym.models import equilibrium, reversibility, spectral, validation
-from ratesym.models.analysis import Analysis
-from ratesym.models.definition import Definition, with_diagonal
+from ratesym.markov.powers import power_by_squaring
+from ratesym.prove import reversibility
+from ratesym.substitution import validation
+from ratesym.substitution.analysis import Analysis
+from ratesym.substitution.definition import Definition, with_diagonal
 
 n = sympy.Symbol("n")
 _MOST_DIGITS_IN_A_POWER = 3 * 10**7
@@ -198,7 +202,7 @@ class Chain(Structure):
             )
 
         try:
-            return spectral.from_spectrum(self._analysis, derive, [n.name])[0]
+            return from_spectrum(self._analysis, derive, [n.name])[0]
         except TooLargeError as error:
             raise TooLargeError(
                 f"Pⁿ has no closed form of a useful size. {error} power() still gives its values."
@@ -206,11 +210,11 @@ class Chain(Structure):
 
     def eigenvalues(self) -> Formula:
         """P's eigenvalues, with repeats, starting from 1."""
-        return self._checked(spectral.eigenvalues(self._analysis, shift=1))
+        return self._checked(eigenvalues(self._analysis, shift=1))
 
     def stationary(self) -> Formula:
         """The stationary distribution: a vector, or a row for each of several closed classes."""
-        formula = equilibrium.stationary(self._analysis)
+        formula = stationary(self._analysis)
         statement = "πP = π and Σπ = 1, once for each closed class"
         return self._checked(replace(formula, certificate=replace(formula.certificate, statement=statement)))
 

@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy
 
-from ratesym.chains.elimination import Elimination, stationary_law
 from ratesym.chains.embedding import embedded_rates
 from ratesym.chains.probabilities import is_by_columns
-from ratesym.chains.sampling import MAX_DRAWS, Sampler, States, generator
 from ratesym.chains.structure import Structure
 from ratesym.checks.cycles import Cycles
-from ratesym.codegen.runtime import Vector
 from ratesym.core.arguments import whole_number
-from ratesym.core.arrays import MAX_DENSE_STATES, stochastic, unlabelled, without_negative_noise
+from ratesym.core.arrays import Vector, stochastic
 from ratesym.core.errors import RatesymError
-from ratesym.core.powers import power_by_squaring
-from ratesym.core.states import state_index
+from ratesym.core.random import as_rng
+from ratesym.data.states import state_index
+from ratesym.data.tables import MAX_DENSE_STATES, unlabelled, without_negative_noise
 from ratesym.formulas.proof import Proof, Step
+from ratesym.markov.elimination import Elimination, stationary_law
+from ratesym.markov.powers import power_by_squaring
+from ratesym.markov.sampling import MAX_DRAWS, Sampler, States
 from ratesym.models.model import Model
-from ratesym.models.validation import state_names
+from ratesym.substitution.validation import state_names
 
 _BALANCED = 1e-10
 
@@ -125,12 +126,12 @@ class FloatChain(Structure):
 
     def sample(self, steps: int, start: str | None = None, seed: Any = None) -> States:
         """A path of steps + 1 states, as positions in `states`. By default it starts at stationarity."""
-        steps, chooser = whole_number(steps, "The number of steps", 0, MAX_DRAWS), generator(seed)
+        steps, rng = whole_number(steps, "The number of steps", 0, MAX_DRAWS), as_rng(seed)
         if start is None and len(self.closed_indices) > 1:
             raise RatesymError("The chain has several closed classes, so name a state to start in.")
         first = (
-            chooser.choice(len(self.states), p=self.stationary()[0])
+            rng.choice(len(self.states), p=self.stationary()[0])
             if start is None
             else state_index(self, start)
         )
-        return self._sampler.walk(int(first), steps, chooser)
+        return self._sampler.walk(int(first), steps, rng)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy
 
-from ratesym.codegen.runtime import Vector
-from ratesym.core.arrays import SINGLE_ROUNDING
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, notify
+from ratesym.data.tables import SINGLE_ROUNDING
 
 _FLOAT_NOISE = 1e-12
 _MOST_ROUNDING = 0.03

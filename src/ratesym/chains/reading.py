@@ -8,8 +8,8 @@ import numpy
 
 from ratesym.chains.exact import Chain
 from ratesym.chains.floating import FloatChain
-from ratesym.core.arrays import unlabelled
 from ratesym.core.errors import located
+from ratesym.data.tables import unlabelled
 from ratesym.io.spreadsheets import read_table_text
 from ratesym.io.tables import parse_table
 from ratesym.io.text import Source, source_name

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy
 
-from ratesym.chains.sampling import MAX_DRAWS, Sampler, generator
 from ratesym.chains.word_counts import SKIP, Counts, count_words, letter_codes
-from ratesym.codegen.runtime import Vector
-from ratesym.core.alphabets import DNA, PROTEIN
 from ratesym.core.arguments import whole_number
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, shortened
+from ratesym.core.random import as_rng
+from ratesym.data.alphabets import DNA, PROTEIN
+from ratesym.markov.sampling import MAX_DRAWS, Sampler
 
 # Percentages in the order ARNDCQEGHILKMFPSTWYV: in release 39 of Swiss-Prot, and from Robinson & Robinson
 # 1991 as BLAST rounds them.
@@ -81,16 +82,16 @@ class SequenceModel:
         return Sampler(table, (numpy.arange(table.size, dtype=numpy.int32) % len(table)).reshape(table.shape))
 
     def sample(self, length: int, seed: Any = None) -> str:
-        length, chooser, size = (
+        length, rng, size = (
             whole_number(length, "The length", 0, MAX_DRAWS),
-            generator(seed),
+            as_rng(seed),
             len(self.alphabet),
         )
         context, first = 0, []
         for table in self.tables[: min(self.order, length)]:
-            first.append(chooser.choice(size, p=table[context]))
+            first.append(rng.choice(size, p=table[context]))
             context = context * size + first[-1]
-        rest = self._sampler.walk(context, length - len(first), chooser)[1:] % size
+        rest = self._sampler.walk(context, length - len(first), rng)[1:] % size
         letters = numpy.frombuffer("".join(self.alphabet).encode(), numpy.uint8)
         return (letters[first].tobytes() + letters[rest].tobytes()).decode()
 

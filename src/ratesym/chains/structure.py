@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError
-from ratesym.core.states import state_index, state_indices
+from ratesym.data.states import state_index, state_indices
 
 MAX_PATH_STATES = 5_000_000
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from ratesym.core.alphabets import DNA, PROTEIN, looks_like_dna
 from ratesym.core.errors import RatesymError, notify, shortened
-from ratesym.core.jit import module_kernel
+from ratesym.data.alphabets import DNA, PROTEIN, looks_like_dna
 from ratesym.io.text import open_text
+from ratesym.jit.compiling import module_kernel
 
 MAX_WORDS = 10**8
 _PIECE = 2**18
@@ -72,7 +72,7 @@ def count_words(
         letter_codes(alphabet),
     )
     shape = numpy.array([size, longest, (size - 1).bit_length(), size**longest])
-    kernel = module_kernel("ratesym.chains.walks", "count_words", _SIGNATURE, patience=0.3)
+    kernel = module_kernel("ratesym.markov.walks", "count_words", _SIGNATURE, patience=0.3)
     for piece in itertools.chain([first], pieces):
         kernel.for_work(len(piece) * _SECONDS_PER_BYTE)(
             numpy.frombuffer(piece, numpy.uint8), codes, shape, carried, counts

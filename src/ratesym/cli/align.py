@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy
 
+from ratesym.alignment.pairwise import Pair, prepared_pair
+from ratesym.alignment.scheme import Scheme
 from ratesym.cli.output import Result, columns, spreadsheet_text
-from ratesym.core.alphabets import DNA
 from ratesym.core.errors import RatesymError, notify
+from ratesym.data.alphabets import DNA
 from ratesym.io.fasta import named_sequences
 from ratesym.scoring.tables import score_matrix
 from ratesym.significance.extremes import log_p_of_log_e
-from ratesym.significance.pairwise import Pair, prepared_pair
-from ratesym.significance.scheme import Scheme
 from ratesym.significance.search import Hit, search
 from ratesym.significance.shuffles import ShuffleTest, tested
 from ratesym.significance.statistics import KarlinAltschul, karlin_altschul, statistics_of

@@ -10,9 +10,9 @@ import numpy
 from ratesym.cli.loading import named_model, with_settings
 from ratesym.cli.output import Result, spreadsheet_text
 from ratesym.cli.phylip_distances import phylip_lines
-from ratesym.models.log_distances import is_logdet
+from ratesym.derive.logdet import is_logdet
 from ratesym.models.model import Model
-from ratesym.phylo.distances import Distances, distances
+from ratesym.phylo.distances.matrix import Distances, distances
 
 _HEADER = ("first", "second", "distance", "variance", "sites")
 _WORDS = {"inf": "saturated", "nan": "undefined"}

@@ -15,10 +15,10 @@ from ratesym.cli.options.models import LANGUAGES, QUANTITIES
 from ratesym.cli.output import Result, columns, labelled
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, listed
+from ratesym.derive.logdet import is_logdet, logdet_distance, logdet_variance
 from ratesym.formulas.formula import MAX_DIGITS, Formula
 from ratesym.formulas.proof import Proof
 from ratesym.models.catalogue import ENTRIES, PATTERNS
-from ratesym.models.log_distances import is_logdet, logdet_distance, logdet_variance
 from ratesym.models.model import Model
 
 _DOUBLE_DIGITS = 12

@@ -6,14 +6,15 @@ import sys
 from typing import Any
 
 from ratesym.chains.exact import Chain
-from ratesym.chains.sampling import MAX_DRAWS, generator
 from ratesym.chains.sequences import background, fit_sequence_model
 from ratesym.cli.chain import load_chain
 from ratesym.cli.loading import load, numbers
 from ratesym.cli.output import Result
-from ratesym.core.alignment import Alignment
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, notify
+from ratesym.core.random import as_rng
+from ratesym.data.alignment import Alignment
+from ratesym.markov.sampling import MAX_DRAWS
 from ratesym.models.catalogue import split_estimation
 from ratesym.models.model import Model
 from ratesym.phylo.simulation import simulate_alignment, simulate_history
@@ -102,10 +103,10 @@ def _sequences(arguments: argparse.Namespace) -> Result:
                 notify(f"BIC chose order {model.order}, out of 0 to {max(model.bic)}.")
         else:
             model = background(arguments.background)
-        sites, chooser = whole_number(arguments.sites, "--sites", 1, MAX_DRAWS), generator(arguments.seed)
+        sites, rng = whole_number(arguments.sites, "--sites", 1, MAX_DRAWS), as_rng(arguments.seed)
         numbering = range(1, whole_number(arguments.count, "--count", 1, min(MAX_DRAWS // sites, 10**6)) + 1)
         alignment = Alignment(
-            tuple(f"sample_{k}" for k in numbering), tuple(model.sample(sites, chooser) for _ in numbering)
+            tuple(f"sample_{k}" for k in numbering), tuple(model.sample(sites, rng) for _ in numbering)
         )
         details = {"order": model.order, "bic": model.bic}
     return (

@@ -8,18 +8,18 @@ from typing import Any
 
 from ratesym.cli.loading import named_model, settings, with_rate
 from ratesym.cli.output import Result, columns, deliver
-from ratesym.core.alignment import Alignment
 from ratesym.core.errors import RatesymError, notify
-from ratesym.core.tree import Tree
+from ratesym.data.alignment import Alignment
+from ratesym.data.tree import Tree
 from ratesym.io.alignments import read_alignment
 from ratesym.io.newick import read_tree
 from ratesym.models.catalogue import is_named, split_ascertainment, split_estimation, split_suffixes
 from ratesym.models.model import Model
+from ratesym.phylo import inference
+from ratesym.phylo.likelihood.results import TreeFit, likelihood_ratio
 from ratesym.phylo.time_scale import site_name
 from ratesym.plots.figures import save
 from ratesym.plots.phylogram import draw_tree, plot_tree
-from ratesym.trees import inference
-from ratesym.trees.results import TreeFit, likelihood_ratio
 
 # Standard errors take two gradients for each branch.
 _MOST_WORK_FOR_ERRORS = 10**8

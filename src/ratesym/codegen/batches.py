@@ -4,7 +4,7 @@ import re
 
 from ratesym.codegen.program import Program
 from ratesym.codegen.routines import python_module
-from ratesym.core.jit import Kernel, shared_kernel
+from ratesym.jit.compiling import Kernel, shared_kernel
 
 _LANES = 64
 _MOST_PATIENCE = 30.0

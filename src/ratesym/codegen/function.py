@@ -17,10 +17,10 @@ from ratesym.codegen.parameters import plain_reader
 from ratesym.codegen.precise import evaluate_as_doubles
 from ratesym.codegen.program import GENERAL_METHOD, Program, generate
 from ratesym.codegen.recipe import Recipe
-from ratesym.codegen.runtime import Vector
-from ratesym.codegen.sweep import Sweep
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, shortened
-from ratesym.core.jit import Kernel
+from ratesym.jit.compiling import Kernel
+from ratesym.markov.many_times import Sweep
 
 MAX_RESULT_BYTES = 16 * 10**9
 _CHUNK = 3000

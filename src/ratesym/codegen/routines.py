@@ -8,8 +8,9 @@ from importlib.resources import files
 
 from ratesym.codegen import runtime
 from ratesym.codegen.emitter import FUNCTIONS
+from ratesym.core.arrays import EPSILON
 
-CONSTANTS = {"EPSILON": runtime.EPSILON, "ONE": runtime.ONE, "REACH": runtime.REACH}
+CONSTANTS = {"EPSILON": EPSILON, "ONE": runtime.ONE, "REACH": runtime.REACH}
 
 
 @cache

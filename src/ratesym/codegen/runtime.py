@@ -7,11 +7,10 @@ A jet is an n×n matrix followed by its derivatives: part p is differentiated al
 bits are set in p. With one part it is just the matrix.
 """
 
-from numpy import exp, float64, floor, log, sqrt, zeros
-from numpy.typing import NDArray
+from numpy import exp, floor, log, sqrt, zeros
 
-Vector = NDArray[float64]
-EPSILON = 2.0**-54
+from ratesym.core.arrays import EPSILON, Vector
+
 ONE = 1.0
 # The most jumps expected in the step that a series covers.
 REACH = 1.0

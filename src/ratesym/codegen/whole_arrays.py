@@ -2,7 +2,7 @@
 
 from numpy import float64
 
-from ratesym.codegen.runtime import EPSILON, Vector
+from ratesym.core.arrays import EPSILON, Vector
 
 
 def multiply(a: Vector, i: int, b: Vector, j: int, n: int, k: int, out: Vector) -> None:

@@ -1,1 +1,1 @@
-"""Errors, names, alphabets and the compiler: what every other package needs."""
+"""Errors, names, array types, random generators and progress."""

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ratesym.core.alignment import Alignment
-from ratesym.core.alphabets import looks_like_dna
 from ratesym.core.errors import RatesymError, located, notify
+from ratesym.data.alignment import Alignment
+from ratesym.data.alphabets import looks_like_dna
 from ratesym.io.fasta import fasta_records, named_sequences
 from ratesym.io.nexus import filled_from, parse_nexus
 from ratesym.io.phylip import HEADER, Records, parse_phylip

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from ratesym.core.errors import RatesymError, located, notify, shortened
-from ratesym.core.tree import Length, Tree
+from ratesym.data.tree import Length, Tree
 from ratesym.io.nexus import commands, unquoted
 from ratesym.io.numerals import NUMBER
 from ratesym.io.text import Source, read_text, source_name

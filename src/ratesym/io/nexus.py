@@ -5,9 +5,9 @@ import string
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ratesym.core.alignment import Alignment
-from ratesym.core.alphabets import ambiguity_code
 from ratesym.core.errors import RatesymError, listed, notify, shortened
+from ratesym.data.alignment import Alignment
+from ratesym.data.alphabets import ambiguity_code
 
 _QUOTED = r"'(?:[^']|'')*'"
 _SET = re.compile(r"\{([^{}]*)\}|\(([^()]*)\)")

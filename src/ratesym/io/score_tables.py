@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy
 
-from ratesym.core.alphabets import default_states
-from ratesym.core.arrays import unlabelled
 from ratesym.core.errors import RatesymError, notify, shortened
+from ratesym.data.alphabets import default_states
+from ratesym.data.tables import unlabelled
 from ratesym.io.numerals import NUMBER
 from ratesym.io.tables import parse_table
 

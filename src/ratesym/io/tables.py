@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from ratesym.core.alphabets import default_states, standard_alphabet
 from ratesym.core.errors import RatesymError
-from ratesym.core.labels import is_numbering, label_key, matched_labels
+from ratesym.data.alphabets import default_states, standard_alphabet
+from ratesym.data.labels import is_numbering, label_key, matched_labels
 from ratesym.io.brackets import TwoTables, pasted_matrix
 from ratesym.io.cells import SPLITTERS, Row, is_label, is_number, trimmed
 from ratesym.io.layouts import mirrored, side_by_side, unwrapped, with_worded_labels

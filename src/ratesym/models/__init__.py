@@ -1,1 +1,1 @@
-"""Continuous-time substitution models and their catalogue."""
+"""The `Model` facade, the catalogue, and ways to build models."""

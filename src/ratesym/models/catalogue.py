@@ -9,13 +9,13 @@ from itertools import combinations
 
 import sympy
 
-from ratesym.core.alphabets import DNA
 from ratesym.core.errors import RatesymError, notify, shortened, suggestion
+from ratesym.data.alphabets import DNA
 from ratesym.models.codons import codon_model
 from ratesym.models.files import paml_model, reversible_model
 from ratesym.models.lie_markov import BASES, PAIRINGS, lie_markov
 from ratesym.models.model import Model
-from ratesym.models.validation import MAX_STATES
+from ratesym.substitution.validation import MAX_STATES
 
 _PI = sympy.symbols("pi_A pi_C pi_G pi_T")
 _EQUAL = (1, 1, 1, 1)

@@ -3,10 +3,10 @@
 import sympy
 
 from ratesym.algebra.simplex import Simplex
-from ratesym.core.alphabets import BASE_PAIRS, DNA
 from ratesym.core.errors import RatesymError, listed, suggestion
-from ratesym.models.definition import Definition, with_diagonal
+from ratesym.data.alphabets import BASE_PAIRS, DNA
 from ratesym.models.model import Model
+from ratesym.substitution.definition import Definition, with_diagonal
 
 
 def genetic_code(code: int | str) -> dict[str, str]:

@@ -6,8 +6,8 @@ from pathlib import Path
 import sympy
 
 from ratesym.algebra.simplex import SUM_TOLERANCE
-from ratesym.core.alphabets import PROTEIN
 from ratesym.core.errors import RatesymError, located
+from ratesym.data.alphabets import PROTEIN
 from ratesym.io.paml import is_paml, parse_paml
 from ratesym.io.spreadsheets import read_table_text
 from ratesym.io.tables import parse_table

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import sympy
 
-from ratesym.core.alphabets import DNA
+from ratesym.data.alphabets import DNA
 from ratesym.models.model import Model
 
 _TABLE = json.loads(files("ratesym.models").joinpath("data", "lie_markov.json").read_text(encoding="utf-8"))

@@ -12,24 +12,22 @@ import sympy
 
 from ratesym.algebra.linear import flattened
 from ratesym.core.errors import RatesymError, shortened
+from ratesym.derive import histories, log_distances
+from ratesym.derive.distances import Estimator
+from ratesym.derive.eigenvalues import eigenvalues
+from ratesym.derive.identity import expected_identity, time_to_identity
+from ratesym.derive.patterns import pattern_probability
+from ratesym.derive.rates import holding_times, jump_chain, rates, scale
+from ratesym.derive.stationary import stationary
+from ratesym.derive.transition import transition, transition_recipe, unevaluated_transition
+from ratesym.derive.ts_tv_ratio import ts_tv_ratio
 from ratesym.formulas.formula import Formula, evaluate_to_digits
 from ratesym.formulas.proof import Proof
-from ratesym.models import (
-    composite,
-    equilibrium,
-    histories,
-    lie_closure,
-    log_distances,
-    lumping,
-    modifiers,
-    nesting,
-    reversibility,
-    spectral,
-    validation,
-)
-from ratesym.models.analysis import Analysis
-from ratesym.models.definition import Definition, t
-from ratesym.models.distances import Estimator
+from ratesym.models import modifiers
+from ratesym.prove import lie_closure, lumping, nesting, reversibility
+from ratesym.substitution import validation
+from ratesym.substitution.analysis import Analysis
+from ratesym.substitution.definition import Definition, t
 
 if TYPE_CHECKING:
     from ratesym.codegen.function import Function
@@ -144,60 +142,60 @@ class Model:
 
     @cached_property
     def _transition(self) -> Formula:
-        return spectral.transition(self.analysis)[0]
+        return transition(self.analysis)[0]
 
     def transition(self, closed_form: bool = True) -> Formula:
         """P(t) in closed form. Raises TooLargeError where that would be too large.
 
         Without `closed_form` its entries are only named, which is enough to differentiate or export it.
         """
-        return self._transition if closed_form else spectral.unevaluated_transition(self.analysis)
+        return self._transition if closed_form else unevaluated_transition(self.analysis)
 
     def lambdify(self, compiled: bool | None = None) -> Function:
         """P(t) as a NumPy function, whether or not it has a closed form. See `Formula.lambdify`."""
         from ratesym.codegen.function import Function
 
-        return Function(spectral.transition_recipe(self.analysis), "P", compiled)
+        return Function(transition_recipe(self.analysis), "P", compiled)
 
     def evalf(self, digits: int = 15, /, **values: Any) -> mpmath.matrix:
         """P(t) to any precision, whether or not it has a closed form."""
-        return evaluate_to_digits(spectral.transition_recipe(self.analysis), digits, values)
+        return evaluate_to_digits(transition_recipe(self.analysis), digits, values)
 
     def rates(self) -> Formula:
         """Q, with its scale named."""
-        return equilibrium.rates(self.analysis)
+        return rates(self.analysis)
 
     def stationary(self) -> Formula:
         """The stationary distribution: a vector, or a row for each of several closed classes."""
-        return equilibrium.stationary(self.analysis)
+        return stationary(self.analysis)
 
     def scale(self) -> Formula:
         """β: the factor that scales the matrix, as defined, to one substitution per unit time."""
-        return equilibrium.scale(self.analysis)
+        return scale(self.analysis)
 
     def eigenvalues(self) -> Formula:
         """Q's eigenvalues, with repeats, starting from 0."""
-        return spectral.eigenvalues(self.analysis)
+        return eigenvalues(self.analysis)
 
     def holding_times(self) -> Formula:
         """The mean of the exponential time spent in each state; infinite where the state absorbs."""
-        return equilibrium.holding_times(self.analysis)
+        return holding_times(self.analysis)
 
     def jump_chain(self) -> Formula:
         """The chance that a jump from each state goes to each other. An absorbing state stays put."""
-        return equilibrium.jump_chain(self.analysis)
+        return jump_chain(self.analysis)
 
     def ts_tv_ratio(self) -> Formula:
         """R: the expected number of transitions for each transversion, at stationarity."""
-        return equilibrium.ts_tv_ratio(self.analysis)
+        return ts_tv_ratio(self.analysis)
 
     def expected_identity(self) -> Formula:
         """The share of sites that are the same at times 0 and t, at stationarity."""
-        return composite.expected_identity(self.analysis)
+        return expected_identity(self.analysis)
 
     def time_to_identity(self) -> Formula:
         """The inverse of `expected_identity`, in the argument `identity`."""
-        return composite.time_to_identity(self.analysis)
+        return time_to_identity(self.analysis)
 
     def pattern_probability(self, tree: str) -> Formula:
         """The chance of one site's states at the tips of a tree, such as "((A:t1,G:t2):t3,C:t4)".
@@ -205,7 +203,7 @@ class Model:
         Tips are states, sets of states, or ? for any. The root is at stationarity. States at the root or at
         inner nodes are part of the pattern: the result is the chance of those and the tips together.
         """
-        return composite.pattern_probability(self.analysis, tree)
+        return pattern_probability(self.analysis, tree)
 
     def expected_counts(self, changes: histories.Changes = None) -> Formula:
         """The mean number of changes on a branch of length t, by the states at its start and end.

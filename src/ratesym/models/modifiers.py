@@ -11,9 +11,9 @@ from ratesym.algebra.substitution import substituted as at_values
 from ratesym.algebra.substitution import within_limits
 from ratesym.core.errors import RatesymError, listed, located
 from ratesym.core.names import Namer, spelled
-from ratesym.models import validation
-from ratesym.models.analysis import Analysis
-from ratesym.models.definition import Definition, t, with_diagonal
+from ratesym.substitution import validation
+from ratesym.substitution.analysis import Analysis
+from ratesym.substitution.definition import Definition, t, with_diagonal
 
 
 def _value(definition: Definition, given: object) -> sympy.Expr:

@@ -1,1 +1,1 @@
-"""Work on aligned sequences: distances and simulation."""
+"""Distances, parsimony, likelihood, tree search and simulation."""

@@ -9,7 +9,7 @@ from functools import lru_cache
 import mpmath
 import numpy
 
-from ratesym.codegen.runtime import Vector
+from ratesym.core.arrays import Vector
 
 
 def _series(shape: float, x: float) -> tuple[float, float]:

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy
 
-from ratesym.chains.sampling import Sampler, States, generator
-from ratesym.codegen.runtime import Vector
-from ratesym.core.alignment import Alignment
 from ratesym.core.arguments import whole_number
-from ratesym.core.arrays import stochastic
+from ratesym.core.arrays import Vector, stochastic
 from ratesym.core.errors import RatesymError, listed
-from ratesym.core.states import state_index
-from ratesym.core.tree import notify_of_negative_lengths
+from ratesym.core.random import as_rng
+from ratesym.data.alignment import Alignment
+from ratesym.data.states import state_index
+from ratesym.data.tree import notify_of_negative_lengths
 from ratesym.io.newick import as_tree
+from ratesym.markov.sampling import Sampler, States
 from ratesym.models.catalogue import as_model
 from ratesym.models.model import Model
 from ratesym.phylo.gamma import gamma_categories
@@ -43,28 +43,28 @@ def _numbers(given: str | Model, values: dict[str, Any]) -> tuple[Model, Vector]
     return model, model.rates().lambdify()()
 
 
-def _first_states(model: Model, start: str | None, count: int, chooser: numpy.random.Generator) -> States:
+def _first_states(model: Model, start: str | None, count: int, rng: numpy.random.Generator) -> States:
     if start is not None:
         return numpy.full(count, state_index(model, start), numpy.int32)
     model.analysis.require_one_class("start at stationarity, so name a state to start in")
-    return Sampler(model.stationary().lambdify()()[None]).step(numpy.zeros(count, numpy.int32), chooser)
+    return Sampler(model.stationary().lambdify()()[None]).step(numpy.zeros(count, numpy.int32), rng)
 
 
-def _site_rates(model: Model, sites: int, categories: int | None, chooser: numpy.random.Generator) -> Vector:
+def _site_rates(model: Model, sites: int, categories: int | None, rng: numpy.random.Generator) -> Vector:
     definition, rates = model.definition, numpy.ones(sites)
     if categories is not None and definition.shape is None:
         raise RatesymError("Rate categories need a model with +G.")
     if definition.shape is not None:
         shape = float(definition.shape)
         if categories is None:
-            rates = chooser.gamma(shape, 1 / shape, sites)
+            rates = rng.gamma(shape, 1 / shape, sites)
         else:
-            rates = chooser.choice(
+            rates = rng.choice(
                 gamma_categories(shape, whole_number(categories, "The number of categories", 1, 1000))[0],
                 sites,
             )
     if share := float(definition.invariant):
-        rates *= (chooser.random(sites) >= share) / (1 - share)
+        rates *= (rng.random(sites) >= share) / (1 - share)
     return rates
 
 
@@ -75,20 +75,20 @@ def simulate_history(
 
     It starts at stationarity unless `start` is given. With +G or +I, the site's rate is drawn first.
     """
-    (model, rates), chooser = _numbers(model, values), generator(seed)
+    (model, rates), rng = _numbers(model, values), as_rng(seed)
     if not (isinstance(t, int | float) and 0 <= t < math.inf):
         raise RatesymError(f"The time must be a finite number that is not negative, not {t!r}.")
-    leaving = abs(rates.diagonal()) * _site_rates(model, 1, None, chooser)[0]
+    leaving = abs(rates.diagonal()) * _site_rates(model, 1, None, rng)[0]
     if leaving.all() and t * leaving.min() > MAX_JUMPS:
         raise RatesymError(f"The history would have more than {MAX_JUMPS:,} jumps.")
     jumps = Sampler(model.jump_chain().lambdify()())
-    paths, times, batch = [_first_states(model, start, 1, chooser)], [numpy.zeros(1)], 16
+    paths, times, batch = [_first_states(model, start, 1, rng)], [numpy.zeros(1)], 16
     while times[-1][-1] <= t:
         if (batch := 2 * batch) > 2 * MAX_JUMPS:
             raise RatesymError(f"The history has more than {MAX_JUMPS:,} jumps.")
-        path = jumps.walk(paths[-1][-1], batch, chooser)
+        path = jumps.walk(paths[-1][-1], batch, rng)
         with numpy.errstate(divide="ignore"):
-            waits = chooser.standard_exponential(batch) / leaving[path[:-1]]
+            waits = rng.standard_exponential(batch) / leaving[path[:-1]]
         paths.append(path[1:])
         times.append(times[-1][-1] + waits.cumsum())
     kept = int(numpy.searchsorted(entered := numpy.concatenate(times), t, side="right"))
@@ -103,9 +103,9 @@ class _Evolver:
     So short branches touch few sites, and any law of rates across sites costs the same.
     """
 
-    def __init__(self, rates: Vector, site_rates: Vector, chooser: numpy.random.Generator) -> None:
+    def __init__(self, rates: Vector, site_rates: Vector, rng: numpy.random.Generator) -> None:
         fastest = -rates.diagonal().min() or 1.0
-        self._speeds, self._chooser = site_rates * fastest, chooser
+        self._speeds, self._rng = site_rates * fastest, rng
         self._edges = self._speeds.cumsum()
         self._power = numpy.maximum(numpy.eye(len(rates)) + rates / fastest, 0.0)
         self._samplers: list[Sampler] = []
@@ -118,21 +118,21 @@ class _Evolver:
         return self._samplers[bit]
 
     def evolved(self, states: States, length: float) -> States:
-        chooser, expected = self._chooser, self._edges[-1] * length
+        rng, expected = self._rng, self._edges[-1] * length
         if expected < len(states) / 2:
-            points = numpy.sort(chooser.random(chooser.poisson(expected))) * self._edges[-1]
+            points = numpy.sort(rng.random(rng.poisson(expected))) * self._edges[-1]
             sites, steps = numpy.unique(
                 numpy.searchsorted(self._edges[:-1], points, side="right"), return_counts=True
             )
         else:
             sites, steps = (
                 numpy.arange(len(states)),
-                chooser.poisson(numpy.minimum(self._speeds * length, _MOST_EXPECTED_JUMPS)),
+                rng.poisson(numpy.minimum(self._speeds * length, _MOST_EXPECTED_JUMPS)),
             )
         result = states.copy()
         for bit in range(int(steps.max(initial=0)).bit_length()):
             moved = sites[steps >> bit & 1 == 1]
-            result[moved] = self._sampler(bit).step(result[moved], chooser)
+            result[moved] = self._sampler(bit).step(result[moved], rng)
         return result
 
 
@@ -199,16 +199,16 @@ def simulate_alignment(
     <Alignment of 2 sequences and 50 sites>
     """
     model, rates = _numbers(model_along_tree(model, start, scaled), values)
-    tree, chooser, spellings = as_tree(tree), generator(seed), _spellings(model.states)
+    tree, rng, spellings = as_tree(tree), as_rng(seed), _spellings(model.states)
     sites = whole_number(sites, "The number of sites", 1, MAX_LETTERS // (len(tree.tips) + 50))
     if None in tree.lengths[1:]:
         raise RatesymError(
             f"The branch above {tree.labels[tree.lengths.index(None, 1)] or 'an inner node'} has no length."
         )
     notify_of_negative_lengths(tree)
-    evolver = _Evolver(rates, _site_rates(model, sites, categories, chooser), chooser)
+    evolver = _Evolver(rates, _site_rates(model, sites, categories, rng), rng)
     waiting, sequences = Counter(tree.parents), []
-    inner = {0: _first_states(model, start, sites, chooser)}
+    inner = {0: _first_states(model, start, sites, rng)}
     for node, parent in enumerate(tree.parents[1:], start=1):
         states = evolver.evolved(inner[parent], max(tree.lengths[node], 0.0))
         waiting[parent] -= 1

@@ -6,8 +6,8 @@ import numpy
 import sympy
 
 from ratesym.core.errors import RatesymError, shortened
-from ratesym.models.definition import Definition
 from ratesym.models.model import Model
+from ratesym.substitution.definition import Definition
 
 _DIGITS = 40
 _STEP = sympy.Float("1e-15", _DIGITS)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 from ratesym.core.errors import RatesymError
-from ratesym.core.tree import Tree
+from ratesym.data.tree import Tree
 from ratesym.io.newick import as_tree
 from ratesym.plots.figures import literal, new_figure
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from ratesym.codegen.runtime import Vector
-from ratesym.core.alignment import Alignment
-from ratesym.core.alphabets import PROTEIN
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, located, notify
 from ratesym.core.progress import with_progress
+from ratesym.data.alignment import Alignment
+from ratesym.data.alphabets import PROTEIN
+from ratesym.data.encoding import Codes, residues
 from ratesym.io.alignments import MAX_FILE_BYTES, as_alignment, parse_alignment
 from ratesym.io.text import read_text, source_name
-from ratesym.phylo.encoding import Codes, residues
 from ratesym.scoring.matrix import ScoreMatrix, from_odds
 
 MAX_SEQUENCES = 10_000

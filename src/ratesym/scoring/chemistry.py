@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy
 
-from ratesym.core.alphabets import PROTEIN
 from ratesym.core.errors import RatesymError
+from ratesym.data.alphabets import PROTEIN
 from ratesym.models.codons import genetic_code
 from ratesym.scoring.matrix import ScoreMatrix
 

@@ -7,13 +7,13 @@ import numpy
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from ratesym.codegen.runtime import Vector
-from ratesym.core.alignment import Alignment
-from ratesym.core.alphabets import PROTEIN
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
-from ratesym.phylo.encoding import Codes, residues
-from ratesym.phylo.pair_tables import pair_tables
-from ratesym.phylo.parsimony import MAX_SEQUENCES, Parsimony, best_trees, mean_substitutions
+from ratesym.data.alignment import Alignment
+from ratesym.data.alphabets import PROTEIN
+from ratesym.data.encoding import Codes, residues
+from ratesym.phylo.distances.pair_tables import pair_tables
+from ratesym.phylo.parsimony.search import MAX_SEQUENCES, Parsimony, best_trees, mean_substitutions
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,14 +10,14 @@ import sympy
 from ratesym.checks.composite import AreLogOdds
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed
+from ratesym.derive.transition import premises, transition_or_name
 from ratesym.formulas.formula import Formula
 from ratesym.io.expressions import exact
 from ratesym.models.catalogue import as_model
-from ratesym.models.composite import premises, transition_or_name
-from ratesym.models.definition import t as time_symbol
 from ratesym.models.model import Model
 from ratesym.scoring.matrix import ScoreMatrix, from_odds
 from ratesym.scoring.units import parse_units
+from ratesym.substitution.definition import t as time_symbol
 
 
 def _check_law(model: Model) -> None:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy
 
-from ratesym.codegen.runtime import Vector
-from ratesym.core.alphabets import DNA, PROTEIN, RNA, standard_alphabet
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, notify
+from ratesym.data.alphabets import DNA, PROTEIN, RNA, standard_alphabet
 from ratesym.scoring.units import Units, parse_units
 
 _MERGED = {"B": "ND", "Z": "QE"}

@@ -11,21 +11,21 @@ import numpy
 import scipy.linalg
 
 from ratesym.chains.floating import FloatChain
-from ratesym.codegen.runtime import Vector
-from ratesym.core.alphabets import PROTEIN
-from ratesym.core.arrays import stochastic, unlabelled
+from ratesym.core.arrays import Vector, stochastic
 from ratesym.core.errors import RatesymError, listed, located, notify
 from ratesym.core.progress import with_progress
+from ratesym.data.alphabets import PROTEIN
+from ratesym.data.tables import unlabelled
 from ratesym.io.alignments import as_alignment
 from ratesym.io.spreadsheets import read_table_text
 from ratesym.io.tables import parse_table
 from ratesym.io.text import source_name
 from ratesym.models.model import Model
-from ratesym.models.validation import state_names
-from ratesym.phylo.parsimony import EXACT_UP_TO
+from ratesym.phylo.parsimony.search import EXACT_UP_TO
 from ratesym.scoring.blosum import as_list
 from ratesym.scoring.families import Family, families_in
 from ratesym.scoring.matrix import ScoreMatrix, from_odds
+from ratesym.substitution.validation import state_names
 
 _ONE_PERCENT = 0.01
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy
 
 from ratesym.chains.sequences import background as named_background
-from ratesym.core.alphabets import DNA, PROTEIN
 from ratesym.core.errors import RatesymError, listed, located, suggestion
+from ratesym.data.alphabets import DNA, PROTEIN
 from ratesym.io.score_tables import parse_scores, parse_shares, stated_background, table_of
 from ratesym.io.spreadsheets import read_table_text
 from ratesym.io.text import source_name

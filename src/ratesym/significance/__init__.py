@@ -1,1 +1,1 @@
-"""Pairwise alignment, and how surprising its score is."""
+"""λ, K, E-values, shuffle tests and database search."""

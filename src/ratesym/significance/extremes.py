@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy
 
-from ratesym.codegen.runtime import Vector
+from ratesym.core.arrays import Vector
 
 
 def fit_bins(

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from ratesym.codegen.runtime import Vector
+from ratesym.alignment.batches import Batch, Scorer
+from ratesym.alignment.scheme import Codes, Scheme
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
-from ratesym.significance.batches import Batch, Scorer
-from ratesym.significance.edges import Lengths
 from ratesym.significance.extremes import edges_between, fit_bins
-from ratesym.significance.scheme import Codes, Scheme
+from ratesym.significance.length_correction import Lengths
 from ratesym.significance.ungapped import ungapped_k
 
 # Over BLAST's tables, the global score's fall for each residue, times a local alignment's residues for each

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy
 
-from ratesym.chains.sampling import Sampler
+from ratesym.alignment.scheme import Codes, Scheme
 from ratesym.chains.sequences import SequenceModel, fit_sequence_model
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, listed, shortened
-from ratesym.core.jit import module_kernel
-from ratesym.significance.scheme import Codes, Scheme
+from ratesym.jit.compiling import module_kernel
+from ratesym.markov.sampling import Sampler
 
 NULLS = ("shuffle", "window", "pairs", "background", "markov", "reverse")
 Maker = Callable[[int, numpy.random.Generator], Codes]

@@ -5,13 +5,13 @@ from typing import Any
 from numpy import int64, uint8, zeros
 
 
-def shuffle(items: Any, chooser: Any) -> None:
+def shuffle(items: Any, rng: Any) -> None:
     for last in range(len(items) - 1, 0, -1):
-        other = int(chooser.random() * (last + 1))
+        other = int(rng.random() * (last + 1))
         items[last], items[other] = items[other], items[last]
 
 
-def keep_pairs(sequence: Any, chooser: Any, out: Any) -> None:
+def keep_pairs(sequence: Any, rng: Any, out: Any) -> None:
     """A uniform Euler trail through the graph of adjacent pairs (Altschul & Erickson 1985).
 
     The last exits from the letters must form a tree towards the final letter. Wilson's walk draws one.
@@ -29,7 +29,7 @@ def keep_pairs(sequence: Any, chooser: Any, out: Any) -> None:
     for origin in sequence:
         letter = origin
         while not in_tree[letter]:
-            exits[letter] = starts[letter] + int(chooser.random() * (ends[letter] - starts[letter]))
+            exits[letter] = starts[letter] + int(rng.random() * (ends[letter] - starts[letter]))
             letter = successors[exits[letter]]
         letter = origin
         while not in_tree[letter]:
@@ -39,17 +39,17 @@ def keep_pairs(sequence: Any, chooser: Any, out: Any) -> None:
         if in_tree[code] and code != sequence[-1]:
             last -= 1
             successors[exits[code]], successors[last] = successors[last], successors[exits[code]]
-        shuffle(successors[starts[code] : last], chooser)
+        shuffle(successors[starts[code] : last], rng)
     for site in range(1, len(sequence)):
         out[site] = successors[starts[out[site - 1]]]
         starts[out[site - 1]] += 1
 
 
-def permute(sequence: Any, window: int, chooser: Any, out: Any) -> None:
+def permute(sequence: Any, window: int, rng: Any, out: Any) -> None:
     """Each row of `out` holds the sequence, and is shuffled. A window of 0 asks to keep pairs."""
     for row in range(len(out)):
         if window:
             for start in range(0, len(sequence), window):
-                shuffle(out[row, start : start + window], chooser)
+                shuffle(out[row, start : start + window], rng)
         else:
-            keep_pairs(sequence, chooser, out[row])
+            keep_pairs(sequence, rng, out[row])

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from ratesym.codegen.runtime import Vector
+from ratesym.alignment.batches import Batch, Scorer
+from ratesym.alignment.database import Part, in_parts
+from ratesym.alignment.defaults import scheme_for
+from ratesym.alignment.molecules import report_dna_queries
+from ratesym.alignment.repeats import Masker
+from ratesym.alignment.scheme import Codes, Scheme
+from ratesym.alignment.strands import on_strand, strands_of
+from ratesym.alignment.tracing import PairAlignment, plain, sweep_kernel, unmasked_alignment
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, notify, shortened
 from ratesym.core.parallel import in_threads, thread_count
 from ratesym.io.fasta import named_sequences
-from ratesym.significance.batches import Batch, Scorer
-from ratesym.significance.database import Part, in_parts
-from ratesym.significance.defaults import scheme_for
-from ratesym.significance.molecules import report_dna_queries
-from ratesym.significance.repeats import Masker
-from ratesym.significance.scheme import Codes, Scheme
 from ratesym.significance.statistics import KarlinAltschul, statistics_of
-from ratesym.significance.strands import on_strand, strands_of
-from ratesym.significance.tracing import PairAlignment, plain, sweep_kernel, unmasked_alignment
 
 _QUERIES_AT_ONCE = 4
 # This much of the database says whether it is DNA.

@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy
 
-from ratesym.chains.sampling import generator
-from ratesym.codegen.runtime import Vector
+from ratesym.alignment.batches import Batch, Scorer
+from ratesym.alignment.blast import tabulated_constants
+from ratesym.alignment.pairwise import Pair, prepared_pair
+from ratesym.alignment.scheme import Scheme
+from ratesym.alignment.tracing import plain
 from ratesym.core.arguments import whole_number
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, notify
 from ratesym.core.parallel import in_threads
 from ratesym.core.progress import with_progress
-from ratesym.significance.batches import Batch, Scorer
-from ratesym.significance.blast import tabulated_constants
-from ratesym.significance.edges import Lengths
+from ratesym.core.random import as_rng
 from ratesym.significance.extremes import Gumbel, fit_gumbel
 from ratesym.significance.gapped import RandomPairs, chance_lengths
+from ratesym.significance.length_correction import Lengths
 from ratesym.significance.nulls import null_maker
-from ratesym.significance.pairwise import Pair, prepared_pair
-from ratesym.significance.scheme import Scheme
-from ratesym.significance.tracing import plain
 
 MAX_SHUFFLES = 10**8
 MAX_CELLS = 10**14
@@ -136,7 +136,7 @@ def tested(pair: Pair, shuffles: int, seed: Any, threads: int, null: Any, window
     strands = Batch.of(list(pair.first_codes.values()))
     # Each part has its own stream of random numbers, so threads cannot change the result.
     size = 64 * min(max(2 * 10**6 // (len(pair.first) * len(pair.second)), 1), 16)
-    root = generator(seed).integers(2**63)
+    root = as_rng(seed).integers(2**63)
     starts = range(0, count, size)
 
     def part(start: int) -> Vector:
@@ -174,7 +174,7 @@ def _is_local(scheme: Scheme) -> bool:
     """Whether chance alignments stay short, without which scores do not follow Gumbel's law."""
     try:
         if Lengths.of(scheme) and scheme.has_gaps and not tabulated_constants(scheme):
-            chance_lengths(scheme, RandomPairs(scheme.matrix.background, generator(0)))
+            chance_lengths(scheme, RandomPairs(scheme.matrix.background, as_rng(0)))
     except RatesymError as error:
         notify(f"No Gumbel law is fitted. {error}")
         return False

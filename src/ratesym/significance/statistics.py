@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy
 
-from ratesym.chains.sampling import generator
-from ratesym.codegen.runtime import Vector
+from ratesym.alignment.blast import tabulated_constants
+from ratesym.alignment.defaults import scheme_for
+from ratesym.alignment.scheme import Scheme
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, shortened
+from ratesym.core.random import as_rng
 from ratesym.scoring.matrix import positive_roots
-from ratesym.significance.blast import tabulated_constants
-from ratesym.significance.defaults import scheme_for
-from ratesym.significance.edges import Lengths
 from ratesym.significance.extremes import log_p_of_log_e
 from ratesym.significance.gapped import estimate
-from ratesym.significance.scheme import Scheme
+from ratesym.significance.length_correction import Lengths
 from ratesym.significance.ungapped import closed_form_lambda, ungapped_k
 
 PRECISION = 0.0062
@@ -173,7 +173,7 @@ def statistics_of(
     scheme: Scheme, seed: Any, tabulated: bool = True, precision: float = PRECISION
 ) -> KarlinAltschul:
     plain = Lengths.of(scheme)
-    rng = generator(seed)
+    rng = as_rng(seed)
     if not (isinstance(precision, float) and 0 < precision < 1):
         raise RatesymError(f"The precision must be between 0 and 1, not {shortened(repr(precision))}.")
     if not scheme.has_gaps:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy
 
-from ratesym.codegen.runtime import Vector
+from ratesym.alignment.scheme import common_step
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
 from ratesym.scoring.matrix import ScoreMatrix
-from ratesym.significance.scheme import common_step
 
 _FINEST_STEP_NATS = 2e-5
 _MAX_DEGREE = 12

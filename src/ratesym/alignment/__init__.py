@@ -1,0 +1,1 @@
+"""Aligning two sequences, and scoring many pairs at once."""

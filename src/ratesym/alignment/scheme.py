@@ -1,0 +1,184 @@
+"""A score matrix with gap costs, in the form that the kernels take."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from ratesym.core.arrays import Vector
+from ratesym.core.errors import RatesymError, listed, notify, shortened
+from ratesym.data.alphabets import DNA, PROTEIN
+from ratesym.scoring.matrix import ScoreMatrix, with_mean_letter
+
+Codes = NDArray[numpy.uint8]
+
+_IGNORED = b" \t\r\n-.0123456789"
+_UNKNOWN = 255
+_FINEST = 10**4
+# For each standard alphabet: the letter for any residue, what U is, and the other letters of sequences.
+_AMBIGUOUS = {DNA: ("N", "T", "RYSWKMBDHVX?"), PROTEIN: ("X", "C", "BZJO*?")}
+
+
+def common_step(values: Vector) -> float | None:
+    """The largest number of which all are whole multiples, unless it is a very small part of them."""
+    if (values == values.round()).all():
+        return float(math.gcd(*map(int, set(values.flat)))) or 1.0
+    largest, parts = float(abs(values).max()), 1
+    for value in set((values / largest).flat):
+        ratio = Fraction(value).limit_denominator(_FINEST)
+        parts = math.lcm(parts, ratio.denominator)
+        if abs(ratio - value) > 1e-14 or parts > _FINEST:
+            return None
+    return largest / parts
+
+
+def as_text(sequence: Any) -> str:
+    """From text, bytes, or Biopython's Seq or record."""
+    sequence = getattr(sequence, "seq", sequence)
+    if isinstance(sequence, str):
+        return sequence
+    if not isinstance(sequence, bytes) and not hasattr(sequence, "__bytes__"):
+        raise RatesymError(f"Expected a sequence as text, not {shortened(repr(sequence))}.")
+    return bytes(sequence).decode(errors="replace")
+
+
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """A gap of k residues costs gap_open + k·gap_extend. An infinite gap_open forbids gaps."""
+
+    matrix: ScoreMatrix
+    gap_open: float
+    gap_extend: float
+
+    @property
+    def has_gaps(self) -> bool:
+        return self.gap_open < math.inf
+
+    def __str__(self) -> str:
+        if not self.has_gaps:
+            return f"{self.matrix.name}, without gaps"
+        return (
+            f"{self.matrix.name}; a gap of k residues costs {self.gap_open:g} + {self.gap_extend:g}·k, "
+            "as in BLAST"
+        )
+
+    @cached_property
+    def wildcard(self) -> str:
+        """The letter for any residue, in DNA and proteins."""
+        return _AMBIGUOUS.get(self.matrix.alphabet, [""])[0]
+
+    @cached_property
+    def letters(self) -> str:
+        """The matrix's, and a letter for any residue if it has none."""
+        own = "".join(self.matrix.letters)
+        return own if self.wildcard in own else own + self.wildcard
+
+    @cached_property
+    def step(self) -> float | None:
+        """Every score is a multiple of this."""
+        gaps = [self.gap_open, self.gap_extend] if self.has_gaps else []
+        return common_step(numpy.append(self.matrix.table, gaps))
+
+    def in_steps(self, scores: Any) -> Any:
+        """Whole numbers where there is a step, so that sums and ties are exact."""
+        return numpy.round(scores / self.step) if self.step else scores
+
+    def from_steps(self, steps: Any) -> Any:
+        if self.step and abs(1 / self.step - (parts := round(1 / self.step))) < 1e-13 * parts:
+            return steps / parts  # Three tenths is not 3 times 0.1.
+        return steps * (self.step or 1.0)
+
+    @cached_property
+    def table(self) -> Vector:
+        """In steps, over `letters`. An added letter has the mean score, rounded down."""
+        table = self.in_steps(self.matrix.table)
+        if len(table) == len(self.letters):
+            return table
+        return with_mean_letter(table, self.matrix.background, is_whole=bool(self.step))
+
+    @cached_property
+    def masking(self) -> "Scheme":
+        """The same scheme, for codes of which some are masked."""
+        return _MaskingScheme(self.matrix, self.gap_open, self.gap_extend)
+
+    def is_masked(self, codes: Codes) -> NDArray[numpy.bool_]:
+        return codes >= len(self.letters)
+
+    @cached_property
+    def costs(self) -> tuple[float, float]:
+        """To open and to extend a gap, in steps."""
+        return float(self.in_steps(self.gap_open)), float(self.in_steps(self.gap_extend))
+
+    @cached_property
+    def _translation(self) -> tuple[bytes, dict[str, str]]:
+        wildcard, meaning_of_u, others = _AMBIGUOUS.get(self.matrix.alphabet, ("", "", ""))
+        stand_ins = dict.fromkeys(others, wildcard) | ({"U": meaning_of_u} if wildcard else {})
+        stand_ins = {letter: other for letter, other in stand_ins.items() if letter not in self.letters}
+        codes = bytearray([_UNKNOWN] * 256)
+        for spell in (str.lower, str.upper, str):
+            for letter, meaning in (stand_ins | {letter: letter for letter in self.letters}).items():
+                codes[ord(spell(letter))] = self.letters.index(meaning)
+        return bytes(codes), stand_ins
+
+    @cached_property
+    def _ignored(self) -> bytes:
+        return _IGNORED.translate(None, self.letters.encode())
+
+    def cleaned(self, sequence: str) -> bytes:
+        """Without gaps, spaces and numbering, and in upper case unless case tells letters apart."""
+        text = sequence.encode(errors="replace").translate(None, self._ignored)
+        return text.upper() if self.letters == self.letters.upper() else text
+
+    @cached_property
+    def _known(self) -> bytes:
+        return bytes(byte for byte, code in enumerate(self._translation[0]) if code != _UNKNOWN)
+
+    def strays(self, text: bytes) -> str:
+        """The characters of cleaned text that cannot be scored."""
+        return text.translate(None, self._known).decode(errors="replace")
+
+    def encoded(self, text: bytes) -> Codes:
+        """Positions in `letters`, of cleaned text."""
+        codes = text.translate(self._translation[0])
+        if (site := codes.find(_UNKNOWN)) >= 0:
+            raise RatesymError(
+                f"{self.strays(text)[0]!r}, at residue {site + 1}, is not a letter of {self.matrix.name}, "
+                f"which has {listed(self.matrix.letters, 30)}. Remove or replace it."
+            )
+        return numpy.frombuffer(bytearray(codes), numpy.uint8)
+
+    def report_stand_ins(self, text: bytes) -> None:
+        """Say which letters of cleaned text are scored as others."""
+        found: dict[str, list[str]] = {}
+        for letter, meaning in self._translation[1].items():
+            if meaning != "T" and letter.encode() in text:
+                found.setdefault(meaning, []).append(letter)
+        for meaning, letters in found.items():
+            subject = "it is" if len(letters) == 1 else "they are"
+            notify(f"{self.matrix.name} has no {listed(letters)}, so {subject} scored as {meaning}.")
+
+    def composition(self, codes: Codes) -> Vector:
+        """Frequencies over the alphabet, without masked residues. A code for several is the background."""
+        background = self.matrix.background
+        counts = numpy.bincount(codes, minlength=len(self.letters))[: len(self.letters)]
+        if not counts.any():
+            return background
+        return (counts[: len(background)] + counts[len(background) :].sum() * background) / counts.sum()
+
+
+class _MaskingScheme(Scheme):
+    """A masked residue's code is its own plus the number of letters.
+
+    It can lose points but not gain them (Frith 2011, "gentle masking"). So an alignment of homologues runs
+    through their repeat, and no score is higher than without masking.
+    """
+
+    @cached_property
+    def table(self) -> Vector:
+        plain = Scheme(self.matrix, self.gap_open, self.gap_extend).table
+        capped = numpy.minimum(plain, 0.0)
+        return numpy.block([[plain, capped], [capped, capped]])

@@ -1,0 +1,28 @@
+"""The two strands of DNA."""
+
+from ratesym.alignment.scheme import Scheme
+from ratesym.core.errors import RatesymError, listed, shortened
+from ratesym.data.alphabets import DNA
+
+_CHOICES = {"both": ("plus", "minus"), "plus": ("plus",), "minus": ("minus",)}
+_COMPLEMENT = bytes.maketrans(b"ACGTURYKMBDHV", b"TGCAAYRMKVHDB")
+
+
+def strands_of(scheme: Scheme, strand: str = "both") -> tuple[str, ...]:
+    """The strands to try. Anything but DNA has only the plus strand."""
+    if str(strand).lower() not in _CHOICES:
+        raise RatesymError(f"The strand must be one of {listed(_CHOICES)}, not {shortened(repr(strand))}.")
+    if scheme.matrix.alphabet == DNA:
+        return _CHOICES[strand.lower()]
+    if strand.lower() == "minus":
+        raise RatesymError(f"Only DNA has a minus strand, and {scheme.matrix.name} is not for DNA.")
+    return _CHOICES["plus"]
+
+
+def on_strand(text: bytes, strand: str) -> bytes:
+    """The text itself, or its reverse complement."""
+    if strand == "plus":
+        return text
+    other = text.translate(_COMPLEMENT)[::-1]
+    is_rna = b"U" in text and b"T" not in text
+    return other.replace(b"T", b"U") if is_rna else other

@@ -1,0 +1,1 @@
+"""Alphabets, alignments, trees and site patterns."""

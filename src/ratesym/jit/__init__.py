@@ -1,0 +1,1 @@
+"""Compiling, its cache, and vector types. Only this package knows numba."""

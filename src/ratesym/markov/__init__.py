@@ -1,0 +1,1 @@
+"""Markov processes in floating point: transition matrices, powers, stationary distributions and sampling."""

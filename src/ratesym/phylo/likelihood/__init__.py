@@ -1,0 +1,1 @@
+"""The likelihood of a tree, and fitting its parameters and branch lengths."""

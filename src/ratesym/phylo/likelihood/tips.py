@@ -1,0 +1,39 @@
+"""Matching the tips of a given tree to the sequences of an alignment."""
+
+from dataclasses import replace
+
+from ratesym.core.errors import notify
+from ratesym.data.tree import Tree
+
+
+def tip_spellings(names: tuple[str, ...]) -> dict[str, int]:
+    """Each sequence's position, by its name. Newick writes a space as an underscore, so that serves too."""
+    underscored = {name.replace(" ", "_"): k for k, name in enumerate(names)}
+    return underscored | {name: k for k, name in enumerate(names)}
+
+
+def matched_tree(tree: Tree[float], names: tuple[str, ...], kept: tuple[str, ...]) -> Tree[float]:
+    """The tree with any numbered tips named, and without the sequences of `names` that are not `kept`."""
+    tree = _with_numbers_named(tree, names)
+    positions = tip_spellings(names)
+    left_out = set(names) - set(kept)
+    labels = {label for label, position in positions.items() if names[position] in left_out}
+    dropped = {tip for tip in tree.tips if tree.labels[tip] in labels}
+    return tree.without(dropped) if 0 < len(dropped) < len(tree.tips) else tree
+
+
+def _with_numbers_named(tree: Tree[float], names: tuple[str, ...]) -> Tree[float]:
+    """PAML numbers tips by the alignment's order. That is not assumed if a number names another sequence."""
+    by_number = {str(k): name for k, name in enumerate(names, start=1)}
+    if sorted(tree.tip_names) != sorted(by_number) or set(names) == by_number.keys():
+        return tree
+    if any(by_number.get(name, name) != name for name in names):
+        return tree
+    notify(
+        f"The tree's tips are numbered 1 to {len(names)}, so they were matched to the sequences by "
+        f"position: 1 is {names[0]}, and {len(names)} is {names[-1]}."
+    )
+    labels = list(tree.labels)
+    for tip in tree.tips:
+        labels[tip] = by_number[labels[tip]]
+    return replace(tree, labels=tuple(labels))
