@@ -73,7 +73,7 @@ class _Strays:
         self._count += 1
         changes = {}
         for character in dict.fromkeys(strays):
-            stand_in = self._scheme.wildcard if character in string.ascii_letters else ""
+            stand_in = self._scheme.alphabet.wildcard if character in string.ascii_letters else ""
             changes[ord(character)] = stand_in
             (self._replaced if stand_in else self._skipped).setdefault(character, name)
         return text.decode().translate(changes).encode()
@@ -85,7 +85,7 @@ class _Strays:
         message = f"In the {source}, {sequences} characters that {self._scheme.matrix.name} lacks."
         for action, seen in (
             ("Skipped", self._skipped),
-            (f"Scored as {self._scheme.wildcard}", self._replaced),
+            (f"Scored as {self._scheme.alphabet.wildcard}", self._replaced),
         ):
             if seen:
                 places = (f"{character!r} (first in {shortened(name)})" for character, name in seen.items())

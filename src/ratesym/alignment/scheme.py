@@ -4,30 +4,29 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, SupportsBytes
 
 import numpy
 from numpy.typing import NDArray
 
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, notify, shortened
-from ratesym.data.alphabets import DNA, PROTEIN
+from ratesym.data.alphabets import Alphabet
+from ratesym.data.inputs import SequenceLike
 from ratesym.scoring.matrix import ScoreMatrix, with_mean_letter
 
 Codes = NDArray[numpy.uint8]
 
-_IGNORED = b" \t\r\n-.0123456789"
 _UNKNOWN = 255
 _FINEST = 10**4
-# For each standard alphabet: the letter for any residue, what U is, and the other letters of sequences.
-_AMBIGUOUS = {DNA: ("N", "T", "RYSWKMBDHVX?"), PROTEIN: ("X", "C", "BZJO*?")}
 
 
 def common_step(values: Vector) -> float | None:
     """The largest number of which all are whole multiples, unless it is a very small part of them."""
     if (values == values.round()).all():
         return float(math.gcd(*map(int, set(values.flat)))) or 1.0
-    largest, parts = float(abs(values).max()), 1
+    largest = float(abs(values).max())
+    parts = 1
     for value in set((values / largest).flat):
         ratio = Fraction(value).limit_denominator(_FINEST)
         parts = math.lcm(parts, ratio.denominator)
@@ -36,14 +35,14 @@ def common_step(values: Vector) -> float | None:
     return largest / parts
 
 
-def as_text(sequence: Any) -> str:
+def as_text(sequence: SequenceLike) -> str:
     """From text, bytes, or Biopython's Seq or record."""
-    sequence = getattr(sequence, "seq", sequence)
-    if isinstance(sequence, str):
-        return sequence
-    if not isinstance(sequence, bytes) and not hasattr(sequence, "__bytes__"):
-        raise RatesymError(f"Expected a sequence as text, not {shortened(repr(sequence))}.")
-    return bytes(sequence).decode(errors="replace")
+    letters = getattr(sequence, "seq", sequence)
+    if isinstance(letters, str):
+        return letters
+    if not isinstance(letters, SupportsBytes):
+        raise RatesymError(f"Expected a sequence as text, not {shortened(repr(letters))}.")
+    return bytes(letters).decode(errors="replace")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +66,14 @@ class Scheme:
         )
 
     @cached_property
-    def wildcard(self) -> str:
-        """The letter for any residue, in DNA and proteins."""
-        return _AMBIGUOUS.get(self.matrix.alphabet, [""])[0]
+    def alphabet(self) -> Alphabet:
+        return Alphabet.of(self.matrix.alphabet)
 
     @cached_property
     def letters(self) -> str:
         """The matrix's, and a letter for any residue if it has none."""
         own = "".join(self.matrix.letters)
-        return own if self.wildcard in own else own + self.wildcard
+        return own if self.alphabet.wildcard in own else own + self.alphabet.wildcard
 
     @cached_property
     def step(self) -> float | None:
@@ -114,19 +112,23 @@ class Scheme:
         return float(self.in_steps(self.gap_open)), float(self.in_steps(self.gap_extend))
 
     @cached_property
-    def _translation(self) -> tuple[bytes, dict[str, str]]:
-        wildcard, meaning_of_u, others = _AMBIGUOUS.get(self.matrix.alphabet, ("", "", ""))
-        stand_ins = dict.fromkeys(others, wildcard) | ({"U": meaning_of_u} if wildcard else {})
-        stand_ins = {letter: other for letter, other in stand_ins.items() if letter not in self.letters}
-        codes = bytearray([_UNKNOWN] * 256)
-        for spell in (str.lower, str.upper, str):
-            for letter, meaning in (stand_ins | {letter: letter for letter in self.letters}).items():
-                codes[ord(spell(letter))] = self.letters.index(meaning)
-        return bytes(codes), stand_ins
+    def _stand_ins(self) -> dict[str, str]:
+        """What each letter of the alphabet that the matrix lacks is scored as."""
+        alphabet = self.alphabet
+        if not alphabet.wildcard:
+            return {}
+        stand_ins = {**dict.fromkeys(alphabet.ambiguous + "?", alphabet.wildcard), **alphabet.nearest_states}
+        return {letter: other for letter, other in stand_ins.items() if letter not in self.letters}
+
+    @cached_property
+    def _code_table(self) -> bytes:
+        own = {letter: code for code, letter in enumerate(self.letters)}
+        borrowed = {letter: own[other] for letter, other in self._stand_ins.items()}
+        return bytes(self.alphabet.code_table(borrowed | own, _UNKNOWN))
 
     @cached_property
     def _ignored(self) -> bytes:
-        return _IGNORED.translate(None, self.letters.encode())
+        return Alphabet.IGNORED.encode().translate(None, self.letters.encode())
 
     def cleaned(self, sequence: str) -> bytes:
         """Without gaps, spaces and numbering, and in upper case unless case tells letters apart."""
@@ -135,7 +137,7 @@ class Scheme:
 
     @cached_property
     def _known(self) -> bytes:
-        return bytes(byte for byte, code in enumerate(self._translation[0]) if code != _UNKNOWN)
+        return bytes(byte for byte, code in enumerate(self._code_table) if code != _UNKNOWN)
 
     def strays(self, text: bytes) -> str:
         """The characters of cleaned text that cannot be scored."""
@@ -143,7 +145,7 @@ class Scheme:
 
     def encoded(self, text: bytes) -> Codes:
         """Positions in `letters`, of cleaned text."""
-        codes = text.translate(self._translation[0])
+        codes = text.translate(self._code_table)
         if (site := codes.find(_UNKNOWN)) >= 0:
             raise RatesymError(
                 f"{self.strays(text)[0]!r}, at residue {site + 1}, is not a letter of {self.matrix.name}, "
@@ -154,8 +156,8 @@ class Scheme:
     def report_stand_ins(self, text: bytes) -> None:
         """Say which letters of cleaned text are scored as others."""
         found: dict[str, list[str]] = {}
-        for letter, meaning in self._translation[1].items():
-            if meaning != "T" and letter.encode() in text:
+        for letter, meaning in self._stand_ins.items():
+            if letter.encode() in text:
                 found.setdefault(meaning, []).append(letter)
         for meaning, letters in found.items():
             subject = "it is" if len(letters) == 1 else "they are"
@@ -179,6 +181,6 @@ class _MaskingScheme(Scheme):
 
     @cached_property
     def table(self) -> Vector:
-        plain = Scheme(self.matrix, self.gap_open, self.gap_extend).table
-        capped = numpy.minimum(plain, 0.0)
-        return numpy.block([[plain, capped], [capped, capped]])
+        unmasked = Scheme(self.matrix, self.gap_open, self.gap_extend).table
+        capped = numpy.minimum(unmasked, 0.0)
+        return numpy.block([[unmasked, capped], [capped, capped]])

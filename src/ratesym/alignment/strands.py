@@ -2,10 +2,9 @@
 
 from ratesym.alignment.scheme import Scheme
 from ratesym.core.errors import RatesymError, listed, shortened
-from ratesym.data.alphabets import DNA
+from ratesym.data.alphabets import DNA, Alphabet
 
 _CHOICES = {"both": ("plus", "minus"), "plus": ("plus",), "minus": ("minus",)}
-_COMPLEMENT = bytes.maketrans(b"ACGTURYKMBDHV", b"TGCAAYRMKVHDB")
 
 
 def strands_of(scheme: Scheme, strand: str = "both") -> tuple[str, ...]:
@@ -21,8 +20,4 @@ def strands_of(scheme: Scheme, strand: str = "both") -> tuple[str, ...]:
 
 def on_strand(text: bytes, strand: str) -> bytes:
     """The text itself, or its reverse complement."""
-    if strand == "plus":
-        return text
-    other = text.translate(_COMPLEMENT)[::-1]
-    is_rna = b"U" in text and b"T" not in text
-    return other.replace(b"T", b"U") if is_rna else other
+    return text if strand == "plus" else Alphabet.of(DNA).reverse_complement(text)

@@ -68,9 +68,7 @@ class PairAlignment:
 
     @cached_property
     def identities(self) -> int:
-        first, second = (
-            row.replace("U", "T") if self.scheme.matrix.alphabet == DNA else row for row in self.rows
-        )
+        first, second = map(self.scheme.alphabet.in_own_spelling, self.rows)
         return sum(map(str.__eq__, first, second))
 
     @property

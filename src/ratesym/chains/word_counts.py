@@ -10,7 +10,7 @@ import numpy
 from numpy.typing import NDArray
 
 from ratesym.core.errors import RatesymError, notify, shortened
-from ratesym.data.alphabets import DNA, PROTEIN, looks_like_dna
+from ratesym.data.alphabets import DNA, PROTEIN, Alphabet, looks_like_dna
 from ratesym.io.text import open_text
 from ratesym.jit.compiling import module_kernel
 
@@ -41,14 +41,8 @@ def _pieces(source: Any) -> Iterator[bytes]:
 
 
 def letter_codes(alphabet: tuple[str, ...]) -> Counts:
-    codes = numpy.full(256, BREAK, numpy.int64)
-    codes[list(b" \t\r\n-.0123456789")] = SKIP
-    codes[list(b">;")] = HEADER
-    synonyms = {"U": alphabet.index("T")} if alphabet == DNA else {}
-    for spell in (str.lower, str.upper, str):
-        for letter, code in (synonyms | {letter: k for k, letter in enumerate(alphabet)}).items():
-            codes[ord(spell(letter))] = code
-    return codes
+    marks = dict.fromkeys(Alphabet.IGNORED, SKIP) | dict.fromkeys(">;", HEADER)
+    return numpy.array(Alphabet.of(alphabet).code_table(marks, BREAK), numpy.int64)
 
 
 def count_words(

@@ -9,33 +9,26 @@ from numpy.typing import NDArray
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.data.alignment import Alignment
-from ratesym.data.alphabets import BASE_CODES, DNA, PROTEIN, RESIDUE_CODES, RNA, looks_like_dna
+from ratesym.data.alphabets import DNA, PROTEIN, RNA, Alphabet, looks_like_dna
 
 Codes = NDArray[numpy.int16]
 UNKNOWN = -1
 _FOREIGN = -2
-_GAPS = "-?.~"
-_VAGUE_BASES = "".join(BASE_CODES) + "X"
 # Fewer residues than this may look like DNA by chance.
 _FEWEST_TO_JUDGE = 20
 
 
 @cache
-def _code_table(states: tuple[str, ...], vague: str) -> Codes:
-    table = numpy.full(256, _FOREIGN, numpy.int16)
-    synonyms = {"U": "T", "T": "U"} if states in (DNA, RNA) else {}
-    meanings = dict.fromkeys(_GAPS + vague, UNKNOWN) | {state: k for k, state in enumerate(states)}
-    meanings |= {old: meanings[new] for old, new in synonyms.items() if new in states}
-    for spell in (str.lower, str.upper, str):
-        for letter, code in meanings.items():
-            table[ord(spell(letter))] = code
-    return table
+def _code_table(states: tuple[str, ...]) -> Codes:
+    alphabet = Alphabet.of(states)
+    unknowns = dict.fromkeys(alphabet.MISSING + alphabet.ambiguous, UNKNOWN)
+    return numpy.array(alphabet.code_table(unknowns, _FOREIGN), numpy.int16)
 
 
-def _letters(alignment: Alignment, states: tuple[str, ...], vague: str, kind: str) -> Codes:
+def _letters(alignment: Alignment, states: tuple[str, ...], kind: str) -> Codes:
     # The stand-in for a letter outside ASCII must not be "?", which is a gap.
     text = "".join(s if s.isascii() else re.sub(r"[^ -~]", "\0", s) for s in alignment.sequences).encode()
-    codes = _code_table(states, vague)[numpy.frombuffer(text, numpy.uint8)].reshape(len(alignment.names), -1)
+    codes = _code_table(states)[numpy.frombuffer(text, numpy.uint8)].reshape(len(alignment.names), -1)
     if codes.min() == _FOREIGN:
         row, site = divmod(int(codes.argmin()), codes.shape[1])
         raise RatesymError(
@@ -50,7 +43,7 @@ def _is_dna(alignment: Alignment) -> bool:
 
 
 def residues(alignment: Alignment, may_look_like_dna: bool = False) -> Codes:
-    codes = _letters(alignment, PROTEIN, "BJOUXZ*", "an amino acid")
+    codes = _letters(alignment, PROTEIN, "an amino acid")
     if not may_look_like_dna and (codes >= 0).sum() > _FEWEST_TO_JUDGE and _is_dna(alignment):
         raise RatesymError("The sequences look like DNA, but the model is for proteins.")
     return codes
@@ -68,18 +61,16 @@ def visible_states(states: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _with_sets(alignment: Alignment, codes: Codes, seen: tuple[str, ...]) -> tuple[Codes, Vector]:
-    distinct, width = tuple(dict.fromkeys(seen)), len(seen[0])
-    in_rna = {code: members.replace("T", "U") for code, members in BASE_CODES.items()}
-    in_dna = BASE_CODES | {base: base for base in DNA}
-    vague = {DNA: in_dna, RNA: in_rna, PROTEIN: RESIDUE_CODES}.get(DNA if width == 3 else distinct, {})
+    """Give codes of their own to the letters, codons and NEXUS sets that allow only some states."""
+    distinct = tuple(dict.fromkeys(seen))
+    width = len(seen[0])
+    alphabet = Alphabet.of(DNA if width == 3 else distinct)
     allowed = [[True] * len(seen), *([state == other for other in seen] for state in distinct)]
     text = numpy.frombuffer("".join(alignment.sequences).upper().encode(), f"S{width}").reshape(codes.shape)
     words, which = numpy.unique(text[codes == 0], return_inverse=True)
     numbers = numpy.zeros(len(words), numpy.int16)
     for k, word in enumerate(words.tolist()):
-        options = [
-            vague.get(letter) for letter in (word.decode().replace("U", "T") if width == 3 else word.decode())
-        ]
+        options = [alphabet.states_of(letter) for letter in word.decode()]
         row = [
             all(option is None or letter in option for letter, option in zip(state, options, strict=True))
             for state in seen
@@ -88,9 +79,10 @@ def _with_sets(alignment: Alignment, codes: Codes, seen: tuple[str, ...]) -> tup
             numbers[k] = len(allowed)
             allowed.append(row)
     codes[codes == 0] = numbers[which]
-    rows, of_set = {name: k for k, name in enumerate(alignment.names)}, dict[str, int]()
+    rows = {name: k for k, name in enumerate(alignment.names)}
+    of_set: dict[str, int] = {}
     for name, site, letters in alignment.state_sets:
-        if width > 1 or name not in rows or set(letters) & set(_GAPS):
+        if width > 1 or name not in rows or set(letters) & set(alphabet.MISSING):
             continue
         if not set(letters) <= set(distinct):
             raise RatesymError(
@@ -117,7 +109,7 @@ def as_masks(codes: Codes, allowed: Vector) -> NDArray[numpy.uint32]:
 
 
 def bases(alignment: Alignment, states: tuple[str, ...] = DNA) -> Codes:
-    return _letters(alignment, states, _VAGUE_BASES, "a base")
+    return _letters(alignment, states, "a base")
 
 
 def encode(alignment: Alignment, states: tuple[str, ...]) -> Codes:
@@ -133,7 +125,7 @@ def encode(alignment: Alignment, states: tuple[str, ...]) -> Codes:
             "To be used on sequences, a model's states must be single letters or codons, not "
             f"{listed(states, 4)}."
         )
-    return _letters(alignment, states, "", f"one of {listed(states)}")
+    return _letters(alignment, states, f"one of {listed(states)}")
 
 
 def _codons(alignment: Alignment, states: tuple[str, ...]) -> Codes:
@@ -142,7 +134,8 @@ def _codons(alignment: Alignment, states: tuple[str, ...]) -> Codes:
         raise RatesymError(
             f"A codon model needs whole codons, but the alignment has {letters.shape[1]} sites."
         )
-    triples, table = letters.reshape(len(letters), -1, 3), numpy.full((4, 4, 4), UNKNOWN, numpy.int16)
+    triples = letters.reshape(len(letters), -1, 3)
+    table = numpy.full((4, 4, 4), UNKNOWN, numpy.int16)
     for code, codon in enumerate(states):
         table[tuple(map(DNA.index, codon))] = code
     is_read = triples.min(axis=2) >= 0

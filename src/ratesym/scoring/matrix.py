@@ -9,10 +9,10 @@ import numpy
 
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, notify
-from ratesym.data.alphabets import DNA, PROTEIN, RNA, standard_alphabet
+from ratesym.data.alphabets import DNA, PROTEIN, RNA, Alphabet, standard_alphabet
 from ratesym.scoring.units import Units, parse_units
 
-_MERGED = {"B": "ND", "Z": "QE"}
+_MERGED = {code: Alphabet.of(PROTEIN).ambiguity_codes[code] for code in "BZ"}
 
 
 def positive_roots(chances: Vector, scores: Vector) -> Vector:
@@ -122,7 +122,7 @@ class ScoreMatrix:
             raise RatesymError(
                 f"The sequences are not aligned: they have {len(first)} and {len(second)} sites."
             )
-        columns = [pair for pair in zip(first, second, strict=True) if not {*pair} & {"-", "."}]
+        columns = [pair for pair in zip(first, second, strict=True) if not {*pair} & {*Alphabet.GAPS}]
         rows, others = ([self._position(pair[k], self.alphabet) for pair in columns] for k in (0, 1))
         score, random = (
             float(self.scores[rows, others].sum()),

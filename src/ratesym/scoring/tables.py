@@ -12,7 +12,7 @@ import numpy
 
 from ratesym.chains.sequences import background as named_background
 from ratesym.core.errors import RatesymError, listed, located, suggestion
-from ratesym.data.alphabets import DNA, PROTEIN
+from ratesym.data.alphabets import DNA, PROTEIN, Alphabet
 from ratesym.io.score_tables import parse_scores, parse_shares, stated_background, table_of
 from ratesym.io.spreadsheets import read_table_text
 from ratesym.io.text import source_name
@@ -72,7 +72,8 @@ def _alphabet(letters: list[str], stated: tuple[str, ...]) -> tuple[str, ...]:
         return next((known for known in (DNA, PROTEIN) if set(known) == set(stated)), stated)
     if set(PROTEIN) <= set(letters):
         return PROTEIN
-    if set(DNA) <= set(letters) <= {*DNA, *"URYSWKMBDHVNX*"}:
+    dna = Alphabet.of(DNA)
+    if set(DNA) <= set(letters) <= {*DNA, *dna.synonyms, *dna.ambiguous, "*"}:
         return DNA
     return tuple(letter for letter in letters if letter != "*")
 
