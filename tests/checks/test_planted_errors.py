@@ -57,6 +57,9 @@ def sevenfold(result, text, factor):
 
 
 PLANTS = [
+    Plant("m('HKY85+G4').transition()", "node.xreplace({t: rate * t})", "node.xreplace({t: 7 * rate * t})"),
+    sevenfold("m('GTR+R2').transition()", "Category(weight / total, rate * total / flow)", "rate"),
+    Plant("m('K80+G4').distance()", "time_to_change(1 - value,", "time_to_change((1 - value) / 7,"),
     sevenfold("m('HKY85').transition()", DECAY, "point"),
     sevenfold("m('HKY85').transition()['A', 'C']", DECAY, "point"),
     sevenfold(f"{SELECTION}.transition()", DECAY, "point"),

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import flint
 import sympy
@@ -38,6 +38,35 @@ _RELATIONS = {
     ">": operator.gt,
     ">=": operator.ge,
 }
+
+
+class Routine(NamedTuple):
+    """A function in doubles: its name, what it is called with, and the source of all that it needs.
+
+    Its own rounding error is `growth` units. Without that, it has one unit, and its operands' errors count.
+    """
+
+    name: str
+    operands: tuple[sympy.Expr, ...]
+    sources: tuple[str, ...]
+    is_positive: bool = False
+    growth: sympy.Expr | None = None
+
+
+class Computed(sympy.Function):
+    """A real function that sympy lacks, which says itself how it is computed."""
+
+    def from_balls(self, arguments: list[Ball]) -> Ball:
+        raise NotImplementedError
+
+    def routine(self) -> Routine | None:
+        """None if it can only be computed on balls."""
+        return None
+
+    def _eval_evalf(self, bits: int) -> sympy.Expr | None:
+        if not self.is_number or not (value := number(self, bits)).is_finite():
+            return None
+        return sympy.Float(sympy.Rational(*_ratio(value.real)), precision=bits)
 
 
 @contextmanager
@@ -121,6 +150,8 @@ class Balls:
     def _compute(self, node: sympy.Expr) -> Ball:
         if node.is_Rational:
             return flint.fmpq(node.p, node.q)
+        if node.is_Float:
+            return self.value(sympy.Rational(node))
         if node.is_Symbol:
             return self.value(self.point[node]) if node in self.point else UNDEFINED
         if isinstance(node, sympy.Piecewise):

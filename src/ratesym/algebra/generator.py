@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import flint
+import numpy
 import sympy
-from sympy.utilities.iterables import strongly_connected_components
 
 from ratesym.algebra.abbreviations import symbols_in
 from ratesym.algebra.field import Fraction, Polynomial, Rows
-from ratesym.algebra.linear import Matrix, flattened, in_rows
+from ratesym.algebra.linear import Matrix, in_rows
 from ratesym.algebra.simplex import Simplex
 from ratesym.algebra.terms import SplitField
+from ratesym.markov import reachability
 
 
 class Generator:
@@ -124,23 +125,20 @@ class Generator:
         return self.scale * self.field.ratio(self.matrix[source][target])
 
     @cached_property
+    def possible(self) -> reachability.Possible:
+        """Which rates are not identically zero."""
+        return numpy.array([list(map(bool, row)) for row in self.entries])
+
+    @cached_property
     def classes(self) -> list[list[int]]:
         """The sets of states that communicate, by first state."""
-        edges = flattened([[(i, j) for j in targets] for i, targets in enumerate(self.successors)])
-        return sorted(map(sorted, strongly_connected_components((list(range(self.size)), edges))))
+        return reachability.communicating_classes(self.possible)
 
     @cached_property
     def reachable(self) -> list[set[int]]:
         """For each state, those that it can lead to, itself included."""
-        result = [{i} for i in range(self.size)]
-        for reached in result:
-            for state in (queue := list(reached)):
-                queue += set(self.successors[state]) - reached
-                reached.update(self.successors[state])
-        return result
+        return reachability.reachable_sets(self.possible)
 
     @cached_property
     def closed_classes(self) -> list[list[int]]:
-        return [
-            states for states in self.classes if {j for i in states for j in self.successors[i]} <= {*states}
-        ]
+        return reachability.closed_classes(self.possible)

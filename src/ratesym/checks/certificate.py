@@ -15,6 +15,17 @@ from ratesym.checks.facts import Facts
 from ratesym.checks.rewriting import is_positive
 
 
+class RateLaw(Protocol):
+    """Rates across sites: an invariant proportion, and for the rest (weight, rate) pairs or a gamma shape."""
+
+    @property
+    def shape(self) -> sympy.Expr | None: ...
+    @property
+    def invariant(self) -> sympy.Expr: ...
+    @property
+    def categories(self) -> Sequence[tuple[sympy.Expr, sympy.Expr]]: ...
+
+
 class Process(Protocol):
     """A model as it was defined. Q is speed · β · rates, where β makes the mean rate 1 if it is `scaled`."""
 
@@ -29,9 +40,7 @@ class Process(Protocol):
     @property
     def speed(self) -> sympy.Expr: ...
     @property
-    def shape(self) -> sympy.Expr | None: ...
-    @property
-    def invariant(self) -> sympy.Expr: ...
+    def site_rates(self) -> RateLaw: ...
     @property
     def assumed_positive(self) -> frozenset[sympy.Symbol]: ...
 

@@ -7,6 +7,7 @@ import sympy
 
 from ratesym.algebra.abbreviations import Definitions, Where, depending_on, needed, resolved, written_out
 from ratesym.algebra.field import Rows
+from ratesym.algebra.mixtures import time_to_change
 from ratesym.checks.certificate import Certificate, Certified, Process, facts_about
 from ratesym.checks.equilibrium import Distribution, is_balanced
 from ratesym.checks.facts import Facts
@@ -17,12 +18,14 @@ Cells = Mapping[sympy.Symbol, Sequence[tuple[int, int]]]
 
 def _inverses(model: Process, parts: Sequence[sympy.Expr], observed: Sequence[sympy.Symbol]) -> Where:
     """Each logarithm, or power -1/α under gamma rates, of something observed; and what it is taken of."""
-    if model.shape is None:
+    if model.site_rates.shape is None:
         found = {atom: atom.args[0] for part in parts for atom in part.atoms(sympy.log)}
     else:
         powers = {atom for part in parts for atom in part.atoms(sympy.Pow)}
         # A whole power may have been multiplied out, so the base must not be a mere proportion.
-        found = {atom: atom.base for atom in powers if atom.exp == -1 / model.shape and atom.base.is_Add}
+        found = {
+            atom: atom.base for atom in powers if atom.exp == -1 / model.site_rates.shape and atom.base.is_Add
+        }
     return {atom: argument for atom, argument in found.items() if atom.has(*observed)}
 
 
@@ -47,17 +50,35 @@ class RoundTrip(Certificate):
         facts, distance = facts_about(model, transition.where), written_out(rows[0][0], where)
         entries = sympy.Tuple(*{entry for row in transition.rows for entry in row})
         # Each logarithm or power in the distance must meet one of P(t)'s own decays, which it then undoes.
-        if model.shape is None:
+        if model.site_rates.shape is None:
             decays = {atom: atom.args[0] for atom in entries.atoms(sympy.exp)}
         else:
-            decays = {atom: atom.base for atom in entries.atoms(sympy.Pow) if atom.exp == -model.shape}
+            decays = {
+                atom: atom.base for atom in entries.atoms(sympy.Pow) if atom.exp == -model.site_rates.shape
+            }
         undone = {
             inverse: result
             for inverse, argument in _inverses(model, [distance], list(expected)).items()
             for decay, result in decays.items()
             if decay.has(self.time) and facts.equal([argument.xreplace(expected)], [decay])
         }
+        for inverse in distance.atoms(time_to_change):
+            undone |= self._undone_in_categories(inverse, expected, transition)
         return facts.equal([distance.xreplace(undone)], [self.time])
+
+    def _undone_in_categories(self, inverse: sympy.Expr, expected: Where, transition: Certified) -> Where:
+        """The x whose sum Σ w·(1 - exp(-r·x)) is what is inverted, if one of P(t)'s exponents gives it."""
+        facts = facts_about(self.stationary.model, transition.where)
+        names = {value: symbol for symbol, value in resolved(transition.where).items() if not value.is_Atom}
+        categories = [(names.get(w, w), names.get(r, r)) for w, r in inverse.categories]
+        decays = {decay for row in transition.rows for entry in row for decay in entry.atoms(sympy.exp)}
+        for x in sympy.ordered({-decay.args[0] / categories[0][1] for decay in decays}):
+            change = sympy.Add(*(weight * (1 - sympy.exp(-rate * x)) for weight, rate in categories))
+            # With the rates left free, each exponential is one variable.
+            free = facts.leaving_free(rate for _, rate in categories)
+            if free.equal([inverse.args[0].xreplace(expected)], [change]):
+                return {inverse: x}
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +103,7 @@ class IsMeanLogarithm(Certificate):
         change = sympy.zeros(size)
         for proportion, pairs in self.cells.items():
             for i, j in pairs:
-                change[i, j] = proportion / (len(pairs) * shares[i] * (1 - model.invariant))
+                change[i, j] = proportion / (len(pairs) * shares[i] * (1 - model.site_rates.invariant))
                 change[i, i] -= change[i, j]
         observed = [*self.cells, *depending_on(where, self.cells)]
         inverses, x = _inverses(model, [rows[0][0], *where.values()], observed), sympy.Dummy()
@@ -99,10 +120,14 @@ class IsMeanLogarithm(Certificate):
         # Any y_k are the values of one polynomial at the roots. Y is 0 on the stationary direction.
         weights = [sympy.Dummy() for _ in roots]
         values = [sum(weight * root**m for m, weight in enumerate(weights)) for root in roots]
-        values = values if model.shape is None else [1 - value / model.shape for value in values]
+        values = (
+            values
+            if model.site_rates.shape is None
+            else [1 - value / model.site_rates.shape for value in values]
+        )
         replaced = dict(zip(inverses, values, strict=True))
         powers = [sympy.eye(size) - sympy.Matrix([shares] * size), *(change**m for m in range(1, len(roots)))]
-        expected = (model.invariant - 1) * sum(
+        expected = (model.site_rates.invariant - 1) * sum(
             weight * share * power[i, i]
             for weight, power in zip(weights, powers, strict=True)
             for i, share in enumerate(shares)

@@ -1,5 +1,6 @@
 """Checks of P(t), Pⁿ and eigenvalues. They know the defining equations, and nothing of the spectrum."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import sympy
@@ -9,7 +10,7 @@ from ratesym.algebra.field import Rows
 from ratesym.algebra.lemma import Lemma
 from ratesym.algebra.linear import determinant, flattened
 from ratesym.algebra.roots import Root
-from ratesym.checks.certificate import Certificate, Process, agree, facts_about
+from ratesym.checks.certificate import Certificate, Certified, Process, agree, facts_about
 from ratesym.checks.equilibrium import Scaling
 from ratesym.checks.facts import Facts
 
@@ -48,7 +49,7 @@ class SolvesEquation(Certificate):
     def _sides(self, value: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
         if self.is_discrete:
             return _one_step_later(value, self.variable), value
-        slope, shape = value.diff(self.variable), self.scaling.model.shape
+        slope, shape = value.diff(self.variable), self.scaling.model.site_rates.shape
         return slope, value if shape is None else value + self.variable * slope / shape
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
@@ -68,10 +69,10 @@ class SolvesEquation(Certificate):
             b_sides.update(zip(lemma.functions, images, strict=True))
             start.update({name: sympy.Integer(int(k == 0)) for k, name in enumerate(lemma.functions)})
         moving = [
-            [entry - model.invariant * int(i == j) for j, entry in enumerate(row)]
+            [entry - model.site_rates.invariant * int(i == j) for j, entry in enumerate(row)]
             for i, row in enumerate(rows)
         ]
-        left, right, factor = {}, {}, self.scaling.factor / (1 - model.invariant)
+        left, right, factor = {}, {}, self.scaling.factor / (1 - model.site_rates.invariant)
         for entry in set(flattened(moving)):
             parts = [entry.xreplace(dict.fromkeys(a_sides, sympy.S.Zero))]
             a_side, b_side = self._sides(parts[0])
@@ -139,6 +140,48 @@ class SolvesEquation(Certificate):
         return self._equation_holds(matrix, summands, facts.given({constant: constant - polynomial}))
 
 
+@dataclass(frozen=True, eq=False)
+class IsMeanOverCategories(Certificate):
+    """It is Σ w·P(r·t) over the model's categories. `equal` is the certified P(t) of one category.
+
+    `shown` are the weights and rates as the formula writes them.
+    """
+
+    model: Process
+    equal: Certified
+    time: sympy.Symbol
+    shown: Sequence[tuple[sympy.Expr, sympy.Expr]]
+    names: Definitions
+
+    def verify(self, rows: Rows, where: Definitions) -> bool:
+        weights, rates = zip(*self.shown, strict=True)
+        found = [*weights, *rates, sympy.Add(*weights), sympy.Add(*map(sympy.Mul, weights, rates))]
+        expected = [
+            *flattened(list(zip(*self.model.site_rates.categories, strict=True))),
+            sympy.S.One,
+            sympy.S.One,
+        ]
+        if not (agree(where, self.names) and Facts(self.names).equal(found, expected)):
+            return False
+        varying, before = (resolved(depending_on(side, {self.time})) for side in (where, self.equal.where))
+        means = [
+            sympy.Add(
+                *(
+                    weight * entry.xreplace(before).xreplace({self.time: rate * self.time})
+                    for weight, rate in self.shown
+                )
+            )
+            for entry in flattened(self.equal.rows)
+        ]
+        # The weights were just shown to sum to 1.
+        last = {} if weights[-1].is_number else {weights[-1]: 1 - sympy.Add(*weights[:-1])}
+        return (
+            agree(without(where, varying), self.equal.where)
+            and Facts(last).equal([entry.xreplace(varying) for entry in flattened(rows)], means)
+            and self.equal.holds
+        )
+
+
 def is_characteristic(claimed: sympy.Expr, x: sympy.Symbol, matrix: Rows, facts: Facts) -> bool:
     """Whether the polynomial in x is det(xI - matrix)."""
     shifted = [[x * int(i == j) - entry for j, entry in enumerate(row)] for i, row in enumerate(matrix)]
@@ -184,9 +227,7 @@ class Specialises(Certificate):
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
         model, general = self.model, self.general
-        if any(
-            getattr(model, key) != getattr(general, key) for key in ("scaled", "speed", "shape", "invariant")
-        ):
+        if any(getattr(model, key) != getattr(general, key) for key in ("scaled", "speed", "site_rates")):
             return False
         changes = [(i, j) for i in range(len(model.rates)) for j in range(len(model.rates)) if i != j]
         found, expected = ([side.rates[i][j] for i, j in changes] for side in (general, model))

@@ -11,8 +11,9 @@ from typing import Any
 import mpmath
 
 from ratesym.cli.loading import load, named_model, numbers, settings
-from ratesym.cli.options.models import LANGUAGES, QUANTITIES
+from ratesym.cli.options.models import QUANTITIES
 from ratesym.cli.output import Result, columns, labelled
+from ratesym.codegen.backends import LANGUAGES
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, listed
 from ratesym.derive.logdet import is_logdet, logdet_distance, logdet_variance

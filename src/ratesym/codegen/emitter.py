@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import sympy
 from sympy.codegen.cfunctions import expm1, log1p
 
-from ratesym.algebra.balls import number
+from ratesym.algebra.balls import Computed, number
 from ratesym.algebra.linear import in_rows
 from ratesym.algebra.special import Bernoulli, Continued
+from ratesym.codegen.bernoulli import bernoulli_routine
 
 # Named alike in NumPy's imports, C, R and Julia.
 FUNCTIONS = (
@@ -85,6 +86,8 @@ class Emitter:
 
     def __init__(self, inputs: Mapping[sympy.Symbol, Value]) -> None:
         self.lines: list[str] = []
+        # The source of each special function that the lines call, after those that it calls.
+        self.routines: dict[str, None] = {}
         self.values: dict[sympy.Expr, Value] = dict(inputs)
         self._names: dict[str, str] = {}
         self._magnitudes: dict[sympy.Expr, str] = {}
@@ -148,8 +151,15 @@ class Emitter:
             return self.value(node.args[0])
         if isinstance(node, Bernoulli):
             order, x = node.args
+            self.routines[bernoulli_routine(int(order))] = None
             call = f"bernoulli_{order}({self.value(x).text})"
             return Value(self.let(call), {0: 1, 1: -1, 2: 1}.get(int(order), 0), False)
+        if isinstance(node, Computed):
+            if not (routine := node.routine()):
+                raise NoDoublePrecision
+            self.routines |= dict.fromkeys(routine.sources)
+            operands = ", ".join(self.value(operand).text for operand in routine.operands)
+            return Value(self.let(f"{routine.name}({operands})"), int(routine.is_positive), False)
         if isinstance(node, sympy.Piecewise):
             cases = [self.value(value) for value, _ in node.args]
             sign = cases[0].sign if len({case.sign for case in cases}) == 1 else 0
@@ -246,6 +256,14 @@ class Emitter:
                 return self.let(f"{value.size} + {self.value(node.fdiff()).size} * {self.magnitude(x)}")
             # These two are at most exponential for x > 0, and at most linear for x < 0.
             return self.let(f"{value.size} * (1.0 + {self.magnitude(x)} / max(1.0, -{self.value(x).text}))")
+        if isinstance(node, Computed) and (routine := node.routine()):
+            if routine.growth is not None:
+                return self.let(f"{value.size} * {self.value(routine.growth).size}")
+            errors = [
+                f"{self.value(node.fdiff(k)).size} * {self.magnitude(argument)}"
+                for k, argument in enumerate(node.args, start=1)
+            ]
+            return self.chain("+", [value.size, *errors])
         if not node.is_Pow:
             slope = self.value(sympy.S.One if isinstance(node, sympy.Abs | sympy.floor) else node.fdiff())
             return self.let(f"{value.size} + {slope.size} * {self.magnitude(node.args[0])}")

@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy
+import sympy
 from numpy.typing import NDArray
 
 from ratesym.algebra.special import Continued
-from ratesym.codegen.batches import batch_kernel
+from ratesym.codegen.batches import BatchKernel, batch_kernel
 from ratesym.codegen.emitter import NoDoublePrecision
 from ratesym.codegen.parameters import plain_reader
 from ratesym.codegen.precise import evaluate_as_doubles
@@ -19,13 +20,12 @@ from ratesym.codegen.program import GENERAL_METHOD, Program, generate
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, shortened
-from ratesym.jit.compiling import Kernel
-from ratesym.markov.many_times import Sweep
+from ratesym.markov.uniformisation import TransitionSeries
 
 MAX_RESULT_BYTES = 16 * 10**9
 _CHUNK = 3000
 # Above this many states, BLAS beats the generated loops.
-_SMALL = 8
+MOST_STATES_FOR_LOOPS = 8
 # Rough costs of the interpreter, which only decide when to compile.
 _SECONDS_PER_LINE = 2e-7
 _SECONDS_PER_GENERAL_ROW = 1e-4
@@ -45,15 +45,15 @@ class Function:
         self._readers: dict[tuple[str, ...], Callable[[dict[str, Any]], Any]] = {}
         self._pack = struct.Struct(f"{len(self._parameters.symbols)}d").pack
         self._machine_code: Callable[..., int] | None = None
-        self._last_sweep: tuple[list[float], Sweep] | None = None
+        self._last_series: tuple[list[float], TransitionSeries] | None = None
         functions = self._recipe.functions
-        self._sweeps = (
+        self._shares_series = (
             len(functions) == 1
             and functions[0].is_plain
-            and functions[0].size > _SMALL
+            and functions[0].size > MOST_STATES_FOR_LOOPS
             and self._recipe.entries == functions[0].symbols
         )
-        if compiled and not self._sweeps and self._program:
+        if compiled and not self._shares_series and self._program:
             self._machine_code = self._kernel.compiled()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -86,8 +86,13 @@ class Function:
             return None
 
     @property
+    def parameters(self) -> tuple[sympy.Symbol, ...]:
+        """The symbols that need values, in the order of the arguments."""
+        return self._parameters.symbols
+
+    @property
     def method(self) -> str:
-        if self._sweeps:
+        if self._shares_series:
             return GENERAL_METHOD
         return self._program.method if self._program else "ball arithmetic, one value at a time"
 
@@ -96,7 +101,7 @@ class Function:
         return self._program.source if self._program else None
 
     @cached_property
-    def _kernel(self) -> Kernel:
+    def _kernel(self) -> BatchKernel:
         assert self._program
         return batch_kernel(self._program, self._width)
 
@@ -122,9 +127,9 @@ class Function:
             )
         if values is None:
             return self._broadcast(self._arrays(self._parameters.complete(named)))
-        if self._sweeps:
-            if (sweep := self._sweep(list(values[1:]))) and 0 <= values[0] < 1e300 * sweep.step:
-                return sweep.at(values[0])
+        if self._shares_series:
+            if (series := self._series(list(values[1:]))) and 0 <= values[0] < 1e300 * series.step:
+                return series.at(values[0])
         elif self._machine_code:
             out = numpy.empty(self._shape)
             if self._machine_code(numpy.frombuffer(self._pack(*values)), 1, 0, 1, out.ravel()):
@@ -144,10 +149,10 @@ class Function:
             raise RatesymError(
                 f"The result would take over {MAX_RESULT_BYTES // 10**9} GB. Evaluate it in parts."
             )
-        if self._sweeps and count and all(array.size == 1 for array in arrays[1:]):
-            sweep, times = self._sweep([array.item() for array in arrays[1:]]), arrays[0].reshape(-1)
-            if sweep and times.min() >= 0 and times.max() < 1e300 * sweep.step:
-                return sweep.suited_to(times)(times).reshape(shape + self._shape)
+        if self._shares_series and count and all(array.size == 1 for array in arrays[1:]):
+            series, times = self._series([array.item() for array in arrays[1:]]), arrays[0].reshape(-1)
+            if series and times.min() >= 0 and times.max() < 1e300 * series.step:
+                return series.suited_to(times)(times).reshape(shape + self._shape)
         return self._at_arrays(arrays, shape).reshape(shape + self._shape)[()]
 
     def _arrays(self, values: Sequence[Any]) -> list[Vector]:
@@ -178,7 +183,7 @@ class Function:
                 count, self._width
             )
         work = count * self._seconds_per_row
-        batch = self._kernel.interpreted.batch if self._compiled is False else self._kernel.for_work(work)
+        batch = self._kernel.interpreted if self._compiled is False else self._kernel.for_work(work)
         if batch is self._kernel.machine_code:
             self._machine_code = batch
         out = numpy.empty((count, self._width))
@@ -212,7 +217,7 @@ class Function:
     def _recover(self, values: Vector) -> list[float | complex]:
         """Raise the error that stopped the program, or redo a row that lost digits."""
         assert self._program
-        status = self._kernel.interpreted.evaluate(*values, numpy.empty(self._width))
+        status = self._kernel.module.evaluate(*values, numpy.empty(self._width))
         if status > 0 and not (numpy.isfinite(values).all() and self._doubts_failures):
             message, involved = self._program.checks[status - 1]
             raise self._parameters.violation(message, involved, list(values))
@@ -233,9 +238,9 @@ class Function:
         recipe = Recipe((function.time / time, *places), (len(places) + 1,), self._parameters)
         return Function(recipe, "Q", compiled=False), numpy.array([places[rate] for rate in function.rates])
 
-    def _sweep(self, others: list[float]) -> Sweep | None:
-        """A sweep at these values of the other arguments, kept for the next call."""
-        last = self._last_sweep
+    def _series(self, others: list[float]) -> TransitionSeries | None:
+        """A series at these values of the other arguments, kept for the next call."""
+        last = self._last_series
         if last is None or last[0] != others:
             keywords = [self._parameters.keywords[symbol] for symbol in self._parameters.symbols[1:]]
             distinct, places = self._rates
@@ -243,5 +248,5 @@ class Function:
             rates = numbers[0] * numbers[places].reshape(self._shape)
             if not 1e-300 < abs(rates).max() < 1e300:
                 return None
-            last = self._last_sweep = others, Sweep(rates)
+            last = self._last_series = others, TransitionSeries(rates)
         return last[1]

@@ -8,7 +8,6 @@ import sympy
 
 from ratesym.algebra.simplex import SUM_TOLERANCE
 from ratesym.algebra.special import Continued
-from ratesym.codegen.bernoulli import bernoulli_routine
 from ratesym.codegen.emitter import Emitter, Value, literal
 from ratesym.codegen.newton import newton_form
 from ratesym.codegen.recipe import Flat, MatrixFunction, Recipe
@@ -85,15 +84,15 @@ def generate(recipe: Recipe) -> Program:
         return _bisection(generate(recipe.residual()))
     general = _GeneralWriter(recipe)
     methods = [_closed_method(function) for function in recipe.functions]
-    closed_form, method = tuple[str, ...](), GENERAL_METHOD if methods else "closed form"
+    closed_form: tuple[str, ...] = ()
+    method = GENERAL_METHOD if methods else "closed form"
     if methods and all(methods):
-        closed_form, method = (
-            _ClosedFormWriter(recipe).body(),
-            f"{methods[0]}, or where that loses digits {method}",
-        )
+        writer = _ClosedFormWriter(recipe)
+        closed_form = writer.body()
+        general.emitter.routines |= writer.emitter.routines
+        method = f"{methods[0]}, or where that loses digits {method}"
     body = general.body()
-    orders = sorted(set(re.findall(r"bernoulli_(\d+)\(", "".join(closed_form + body))))
-    inner = "".join(bernoulli_routine(int(order)) + "\n\n" for order in orders)
+    inner = "".join(f"{source}\n\n" for source in general.emitter.routines)
     return Program(tuple(general.inputs.values()), closed_form, body, tuple(general.checks), method, inner)
 
 

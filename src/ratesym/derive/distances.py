@@ -1,6 +1,6 @@
 """Evolutionary distances, derived by inverting the spectrum, and their variances."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -13,6 +13,7 @@ from ratesym.algebra.field import Fraction
 from ratesym.algebra.inversion import solved
 from ratesym.algebra.kernels import Exponential, GammaMixture
 from ratesym.algebra.linear import flattened, in_rows, solve
+from ratesym.algebra.mixtures import time_to_change
 from ratesym.algebra.samples import generic_points
 from ratesym.algebra.simplex import Simplex
 from ratesym.checks.derivatives import IsVariance
@@ -22,11 +23,13 @@ from ratesym.codegen.recipe import Recipe, derivatives
 from ratesym.core.errors import RatesymError
 from ratesym.core.names import Namer
 from ratesym.data.alphabets import DNA, RNA
+from ratesym.derive.categories import named_categories
 from ratesym.derive.transition import scaled_transition
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.printers import joined, text_name
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t
+from ratesym.substitution.site_rates.base import Category
 
 Pair = tuple[int, int]
 SATURATED = "the sequences are saturated, so the distance is infinite"
@@ -110,7 +113,10 @@ def distance_title(definition: Definition, cells: dict[sympy.Symbol, list[Pair]]
         return "any way" if len(cells) == 1 else "by " + " or ".join(names)
 
     listing = "; ".join(f"{text_name(symbol.name)} {meaning(pairs)}" for symbol, pairs in cells.items())
-    return f"{definition.name}: the distance, from the proportions of sites that differ ({listing})"
+    title = f"{definition.name}: the distance, from the proportions of sites that differ ({listing})"
+    if len(definition.site_rates.categories) > 1:
+        title += "; time_to_change(c, w₁, r₁, …) is the x at which Σ w·(1 - exp(-r·x)) is c"
+    return title
 
 
 def distance_inputs(
@@ -133,7 +139,7 @@ def distance_inputs(
 def known_symbols(analysis: Analysis) -> set[sympy.Symbol]:
     """Frequencies come from the whole alignment, and rates across sites are given."""
     definition = analysis.definition
-    parts = [*analysis.plain_stationary[0], definition.invariant, definition.shape or sympy.S.One]
+    parts = [*analysis.plain_stationary[0], *definition.site_rates.expressions]
     return {*definition.simplex.symbols, *(symbol for part in parts for symbol in part.free_symbols)}
 
 
@@ -174,6 +180,7 @@ def by_spectrum(analysis: Analysis) -> Estimator:
     If there are as many classes as exponentials, and the A_k depend only on what is known, solving gives each
     exp(λ_k·t). The distance is then -Σ π_i·q_ii·t = Σ_k (Σ_i π_i·A_k,ii)·(-λ_k·t).
     """
+    analysis.renew_budget()
     definition, generator, presenter = analysis.definition, analysis.generator, analysis.presenter()
     analysis.require_one_class("find a distance")
     if not analysis.is_reversible or len(generator.classes) > 1 or analysis.prefers_names:
@@ -206,7 +213,8 @@ def by_spectrum(analysis: Analysis) -> Estimator:
 
     cells = proportion_symbols(definition.states, classes, presenter.namer)
     order = [next(symbol for symbol, pairs in cells.items() if pairs[0] == group[0]) for group in classes]
-    moving = 1 - definition.invariant
+    site_rates = definition.site_rates
+    moving = 1 - site_rates.invariant
 
     def decays(written: Callable[[Fraction], sympy.Expr]) -> list[sympy.Expr]:
         return [
@@ -214,10 +222,15 @@ def by_spectrum(analysis: Analysis) -> Estimator:
             for row in slopes
         ]
 
-    def total(shares: list[sympy.Expr], values: list[sympy.Expr]) -> sympy.Expr:
+    def total(
+        shares: list[sympy.Expr], values: list[sympy.Expr], categories: Sequence[Category]
+    ) -> sympy.Expr:
+        if len(categories) > 1:
+            times = [time_to_change(1 - value, *flattened(categories)) for value in values]
+            return moving * sympy.Add(*map(sympy.Mul, shares, times))
         return moving * sympy.Add(
             *(
-                share * undo_decay(value, definition.shape)
+                share * undo_decay(value, definition.site_rates.shape)
                 for share, value in zip(shares, values, strict=True)
             )
         )
@@ -230,7 +243,13 @@ def by_spectrum(analysis: Analysis) -> Estimator:
     formula = Formula.of(
         "d",
         distance_title(definition, cells),
-        [total([presenter.brief(weight) for weight in weights], shown)],
+        [
+            total(
+                [presenter.brief(weight) for weight in weights],
+                shown,
+                named_categories(site_rates, presenter),
+            )
+        ],
         presenter.where,
         (),
         certificate=RoundTrip(
@@ -241,7 +260,9 @@ def by_spectrum(analysis: Analysis) -> Estimator:
             t,
         ),
         inputs=inputs,
-        plan=lambda: Recipe((total([analysis.stable(w) for w in weights], list(margins)),), (), inputs),
+        plan=lambda: Recipe(
+            (total([analysis.stable(w) for w in weights], list(margins), site_rates.categories),), (), inputs
+        ),
     )
     return Estimator(formula, cells, margins)
 

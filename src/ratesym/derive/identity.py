@@ -42,11 +42,11 @@ def expected_identity(analysis: Analysis) -> Formula:
 
 def time_to_identity(analysis: Analysis) -> Formula:
     forward, definition, size = expected_identity(analysis), analysis.definition, analysis.generator.size
-    target = sympy.Symbol(analysis.presenter().namer.fresh("identity"))
+    target = sympy.Symbol(analysis.namer().fresh("identity"))
     law = analysis.stable_stationary[0]
     limit = sympy.Add(*(share**2 for share in law))
-    if definition.invariant != 0:
-        limit = definition.invariant + (1 - definition.invariant) * limit
+    if definition.site_rates.invariant != 0:
+        limit = definition.site_rates.invariant + (1 - definition.site_rates.invariant) * limit
     inputs = analysis.parameters.preceded_by(target).requiring(
         Requirement(1 - target, "an identity cannot be above 1"),
         Requirement(target - limit, "the identity must be above that of unrelated sequences", strict=True),
@@ -58,8 +58,8 @@ def time_to_identity(analysis: Analysis) -> Formula:
         statement = "it stands for the inverse of the certified expected identity"
 
     def plan() -> Recipe:
-        (function,) = transition_recipe(analysis).functions
-        rows = in_rows(function.symbols, size)
+        recipe = transition_recipe(analysis)
+        rows = in_rows(recipe.entries, size)
         # The mismatch keeps its digits at small times, where the identity is all but 1.
         mismatch = sympy.Add(
             *(
@@ -68,7 +68,7 @@ def time_to_identity(analysis: Analysis) -> Formula:
             )
         )
         residual = sympy.Add(mismatch, sympy.Mul(-1, 1 - target, evaluate=False), evaluate=False)
-        return Recipe((residual,), (), inputs, (function,), unknown=t)
+        return Recipe((residual,), (), inputs, recipe.functions, unknown=t)
 
     return Formula.of(
         t.name,

@@ -40,15 +40,20 @@ def by_logarithm(analysis: Analysis) -> Estimator:
     size, pairs = generator.size, list(combinations(range(generator.size), 2))
     if (
         size > _MOST_STATES
+        or len(definition.site_rates.categories) > 1
         or len(generator.classes) > 1
         or not analysis.is_reversible
         or not all(map(is_rational, analysis.plain_stationary[0]))
     ):
         raise NoClosedDistance
-    known, law, moving = known_symbols(analysis), analysis.plain_stationary[0], 1 - definition.invariant
+    known, law, moving = (
+        known_symbols(analysis),
+        analysis.plain_stationary[0],
+        1 - definition.site_rates.invariant,
+    )
     if freedom([definition.rates[i][j] for i, j in pairs], definition, known) < len(pairs):
         raise NoClosedDistance
-    cells = proportion_symbols(definition.states, [[pair] for pair in pairs], analysis.presenter().namer)
+    cells = proportion_symbols(definition.states, [[pair] for pair in pairs], analysis.namer())
     share = {pair: symbol for symbol, both in cells.items() for pair in both}
     observed = with_diagonal(
         [[share.get((i, j), 0) / (2 * law[i] * moving) for j in range(size)] for i in range(size)]
@@ -59,7 +64,7 @@ def by_logarithm(analysis: Analysis) -> Estimator:
     def undone(expression: sympy.Expr) -> sympy.Expr:
         decays = expression.atoms(sympy.exp)
         return expression.xreplace(
-            {d: undo_decay(1 + d.args[0].subs(t, 1), definition.shape) for d in decays}
+            {d: undo_decay(1 + d.args[0].subs(t, 1), definition.site_rates.shape) for d in decays}
         )
 
     # The eigenvalue 0 contributes the constant term, and its logarithm is 0.
@@ -76,7 +81,7 @@ def by_logarithm(analysis: Analysis) -> Estimator:
 
     def plan() -> Recipe:
         function = MatrixFunction(
-            tuple(flattened(observed)), sympy.S.One, Shortcuts(), definition.shape, inverse=True
+            tuple(flattened(observed)), sympy.S.One, Shortcuts(), definition.site_rates.shape, inverse=True
         )
         rows = in_rows(function.symbols, size)
         # The diagonal alone has entries of one sign.

@@ -33,9 +33,7 @@ def _pattern_tree(analysis: Analysis, newick: str) -> tuple[Tree[sympy.Expr], li
     tree, *_ = parse_newick(newick, parse_expression)
     if not 1 < len(tree.parents) <= MAX_BRANCHES + 1:
         raise RatesymError(f"A symbolic tree may have from 1 to {MAX_BRANCHES} branches.")
-    namer = analysis.presenter(
-        tuple(s.name for x in tree.lengths if x is not None for s in x.free_symbols)
-    ).namer
+    namer = analysis.namer([s.name for x in tree.lengths if x is not None for s in x.free_symbols])
     lengths = [sympy.Symbol(namer.fresh(f"t_{k}")) if x is None else x for k, x in enumerate(tree.lengths)]
     if clashes := {s.name for x in lengths for s in x.free_symbols} & {
         s.name for s in analysis.definition.symbols
@@ -88,7 +86,7 @@ def _pruned(
 def pattern_probability(analysis: Analysis, newick: str) -> Formula:
     definition, states = analysis.definition, analysis.definition.states
     if definition.is_mixture:
-        raise RatesymError("Site patterns are derived for equal rates only. Leave out +G and +I.")
+        raise RatesymError("Site patterns are derived for equal rates only. Leave out +G, +R and +I.")
     tree, lengths = _pattern_tree(analysis, newick)
     allowed = _allowed_states(definition, tree)
     times = list(dict.fromkeys(s for length in lengths[1:] for s in sorted(length.free_symbols, key=str)))

@@ -20,6 +20,7 @@ from ratesym.substitution.analysis import Analysis
 
 
 def scale(analysis: Analysis) -> Formula:
+    analysis.renew_budget()
     definition, presenter = analysis.definition, analysis.presenter()
     normaliser = analysis.presented_normaliser(presenter)
     return Formula.of(
@@ -47,6 +48,7 @@ def _row_by_row(
     certify: Callable[[Scaling], Certificate],
 ) -> Formula:
     """A formula whose row i follows from row i of the rates and from the scale."""
+    analysis.renew_budget()
     definition, presenter = analysis.definition, analysis.presenter()
     scaling, span = analysis.scaling(presenter), range(len(definition.states))
     shown = [[presenter.rate(i, j) for j in span] for i in span]

@@ -61,7 +61,9 @@ def from_spectrum(
     `derive` gets the analysis whose algebra it is to use.
     """
     failure = None
+    analysis.renew_budget()
     for naming in _namings(analysis):
+        analysis.renew_budget()
         presenter = analysis.presenter(taken)
         try:
             if naming is None:
@@ -75,7 +77,7 @@ def from_spectrum(
                 formula = replace(formula, certificate=special)
         except TooLargeError as error:
             failure = failure or error
-            analysis.generator.field.begin_task()
+            analysis.renew_budget()
             continue
         # Names and functions may be related in ways that the algebra did not see.
         if (naming is None and analysis.definition.is_rational) or formula.is_defined():

@@ -10,6 +10,7 @@ from ratesym.substitution.analysis import Analysis
 
 
 def stationary(analysis: Analysis) -> Formula:
+    analysis.renew_budget()
     definition, presenter = analysis.definition, analysis.presenter()
     rows = analysis.presented_stationary(presenter)
     axes: Axes = (definition.states,)

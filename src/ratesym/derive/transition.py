@@ -2,27 +2,59 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import sympy
 
-from ratesym.algebra.abbreviations import Where
+from ratesym.algebra.abbreviations import Where, needed
 from ratesym.algebra.closed_form import ClosedForm
 from ratesym.algebra.kernels import Exponential, GammaMixture, Kernel
+from ratesym.algebra.linear import flattened
 from ratesym.algebra.presentation import Presenter
 from ratesym.checks.certificate import Certificate, Certified, Names
-from ratesym.checks.transition import SolvesEquation
+from ratesym.checks.transition import IsMeanOverCategories, SolvesEquation
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import TooLargeError
+from ratesym.derive.categories import averaged, named_categories
 from ratesym.derive.spectral import from_spectrum
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.printers import as_text, joined
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t
 
+if TYPE_CHECKING:
+    from ratesym.codegen.function import Function
+
 
 def transition_recipe(analysis: Analysis) -> Recipe:
-    function, size = analysis.matrix_function(t), len(analysis.definition.states)
-    return Recipe(function.symbols, (size, size), analysis.parameters.preceded_by(t), (function,))
+    size = len(analysis.definition.states)
+    categories = analysis.definition.site_rates.categories
+    functions = tuple(analysis.matrix_function(rate * t) for _, rate in categories)
+    entries = functions[0].symbols
+    if len(categories) > 1:
+        weights = [weight for weight, _ in categories]
+        by_entry = zip(*(function.symbols for function in functions), strict=True)
+        entries = tuple(sympy.Add(*map(sympy.Mul, weights, symbols)) for symbols in by_entry)
+    return Recipe(entries, (size, size), analysis.parameters.preceded_by(t), functions)
+
+
+def transition_function(analysis: Analysis, compiled: bool | None) -> "Function":
+    """P(t) as a NumPy function."""
+    from ratesym.codegen.averages import AveragedFunction
+    from ratesym.codegen.function import MOST_STATES_FOR_LOOPS, Function
+
+    recipe = transition_recipe(analysis)
+    site_rates = analysis.definition.site_rates
+    if site_rates.is_equal or site_rates.shape is not None or recipe.shape[0] <= MOST_STATES_FOR_LOOPS:
+        return Function(recipe, "P", compiled)
+    function = replace(analysis.matrix_function(t), invariant=sympy.S.Zero)
+    equal = replace(recipe, entries=function.symbols, functions=(function,))
+    varying = 1 - site_rates.invariant
+    pairs = [(varying * weight, rate / varying) for weight, rate in site_rates.categories]
+    if site_rates.invariant != 0:
+        pairs.append((site_rates.invariant, sympy.S.Zero))
+    table = tuple(flattened(list(zip(*pairs, strict=True))))
+    return AveragedFunction(recipe, equal, Recipe(table, (2, len(pairs)), analysis.parameters), compiled)
 
 
 def _title(definition: Definition) -> str:
@@ -33,8 +65,12 @@ def _title(definition: Definition) -> str:
 
 def transition(analysis: Analysis, taken: Sequence[str] = ()) -> tuple[Formula, Presenter]:
     """P(t) in closed form, and the presenter that has its abbreviations, none of them `taken`."""
-    definition, resting = analysis.definition, analysis.definition.invariant
-    kernel: Kernel = Exponential(t) if definition.shape is None else GammaMixture(t, definition.shape)
+    definition, resting = analysis.definition, analysis.definition.site_rates.invariant
+    kernel: Kernel = (
+        Exponential(t)
+        if definition.site_rates.shape is None
+        else GammaMixture(t, definition.site_rates.shape)
+    )
 
     def derive(working: Analysis, presenter: Presenter) -> Formula:
         spectrum, scaling = working.spectrum, working.scaling(presenter)
@@ -50,20 +86,41 @@ def transition(analysis: Analysis, taken: Sequence[str] = ()) -> tuple[Formula, 
         return _transition_formula(analysis, entries, presenter.where, certificate)
 
     try:
-        return from_spectrum(analysis, derive, taken)
+        formula, presenter = from_spectrum(analysis, derive, taken)
     except TooLargeError as error:
         raise TooLargeError(
             f"P(t) of {definition.name} has no closed form of a useful size. {error} "
             "Its values are still available, from model.lambdify() or `ratesym eval`."
         ) from None
+    if len(definition.site_rates.categories) == 1:
+        return formula, presenter
+    return _over_categories(analysis, formula, presenter), presenter
+
+
+def _over_categories(analysis: Analysis, equal: Formula, presenter: Presenter) -> Formula:
+    """`equal` is P(t) of one category. The presenter's functions of t become their means."""
+    categories = named_categories(analysis.definition.site_rates, presenter)
+    names = needed(flattened(categories), presenter.where)
+    entries, where = averaged(list(equal.expr), presenter.where, categories)
+    presenter.where.clear()
+    presenter.where.update(where)
+    statement = f"it is the weighted mean of P(r·t) over the categories, where {equal.certificate.statement}"
+    certificate = IsMeanOverCategories(
+        statement, analysis.definition, equal.certified(), t, categories, names
+    )
+    return _transition_formula(analysis, entries, where, certificate)
 
 
 def _equation(definition: Definition) -> str:
-    subject, rate, where, resting = "P", "Q", "", definition.invariant
+    subject, rate, where, resting = "P", "Q", "", definition.site_rates.invariant
     if resting != 0:
         subject, rate = "X", f"Q/({as_text(1 - resting)})"
         where = f", where P = {as_text(resting)}·I + ({as_text(1 - resting)})·X"
-    moved = subject if definition.shape is None else f"({subject} + t·{subject}′/{as_text(definition.shape)})"
+    moved = (
+        subject
+        if definition.site_rates.shape is None
+        else f"({subject} + t·{subject}′/{as_text(definition.site_rates.shape)})"
+    )
     return f"{subject}(0) = I and {subject}′ = {rate}·{moved}{where}"
 
 
@@ -103,6 +160,7 @@ def transition_or_name(analysis: Analysis, taken: Sequence[str] = ()) -> tuple[F
     try:
         return transition(analysis, taken)
     except TooLargeError:
+        analysis.renew_budget()
         return unevaluated_transition(analysis), analysis.presenter(taken)
 
 

@@ -16,6 +16,7 @@ from ratesym.substitution.analysis import Analysis
 
 
 def ts_tv_ratio(analysis: Analysis) -> Formula:
+    analysis.renew_budget()
     definition, generator, presenter = analysis.definition, analysis.generator, analysis.presenter()
     if definition.states not in (DNA, RNA):
         raise RatesymError(

@@ -23,7 +23,7 @@ from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed
 from ratesym.core.names import derivative_name
-from ratesym.formulas import layout
+from ratesym.formulas import layout, markdown
 from ratesym.formulas.calculus import differentiated
 from ratesym.formulas.printers import as_sympy, kept_apart, text_name
 from ratesym.io.expressions import exact
@@ -231,7 +231,7 @@ class Formula:
         }
 
     def markdown(self) -> str:
-        return f"$$\n{self.latex()}\n$$"
+        return markdown.display_math(self.latex())
 
     def _repr_latex_(self) -> str:
         return self.markdown()

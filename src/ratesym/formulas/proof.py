@@ -10,7 +10,7 @@ from ratesym.algebra.abbreviations import symbols_in
 from ratesym.algebra.linear import flattened
 from ratesym.checks.proofs import Evidence
 from ratesym.core.errors import RatesymError
-from ratesym.formulas import layout
+from ratesym.formulas import layout, markdown
 from ratesym.formulas.printers import as_latex, as_sympy, as_text, kept_apart
 
 # Longer lists of like equations are cut short in print. The check still covers them all.
@@ -112,9 +112,9 @@ class Proof:
     def markdown(self) -> str:
         blocks = []
         for step in self._paragraphs():
-            blocks.append(layout.markdown_prose(step.text))
+            blocks.append(markdown.prose(step.text))
             if step.equations:
-                blocks.append(f"$$\n{layout.aligned(self._rows(step))}\n$$")
+                blocks.append(markdown.display_math(layout.aligned(self._rows(step))))
         return "\n\n".join(blocks)
 
     def _repr_markdown_(self) -> str:

@@ -9,12 +9,13 @@ from itertools import combinations
 
 import sympy
 
-from ratesym.core.errors import RatesymError, notify, shortened, suggestion
+from ratesym.core.errors import RatesymError, shortened, suggestion
 from ratesym.data.alphabets import DNA
 from ratesym.models.codons import codon_model
 from ratesym.models.files import paml_model, reversible_model
 from ratesym.models.lie_markov import BASES, PAIRINGS, lie_markov
 from ratesym.models.model import Model
+from ratesym.substitution.site_rates.catalogue import LAWS, suffix_pattern
 from ratesym.substitution.validation import MAX_STATES
 
 _PI = sympy.symbols("pi_A pi_C pi_G pi_T")
@@ -154,16 +155,16 @@ PATTERNS = {
     + " ".join(BASES),
     "Mk5": "Lewis 2001: equal rates among that many states",
     "+F +FQ": "free or equal frequencies",
-    "+G +I": "gamma rates (alpha) and invariant sites (p_inv)",
+    **{f"+{suffix}": law.summary for suffix, law in LAWS.items()},
+    "+I": "a proportion p_inv of invariant sites",
     "+ASC": "Lewis's correction, for the likelihood of an alignment that has variable sites only",
 }
 _BY_NAME = {_key(name): entry for entry in ENTRIES for name in (entry.name, *entry.aliases)}
-_SUFFIXES = re.compile(r"(?:\+(?:G\d*|I|F[OQ]?|ASC))*$", re.IGNORECASE)
 
 
 def split_suffixes(name: str) -> tuple[str, list[str]]:
     """LG+F+G4 as LG and its modifiers."""
-    found = _SUFFIXES.search(name := name.strip())
+    found = re.search(rf"(?i)(?:\+(?:{suffix_pattern()}|I|F[OQ]?|ASC))*$", name := name.strip())
     assert found
     return name[: found.start()], found[0].upper().split("+")[1:]
 
@@ -171,8 +172,8 @@ def split_suffixes(name: str) -> tuple[str, list[str]]:
 def split_estimation(name: str) -> tuple[str, int | None, bool]:
     """A name without its count of categories, that count, and whether it has +FO."""
     base, suffixes = split_suffixes(name)
-    counts = [int(suffix[1:9]) for suffix in suffixes if suffix[1:].isdigit()]
-    plain = [suffix.rstrip("0123456789") for suffix in suffixes]
+    counts = [int(suffix[1:9]) for suffix in suffixes if suffix[0] == "G" and suffix[1:]]
+    plain = ["G" if suffix[0] == "G" else suffix for suffix in suffixes]
     return "+".join([base, *plain]), counts[0] if counts else None, "FO" in suffixes
 
 
@@ -211,7 +212,7 @@ def _base(name: str, states: int | Iterable[str] | None, genetic_code: int | str
 
 
 def with_suffixes(base: Model, suffixes: Sequence[str]) -> Model:
-    for suffix in sorted(suffixes):
+    for suffix in sorted(suffixes, key=lambda suffix: (suffix == "I", suffix[0] != "F")):
         if suffix == "ASC":
             raise RatesymError(
                 f"{base.name}+ASC: +ASC corrects the likelihood of a tree for how sites were chosen, and is "
@@ -223,14 +224,10 @@ def with_suffixes(base: Model, suffixes: Sequence[str]) -> Model:
             base = Model.defined_by(replace(equal.definition, name=f"{base.name}+FQ"))
         elif suffix[0] == "F":
             base = base if suffix == "FO" and base.definition.simplex.symbols else base.with_frequencies()
-        elif suffix[0] == "G":
-            if suffix != "G":
-                notify(
-                    f"+{suffix} is taken as +G: the gamma law is averaged over exactly, not in categories."
-                )
-            base = base.with_gamma()
-        else:
+        elif suffix == "I":
             base = base.with_invariant()
+        else:
+            base = base.with_site_rates(suffix)
     return base
 
 

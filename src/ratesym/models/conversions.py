@@ -75,6 +75,7 @@ def kappa_conversion(source: str, target: str) -> Formula:
     source, target = _choice(source, _RATIOS), _choice(target, _RATIOS)
     old, new = (sympy.Symbol("K" if name == "F84" else name) for name in (source, target))
     analysis, kappa = model("HKY85", scaled=False).analysis, sympy.Symbol("kappa")
+    analysis.renew_budget()
     generator, presenter = analysis.generator, analysis.presenter()
     formulas = [model(name).ts_tv_ratio() if (name := _RATIOS[side]) else None for side in (source, target)]
     ratios = [formula.explicit() if formula else kappa for formula in formulas]

@@ -19,7 +19,12 @@ from ratesym.derive.identity import expected_identity, time_to_identity
 from ratesym.derive.patterns import pattern_probability
 from ratesym.derive.rates import holding_times, jump_chain, rates, scale
 from ratesym.derive.stationary import stationary
-from ratesym.derive.transition import transition, transition_recipe, unevaluated_transition
+from ratesym.derive.transition import (
+    transition,
+    transition_function,
+    transition_recipe,
+    unevaluated_transition,
+)
 from ratesym.derive.ts_tv_ratio import ts_tv_ratio
 from ratesym.formulas.formula import Formula, evaluate_to_digits
 from ratesym.formulas.proof import Proof
@@ -116,9 +121,16 @@ class Model:
         model = Model.defined_by(modifiers.with_free_frequencies(self.analysis))
         return model if frequencies is None else model.subs(frequencies=frequencies)
 
-    def with_gamma(self, shape: object = None) -> Model:
-        """Rates vary across sites by a continuous gamma law of mean 1. Its shape is `alpha` by default."""
-        return Model.defined_by(modifiers.with_gamma(self.definition, shape))
+    def with_gamma(self, shape: object = None, categories: int | None = None) -> Model:
+        """Rates vary across sites by a gamma law of mean 1. Its shape is `alpha` by default."""
+        suffix = "G" if categories is None else f"G{categories}"
+        return Model.defined_by(
+            modifiers.with_site_rates(self.definition, suffix, [] if shape is None else [shape])
+        )
+
+    def with_site_rates(self, law: str) -> Model:
+        """Rates vary across sites by the law with this suffix, such as "+R4"."""
+        return Model.defined_by(modifiers.with_site_rates(self.definition, law))
 
     def with_invariant(self, share: object = "p_inv") -> Model:
         """A share of sites never change, and the others are faster, so that the mean rate is kept."""
@@ -153,9 +165,7 @@ class Model:
 
     def lambdify(self, compiled: bool | None = None) -> Function:
         """P(t) as a NumPy function, whether or not it has a closed form. See `Formula.lambdify`."""
-        from ratesym.codegen.function import Function
-
-        return Function(transition_recipe(self.analysis), "P", compiled)
+        return transition_function(self.analysis, compiled)
 
     def evalf(self, digits: int = 15, /, **values: Any) -> mpmath.matrix:
         """P(t) to any precision, whether or not it has a closed form."""

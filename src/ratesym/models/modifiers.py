@@ -1,6 +1,6 @@
 """New definitions from old: values for parameters, other frequencies, and rates across sites."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import sympy
@@ -14,6 +14,7 @@ from ratesym.core.names import Namer, spelled
 from ratesym.substitution import validation
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t, with_diagonal
+from ratesym.substitution.site_rates.catalogue import law_for
 
 
 def _value(definition: Definition, given: object) -> sympy.Expr:
@@ -24,7 +25,7 @@ def _value(definition: Definition, given: object) -> sympy.Expr:
 
 
 def _checked(definition: Definition) -> Definition:
-    parts = (*definition.changes, definition.speed, definition.shape or sympy.S.One, definition.invariant)
+    parts = (*definition.changes, definition.speed, *definition.site_rates.expressions)
     if any(
         part.has(sympy.zoo, sympy.nan, sympy.I) or (part.is_number and sign_of(part) is None)
         for part in parts
@@ -33,12 +34,10 @@ def _checked(definition: Definition) -> Definition:
     validation.check_signs(definition.rates, definition.states, definition.simplex)
     if definition.speed.is_number and sign_of(definition.speed) == -1:
         raise RatesymError(f"The overall rate must be 0 or more, not {definition.speed}.")
-    if definition.shape is not None and definition.shape.is_number and sign_of(definition.shape) != 1:
-        raise RatesymError(f"The gamma shape must be positive, not {definition.shape}.")
-    if definition.invariant.is_number and not 0 <= definition.invariant < 1:
-        raise RatesymError(
-            f"The share of invariant sites must be at least 0 and below 1, not {definition.invariant}."
-        )
+    for requirement in definition.site_rates.requirements:
+        value = requirement.value
+        if value.is_number and sign_of(value) not in ((1,) if requirement.strict else (0, 1)):
+            raise RatesymError(f"In {definition.name}, {requirement.message}.")
     return definition
 
 
@@ -53,24 +52,26 @@ def with_rate(definition: Definition, rate: object) -> Definition:
     return _checked(replace(definition, speed=definition.speed * _new(definition, rate, "the rate")))
 
 
-def with_gamma(definition: Definition, shape: object) -> Definition:
-    if definition.shape is not None:
-        raise RatesymError(f"{definition.name} already has gamma rates.")
-    if shape is None:
-        shape = Namer(symbol.name for symbol in definition.symbols).fresh(
-            "alpha", "gamma_shape", "gamma_shape_"
-        )
-    return _checked(
-        replace(definition, name=f"{definition.name}+G", shape=_new(definition, shape, "the shape"))
-    )
+def with_site_rates(definition: Definition, suffix: str, given: Sequence[object] = ()) -> Definition:
+    """`given` has values for the law's first parameters. The others get names that the model does not use."""
+    law, count = law_for(suffix)
+    if definition.site_rates.suffix:
+        raise RatesymError(f"{definition.name} already has rates that vary across sites.")
+    namer = Namer(symbol.name for symbol in definition.symbols)
+    values = [
+        _new(definition, value, argument.meaning)
+        for value, argument in zip(given, law.arguments(count), strict=False)
+    ]
+    values += [sympy.Symbol(namer.fresh(*argument.names)) for argument in law.arguments(count)[len(values) :]]
+    site_rates = law(tuple(values), count, definition.site_rates.invariant)
+    return _checked(replace(definition, name=definition.name + site_rates.suffix, site_rates=site_rates))
 
 
-def with_invariant(definition: Definition, share: object) -> Definition:
-    if definition.invariant != 0:
+def with_invariant(definition: Definition, proportion: object) -> Definition:
+    if definition.site_rates.invariant != 0:
         raise RatesymError(f"{definition.name} already has invariant sites.")
-    return _checked(
-        replace(definition, name=f"{definition.name}+I", invariant=_new(definition, share, "the share"))
-    )
+    site_rates = replace(definition.site_rates, invariant=_new(definition, proportion, "the proportion"))
+    return _checked(replace(definition, name=f"{definition.name}+I", site_rates=site_rates))
 
 
 def with_free_frequencies(analysis: Analysis) -> Definition:
@@ -134,8 +135,7 @@ def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
             rates=with_diagonal([[replaced.get(rate, rate) for rate in row] for row in definition.rates]),
             simplex=simplex,
             speed=at_values(definition.speed, values),
-            shape=definition.shape and at_values(definition.shape, values),
-            invariant=at_values(definition.invariant, values),
+            site_rates=definition.site_rates.with_values(lambda value: at_values(value, values)),
             substitution_rate=definition.substitution_rate
             and at_values(definition.substitution_rate, values),
         )

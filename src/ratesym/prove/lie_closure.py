@@ -28,8 +28,9 @@ def lie_closure(analysis: Analysis) -> Proof:
     definition, generator, letter = (
         analysis.definition,
         analysis.generator,
-        analysis.presenter().namer.stem("B", "M"),
+        analysis.namer().stem("B", "M"),
     )
+    analysis.renew_budget()
     if not definition.is_rational:
         raise RatesymError("The Lie bracket test needs rates that are rational in the parameters.")
     size, entries, name = generator.size, flattened(generator.matrix), definition.name

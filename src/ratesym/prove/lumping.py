@@ -49,7 +49,8 @@ def _into(definition: Definition, state: int, group: list[int]) -> sympy.Expr:
 
 def lumpability(analysis: Analysis, partition: Partition) -> Proof:
     definition, groups = analysis.definition, _groups(analysis.definition, partition)
-    letter = analysis.presenter().namer.stem("q", "Q")
+    analysis.renew_budget()
+    letter = analysis.namer().stem("q", "Q")
     steps = [
         Step(
             "By Kemeny and Snell's criterion, the groups form a Markov process from every start exactly when "

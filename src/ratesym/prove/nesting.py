@@ -106,7 +106,7 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
         raise RatesymError(f"{special.name} and {general.name} do not have the same states.")
     if special.is_mixture or general.is_mixture:
         raise RatesymError("Compare the models without +G and +I: this proof is about their rate matrices.")
-    narrow.presenter()
+    narrow.renew_budget()
     symbols = [
         s for s in general.symbols if s in general.simplex.symbols or any(r.has(s) for r in general.changes)
     ]

@@ -9,6 +9,7 @@ from ratesym.algebra.stationary import Balance, balance, cleared, commonest_mono
 from ratesym.checks.proofs import OneWay, Weights
 from ratesym.formulas.printers import joined
 from ratesym.formulas.proof import MOST_SHOWN, Proof, Step
+from ratesym.markov.reachability import shortest_path
 from ratesym.prove.equalities import counterexample, decide
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition
@@ -79,6 +80,7 @@ def _positive_weights(analysis: Analysis, tree: Balance) -> dict[int, Fraction]:
 
 def reversibility(analysis: Analysis) -> Proof:
     definition, generator = analysis.definition, analysis.generator
+    analysis.renew_budget()
     writer = _Writer(analysis, analysis.presenter())
     for i, targets in enumerate(generator.successors):
         if one_way := [j for j in targets if i not in generator.successors[j]]:
@@ -120,14 +122,8 @@ def _one_way_proof(analysis: Analysis, writer: _Writer, source: int, target: int
         (writer.rate(target, source), sympy.S.Zero),
     )
     steps = [Step(f"{there} changes to {back}, but {back} never changes directly to {there}.", rates)]
-    paths = {target: [source, target]}
-    for state in (queue := [target]):
-        for successor in generator.successors[state]:
-            if successor not in paths:
-                paths[successor] = [*paths[state], successor]
-                queue.append(successor)
-    if source in paths:
-        cycle = paths[source][:-1]
+    if way_back := shortest_path(generator.possible, target, source):
+        cycle = [source, *way_back[:-1]]
         text = f"So the cycle {writer.path(cycle)} runs only one way, which breaks Kolmogorov's criterion."
         steps.append(Step(text, writer.products(cycle)))
     else:

@@ -8,6 +8,7 @@ from functools import cached_property
 import sympy
 
 from ratesym.algebra.abbreviations import resolved
+from ratesym.algebra.balls import Computed
 from ratesym.algebra.field import MAX_SPARSE_DEGREE, Fraction, Polynomial
 from ratesym.algebra.generator import Generator
 from ratesym.algebra.linear import flattened
@@ -102,16 +103,24 @@ class Analysis:
             or any(rate.has(*CONDITIONAL) for rate in self.definition.changes)
         )
 
-    def presenter(self, taken: Sequence[str] = (), within: Presenter | None = None) -> Presenter:
-        """A fresh set of abbreviations, and a fresh budget, for one new result."""
-        definition, sums = self.definition, {}
+    def renew_budget(self) -> None:
+        """Each result may do a fixed amount of algebra, whatever was derived before it."""
         self.generator.field.begin_task()
+
+    def namer(self, taken: Sequence[str] = ()) -> Namer:
+        """A source of names that the model does not use."""
+        return Namer([t.name, *taken, *(symbol.name for symbol in self.definition.symbols)])
+
+    def presenter(self, taken: Sequence[str] = (), within: Presenter | None = None) -> Presenter:
+        """A fresh set of abbreviations, for one new result."""
+        definition = self.definition
+        sums = {}
         if [symbol.name[-1].upper() for symbol in definition.simplex.symbols] in ([*DNA], [*RNA]):
             frequency = dict(zip(DNA, definition.simplex.symbols, strict=True))
             sums = {
                 f"pi_{code}": frequency[pair[0]] + frequency[pair[1]] for code, pair in BASE_PAIRS.items()
             }
-        namer = within.namer if within else Namer([t.name, *taken, *(s.name for s in definition.symbols)])
+        namer = within.namer if within else self.namer(taken)
         return Presenter(self.generator, definition.states, namer, sums, within)
 
     @cached_property
@@ -137,7 +146,7 @@ class Analysis:
             # Where a rate's 0/0 has not cancelled, the weights would all vanish together.
             return not self.definition.is_rational and not all(map(self.signs.never_vanishes, weights))
         except TooLargeError:
-            self.generator.field.begin_task()
+            self.renew_budget()
             return True
 
     def require_one_class(self, purpose: str) -> list[int]:
@@ -234,6 +243,7 @@ class Analysis:
         return self.definition.speed * scaling.normaliser
 
     def _through_names(self, stable: bool) -> Table:
+        self.renew_budget()
         presenter = self.presenter()
         named = Analysis(with_named_rates(self.definition, self.generator, presenter))
         values = {s: computable(rate) if stable else rate for s, rate in resolved(presenter.where).items()}
@@ -322,15 +332,14 @@ class Analysis:
         )
 
     def matrix_function(self, time: sympy.Expr) -> MatrixFunction:
-        """P(time), for a recipe."""
-        definition, rates = self.definition, tuple(flattened(self.stable_rates))
-        shape = None if definition.shape is None else computable(definition.shape)
+        """P(time) for a recipe, averaged over a continuous gamma and invariant sites, not categories."""
+        site_rates = self.definition.site_rates
         return MatrixFunction(
-            rates,
-            self.stable_scale * computable(time),
+            tuple(flattened(self.stable_rates)),
+            self.stable_scale * (time if time.has(Computed) else computable(time)),
             self._shortcuts,
-            shape,
-            computable(definition.invariant),
+            None if site_rates.shape is None else computable(site_rates.shape),
+            computable(site_rates.invariant),
         )
 
     @cached_property

@@ -13,6 +13,7 @@ from ratesym.algebra.special import Continued, is_rational
 from ratesym.algebra.steady import computable
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.core.names import natural_order
+from ratesym.substitution.site_rates.base import SiteRates
 
 t = sympy.Symbol("t")
 
@@ -28,7 +29,7 @@ def with_diagonal(entries: Sequence[Sequence[Any]]) -> tuple[tuple[sympy.Expr, .
 class Definition:
     """Q = speed · β · rates, where β makes the mean rate 1 if `scaled`, and is 1 otherwise.
 
-    Across sites, rates follow a gamma law of this `shape`, if any, and a share `invariant` never change.
+    `site_rates` says how the rate varies across sites.
     Where some changes of state are hidden, `substitution_rate` is the mean of those `rates` that are not.
     `general_rates` are the rates as first written, before any parameter had a value. Scaling empties them.
     """
@@ -39,8 +40,7 @@ class Definition:
     simplex: Simplex = field(default_factory=Simplex)
     scaled: bool = False
     speed: sympy.Expr = sympy.S.One
-    shape: sympy.Expr | None = None
-    invariant: sympy.Expr = sympy.S.Zero
+    site_rates: SiteRates = field(default_factory=SiteRates)
     substitution_rate: sympy.Expr | None = None
     general_rates: tuple[tuple[sympy.Expr, ...], ...] | None = field(default=None, compare=False, repr=False)
 
@@ -52,7 +52,15 @@ class Definition:
 
     @property
     def is_mixture(self) -> bool:
-        return self.shape is not None or self.invariant != 0
+        return not self.site_rates.is_equal
+
+    @property
+    def shape(self) -> sympy.Expr | None:
+        return self.site_rates.shape
+
+    @property
+    def invariant(self) -> sympy.Expr:
+        return self.site_rates.invariant
 
     @cached_property
     def changes(self) -> dict[sympy.Expr, tuple[int, int]]:
@@ -66,13 +74,13 @@ class Definition:
 
     @cached_property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
-        """Rate parameters by name, then frequencies, then the speed, the shape and the invariant share."""
+        """Rate parameters by name, then frequencies, then the speed, then those of the rates across sites."""
 
         def by_name(expressions: list[sympy.Expr]) -> list[sympy.Symbol]:
             found = {symbol for expression in expressions for symbol in expression.free_symbols}
             return sorted(found - {*self.simplex.symbols}, key=lambda symbol: natural_order(symbol.name))
 
-        others = (by_name([part]) for part in (self.speed, self.shape or sympy.S.One, self.invariant))
+        others = (by_name([part]) for part in (self.speed, *self.site_rates.expressions))
         groups = [by_name(list(self.changes)), self.simplex.symbols, *others]
         return tuple(dict.fromkeys(symbol for group in groups for symbol in group))
 
@@ -128,14 +136,8 @@ class Definition:
         if not self.speed.is_Atom:
             required.append(Requirement(computable(self.speed), "the overall rate is negative or undefined"))
             subtracted |= self.speed.free_symbols - positive
-        if self.shape is not None and not self.shape.is_number:
-            required += [Requirement(self.shape, "the gamma shape must be positive", strict=True)]
-        if not self.invariant.is_number:
-            message = "the share of invariant sites must be at least 0 and below 1"
-            required += [
-                Requirement(self.invariant, message),
-                Requirement(1 - self.invariant, message, strict=True),
-            ]
-        aliases = {"gamma_shape": self.shape} if isinstance(self.shape, sympy.Symbol) else {}
+        required += [
+            requirement for requirement in self.site_rates.requirements if not requirement.value.is_number
+        ]
         presumed = frozenset(self.symbols) - subtracted
-        return Parameters(self.symbols, self.simplex, tuple(required), presumed, aliases)
+        return Parameters(self.symbols, self.simplex, tuple(required), presumed, self.site_rates.aliases)

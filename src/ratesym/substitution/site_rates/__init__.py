@@ -1,0 +1,1 @@
+"""How rates vary across sites. Each law has a file here, and a line in `catalogue.py`."""
