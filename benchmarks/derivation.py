@@ -50,7 +50,8 @@ maxima = {}
 for name in ("K81", "HKY85", "TN93"):
     matrix = rs.model(name, scaled=False).rate_matrix
     setup = f"Q = sympy.sympify({str(matrix)!r})"
-    ours, maxima[name] = python_seconds("rs.Model(Q).transition()", setup), maxima_seconds(matrix)
+    ours = python_seconds("rs.Model(Q).transition()", setup)
+    maxima[name] = maxima_seconds(matrix)
     report(f"Derive {name}", ours, "Maxima", maxima[name])
     theirs = python_seconds("(Q * rs.t).exp()", setup, runs=1)
     report(f"Derive {name}", ours, "`Matrix.exp`", theirs or PATIENCE, finished=bool(theirs))

@@ -14,7 +14,8 @@ import ratesym as rs
 
 def related_sequences(count, sites):
     """Each is a changed copy of an earlier one."""
-    rng, frequencies = np.random.default_rng(7), [0.3, 0.2, 0.15, 0.35]
+    rng = np.random.default_rng(7)
+    frequencies = [0.3, 0.2, 0.15, 0.35]
     rows = [rng.choice(4, sites, p=frequencies)]
     while len(rows) < count:
         parent = rows[rng.integers(len(rows))]
@@ -24,7 +25,9 @@ def related_sequences(count, sites):
 
 
 def compare(count, sites, folder):
-    alignment, fasta, saved = related_sequences(count, sites), folder / "a.fasta", folder / "ape.bin"
+    alignment = related_sequences(count, sites)
+    fasta = folder / "a.fasta"
+    saved = folder / "ape.bin"
     fasta.write_text(alignment.fasta())
     script = (
         f"x <- ape::read.dna('{fasta}', 'fasta'); cat(system.time(d <- ape::dist.dna(x, "

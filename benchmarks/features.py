@@ -139,7 +139,8 @@ print(seconds)
 
 
 def write_inputs(taxa, sites, states, length, database, **_):
-    rng, residues = numpy.random.default_rng(1), rs.background()
+    rng = numpy.random.default_rng(1)
+    residues = rs.background()
 
     def tree(depth):
         parts = [f"t{k}" for k in range(taxa)]
@@ -175,7 +176,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="part of a feature's name")
     parser.add_argument("--peers", type=Path, metavar="FOLDER")
-    arguments, here = parser.parse_args(), Path(__file__).resolve().parent
+    arguments = parser.parse_args()
+    here = Path(__file__).resolve().parent
     data = arguments.peers and arguments.peers.resolve()
     warnings.simplefilter("ignore", rs.RatesymNotice)
     print("| Start-up | Process |\n|---|---|")

@@ -11,11 +11,12 @@ import numpy as np
 import ratesym as rs
 from ratesym.alignment.scheme import Scheme
 from ratesym.significance.gapped import FALL_TIMES_LENGTH, RandomPairs, global_fall
-from ratesym.significance.length_correction import VARIANCE_POWER, Lengths
+from ratesym.significance.length_correction import VARIANCE_POWER, LengthCorrection
 
 TABLE = Path(__file__).parent.parent / "tests" / "data" / "gapped_protein.tsv"
 # Pairs are long enough to hold seven chance alignments of nine nats, as in the estimate itself.
-NATS, ALIGNMENTS = 9.0, 7
+NATS = 9.0
+ALIGNMENTS = 7
 
 
 def schemes():
@@ -31,7 +32,7 @@ def schemes():
 def variance_power():
     """The least-squares slope through the origin, of log(variance ratio) on log(mean ratio)."""
     ratios = [
-        (mean / Lengths.of(scheme).mean, variance / Lengths.of(scheme).variance)
+        (mean / LengthCorrection.of(scheme).mean, variance / LengthCorrection.of(scheme).variance)
         for scheme, mean, variance in schemes()
     ]
     x, y = np.log(ratios).T
@@ -40,10 +41,13 @@ def variance_power():
 
 def fall_times_length():
     """For each scheme, the global fall for each residue times BLAST's residues for each point of score."""
-    rng, products = np.random.default_rng(1), []
+    rng = np.random.default_rng(1)
+    products = []
     for scheme, mean, _ in schemes():
-        lengths = Lengths.of(scheme, mean / Lengths.of(scheme).mean)
-        needed = ALIGNMENTS * lengths.typical(max(NATS / scheme.matrix.lambda_, 1.2 * lengths.onset))
+        correction = LengthCorrection.of(scheme, mean / LengthCorrection.of(scheme).mean)
+        needed = ALIGNMENTS * correction.mean_length(
+            max(NATS / scheme.matrix.lambda_, 1.2 * correction.onset)
+        )
         size = max(128, 2 ** int(np.ceil(np.log2(needed))))
         products.append(mean * global_fall(scheme, RandomPairs(scheme.matrix.background, rng), size))
     return np.array(products)

@@ -19,8 +19,10 @@ import ratesym as rs
 from ratesym.io.fasta import named_sequences
 
 warnings.simplefilter("ignore", rs.RatesymNotice)
-database, folder = sys.argv[1], Path(tempfile.mkdtemp())
-rng, blosum62 = numpy.random.default_rng(1), rs.score_matrix("BLOSUM62")
+database = sys.argv[1]
+folder = Path(tempfile.mkdtemp())
+rng = numpy.random.default_rng(1)
+blosum62 = rs.score_matrix("BLOSUM62")
 
 
 def run(*arguments):
@@ -33,7 +35,8 @@ header()
 first, second = (rs.background("Robinson").sample(350, seed) for seed in (1, 2))
 ready = ["".join(rng.permutation(list(second))) for _ in range(10_000)]
 profile = parasail.profile_create_sat(first, parasail.blosum62)
-aligner, targets = pyopal.Aligner("BLOSUM62", gap_open=12, gap_extend=1), pyopal.Database(ready)
+aligner = pyopal.Aligner("BLOSUM62", gap_open=12, gap_extend=1)
+targets = pyopal.Database(ready)
 
 
 def by_parasail():

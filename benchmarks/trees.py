@@ -20,7 +20,8 @@ from ratesym.data.alphabets import looks_like_dna
 parser = argparse.ArgumentParser()
 parser.add_argument("--seeds", type=int, default=3)
 parser.add_argument("paths", nargs="+", type=Path)
-arguments, folder = parser.parse_args(), Path(tempfile.mkdtemp())
+arguments = parser.parse_args()
+folder = Path(tempfile.mkdtemp())
 
 
 def ours(path, model, seed):
@@ -47,9 +48,10 @@ for path in arguments.paths:
         its_seconds,
     )
 
-path, typed = arguments.paths[0], folder / "hky.csv"
+path = arguments.paths[0]
+typed = folder / "hky.csv"
 rows = [
-    ["*" if i == j else "kappa*" * (abs(i - j) == 2) + f"pi_{b}" for j, b in enumerate("ACGT")]
+    ["*" if i == j else f"kappa*pi_{b}" if abs(i - j) == 2 else f"pi_{b}" for j, b in enumerate("ACGT")]
     for i in range(4)
 ]
 typed.write_text("\n".join(map(",".join, rows)))

@@ -1,6 +1,6 @@
 # The one list of public names. Type checkers and editors read it, and so do __init__.py and the reference.
 
-from .alignment.pairwise import PairAlignment as PairAlignment
+from .alignment.result import PairAlignment as PairAlignment
 from .alignment.pairwise import align as align
 from .chains.exact import Chain as Chain
 from .chains.exact import n as n
@@ -28,7 +28,7 @@ from .models.conversions import kappa_conversion as kappa_conversion
 from .models.files import paml_text as paml_text
 from .models.files import read_model as read_model
 from .models.model import Model as Model
-from .phylo.distances.matrix import Distances as Distances
+from .phylo.distances.results import Distances as Distances
 from .phylo.distances.matrix import distances as distances
 from .phylo.inference import find_tree as find_tree
 from .phylo.inference import fit_tree as fit_tree
@@ -39,7 +39,7 @@ from .phylo.likelihood.results import TreeFit as TreeFit
 from .phylo.likelihood.results import likelihood_ratio as likelihood_ratio
 from .phylo.parsimony.search import Parsimony as Parsimony
 from .phylo.parsimony.search import parsimony as parsimony
-from .phylo.search.starts import neighbour_joining as neighbour_joining
+from .phylo.distances.joining import neighbour_joining as neighbour_joining
 from .phylo.simulation import History as History
 from .phylo.simulation import simulate_alignment as simulate_alignment
 from .phylo.simulation import simulate_history as simulate_history
@@ -65,12 +65,12 @@ from .scoring.pam import chain_scores as chain_scores
 from .scoring.pam import dayhoff as dayhoff
 from .scoring.pam import pam as pam
 from .scoring.pam import pam_from_counts as pam_from_counts
-from .scoring.tables import score_matrix as score_matrix
-from .significance.extremes import Gumbel as Gumbel
-from .significance.search import Hit as Hit
+from .scoring.reading import score_matrix as score_matrix
+from .significance.gumbel import Gumbel as Gumbel
+from .significance.hit import Hit as Hit
 from .significance.search import search as search
 from .significance.shuffles import ShuffleTest as ShuffleTest
 from .significance.shuffles import shuffle_test as shuffle_test
-from .significance.statistics import KarlinAltschul as KarlinAltschul
-from .significance.statistics import karlin_altschul as karlin_altschul
+from .significance.karlin_altschul import KarlinAltschul as KarlinAltschul
+from .significance.karlin_altschul import karlin_altschul as karlin_altschul
 from .substitution.definition import t as t

@@ -119,7 +119,8 @@ def test_case_pam1_by_columns(cli):
 
 
 def test_log_odds_as_a_formula_and_as_numbers():
-    formula, matrix = rs.log_odds("K80", "bits/2"), rs.model_scores("K80", t=0.5, kappa=2)
+    formula = rs.log_odds("K80", "bits/2")
+    matrix = rs.model_scores("K80", t=0.5, kappa=2)
     # With κ = 2, four times the chance of a transversion is 1 - exp(-t).
     assert matrix["A", "C"] == pytest.approx(2 * math.log2(1 - math.exp(-0.5)))
     np.testing.assert_allclose(formula.lambdify()(0.5, 2), matrix.scores, rtol=1e-12)
@@ -146,7 +147,8 @@ def test_what_a_matrix_implies():
 def test_ncbi_text_reads_back(is_real, tmp_path):
     matrix = rs.dayhoff().scores() if is_real else rs.dayhoff().scores().rounded()
     (path := tmp_path / "m").write_text(matrix.ncbi())
-    read, by_biopython = rs.score_matrix(path), substitution_matrices.read(io.StringIO(matrix.ncbi()))
+    read = rs.score_matrix(path)
+    by_biopython = substitution_matrices.read(io.StringIO(matrix.ncbi()))
     assert (read.letters, read.units, by_biopython.alphabet[-4:]) == (matrix.letters, matrix.units, "BZX*")
     for table in (read.table, np.array(by_biopython)):
         np.testing.assert_allclose(table, matrix.table, atol=1e-6)
@@ -157,7 +159,8 @@ def brute_force(codes, joins):
     """The least cost, and the mean pairs over every assignment of states that has it."""
     tips = len(codes)
     edges = [(0, 2 * tips - 3), *((tips + k, child) for k, pair in enumerate(joins) for child in pair)]
-    score, counts = 0, np.zeros((3, 3))
+    score = 0
+    counts = np.zeros((3, 3))
     for column in codes.T:
         options = [[*column, *inner] for inner in itertools.product(range(3), repeat=tips - 2)]
         costs = [sum(states[a] != states[b] for a, b in edges) for states in options]
@@ -198,7 +201,8 @@ def test_phangorns_scores(name, score):
 def test_simulated_families_give_back_their_model():
     tree = "((a:0.02,b:0.02):0.02,(c:0.02,d:0.02):0.02,(e:0.02,f:0.02):0.02);"
     found = rs.pam([rs.simulate_alignment("LG", tree, 20_000, seed=seed) for seed in range(10)])
-    truth, upper = rs.model_scores("LG", t=2.5, units="bits/3"), np.triu_indices(20)
+    truth = rs.model_scores("LG", t=2.5, units="bits/3")
+    upper = np.triu_indices(20)
     assert np.corrcoef(found.scores(250).scores[upper], truth.scores[upper])[0, 1] >= 0.98
 
 

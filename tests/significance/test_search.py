@@ -11,7 +11,8 @@ from oracles import EXTERNAL, ROOT, external
 import ratesym as rs
 from ratesym.alignment import database
 
-GLOBINS, PAIR = ROOT / "examples/globins.fasta", ROOT / "examples/globin_pair.fasta"
+GLOBINS = ROOT / "examples/globins.fasta"
+PAIR = ROOT / "examples/globin_pair.fasta"
 
 
 def summary(hits):
@@ -40,7 +41,9 @@ def test_both_strands_of_a_long_target(start):
     genome = rs.background("uniform-DNA").sample(30_000, 1)
     piece = genome[start : start + 100]
     hits = rs.search(
-        {"plus": piece, "minus": "GG" * (start > 0) + reverse_complement(piece)}, {"g": genome}, evalue=1e-6
+        {"plus": piece, "minus": ("GG" if start else "") + reverse_complement(piece)},
+        {"g": genome},
+        evalue=1e-6,
     )
     assert [hit.query for hit in hits] == ["plus", "minus"]
     assert (hits[0].query_span, hits[0].target_span, hits[0].score) == (

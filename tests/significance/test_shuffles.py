@@ -9,8 +9,8 @@ from scipy import stats
 
 import ratesym as rs
 from ratesym.alignment.defaults import scheme_for
-from ratesym.significance.extremes import fit_gumbel
-from ratesym.significance.nulls import null_maker
+from ratesym.significance.gumbel import fit_gumbel
+from ratesym.significance.null_sequences import null_maker
 
 COW, _, CLAM = (str(record.seq) for record in SeqIO.parse(DATA / "lecture_globins.fa", "fasta"))
 
@@ -61,7 +61,7 @@ def test_threads_do_not_change_the_result_and_seeds_do():
     assert (one != other).any()
 
 
-def test_global_scores_get_no_gumbel_law():
+def test_global_scores_get_no_gumbel_distribution():
     assert rs.shuffle_test(COW, CLAM, shuffles=100, mode="global").gumbel is None
     with pytest.warns(rs.RatesymNotice, match="linearly"):
         assert rs.shuffle_test(COW, CLAM, gap_open=2, shuffles=100).gumbel is None
@@ -76,7 +76,7 @@ def test_real_scores_that_differ_by_rounding_alone_have_no_spread():
 
 
 @pytest.mark.parametrize("step", [None, 1.0, 5.0])
-def test_a_planted_gumbel_law_is_recovered_with_honest_errors(step):
+def test_a_planted_gumbel_distribution_is_recovered_with_honest_errors(step):
     misses = []
     for seed in range(60):
         sample = np.random.default_rng(seed).gumbel(30, 4, 2000)

@@ -144,7 +144,8 @@ def test_cheap_gaps_are_refused(scores, costs):
 
 
 def test_very_dear_gaps_change_nothing():
-    found, plain = rs.karlin_altschul("BLOSUM62", 10**6, 10**6), rs.karlin_altschul("BLOSUM62")
+    found = rs.karlin_altschul("BLOSUM62", 10**6, 10**6)
+    plain = rs.karlin_altschul("BLOSUM62")
     assert (found.lambda_, found.K) == pytest.approx((plain.lambda_, plain.K))
 
 
@@ -163,19 +164,21 @@ def test_tails(score):
 
 
 def test_lengths_whose_product_overflows_an_integer():
-    found, length = rs.karlin_altschul("+1/-1"), np.int64(10**10)
+    found = rs.karlin_altschul("+1/-1")
+    length = np.int64(10**10)
     assert found.e_value(40, length, length, corrected=False) == pytest.approx(1e20 / 3**41)
 
 
 def test_p_values_of_short_random_pairs_need_the_length_correction():
-    found, model = rs.karlin_altschul("BLOSUM62", 11, 1), rs.background("Robinson")
+    found = rs.karlin_altschul("BLOSUM62", 11, 1)
+    model = rs.background("Robinson")
     tests = [
         rs.shuffle_test(model.sample(80, k), "L" * 80, shuffles=1000, seed=k, null="background", mask=False)
         for k in range(100)
     ]
-    share = np.mean([test.null_scores >= 40 for test in tests])
-    assert found.p_value(40, 80, 80) == pytest.approx(share, rel=0.25)
-    assert found.p_value(40, 80, 80, corrected=False) > 1.8 * share
+    fraction = np.mean([test.null_scores >= 40 for test in tests])
+    assert found.p_value(40, 80, 80) == pytest.approx(fraction, rel=0.25)
+    assert found.p_value(40, 80, 80, corrected=False) > 1.8 * fraction
 
 
 def test_cases(cli):

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy
 from numpy.typing import NDArray
 
-from ratesym.alignment.scheme import Codes, Scheme
+from ratesym.alignment import batch_kernel
+from ratesym.alignment.scheme import LetterCodes, Scheme
 from ratesym.core.arrays import Vector
-from ratesym.jit.compiling import module_kernel
+from ratesym.jit.compiling import jit_function
 
 _MODES = {"local": 0, "ungapped": 0, "global": 1, "semiglobal": 2}
 # The kernel looks scores up in banks of 32: this many letters, and a 0.
@@ -22,16 +23,16 @@ _SIGNATURE = (
 class Batch(NamedTuple):
     """Sequences as (start, end) in one array of codes. Sort them by length, for speed."""
 
-    codes: Codes
+    codes: LetterCodes
     spans: NDArray[numpy.int64]
 
     @classmethod
-    def of_rows(cls, rows: Codes) -> "Batch":
+    def of_rows(cls, rows: LetterCodes) -> "Batch":
         count, length = numpy.atleast_2d(rows).shape
         return cls(rows.ravel(), length * (numpy.arange(count)[:, None] + [0, 1]))
 
     @classmethod
-    def of(cls, sequences: list[Codes]) -> "Batch":
+    def of(cls, sequences: list[LetterCodes]) -> "Batch":
         lengths = numpy.array([len(codes) for codes in sequences])
         ends = lengths.cumsum()
         return cls(numpy.concatenate(sequences), numpy.stack([ends - lengths, ends], axis=1))
@@ -40,13 +41,14 @@ class Batch(NamedTuple):
     def lengths(self) -> NDArray[numpy.int64]:
         return self.spans[:, 1] - self.spans[:, 0]
 
-    def part(self, which: Any) -> "Batch":
+    def subset(self, which: Any) -> "Batch":
         return Batch(self.codes, self.spans[which])
 
 
 class Scorer:
     def __init__(self, scheme: Scheme, mode: str = "local") -> None:
-        self._scheme, self._mode = scheme, _MODES[mode]
+        self._scheme = scheme
+        self._mode = _MODES[mode]
         self._largest = abs(scheme.table).max()
         size = len(scheme.table)
         banks = numpy.pad(scheme.table, [(0, 0), (0, -size % _BANK_LETTERS)]).reshape(size, -1, _BANK_LETTERS)
@@ -56,25 +58,33 @@ class Scorer:
 
     def scores(self, queries: Batch, targets: Batch, narrowest: int = 0) -> Vector:
         """In the scheme's steps, with a row for each query."""
-        table, (gap_open, further) = self._tables[narrowest], self._scheme.costs
-        first, zero, ceiling = gap_open + further, 0.0, numpy.inf
-        lowest = -numpy.inf if self._mode else 0.0
+        table = self._tables[narrowest]
+        gap_open, further = self._scheme.costs
+        first = gap_open + further
+        zero = 0.0
+        ceiling = numpy.inf
+        is_local = self._mode == _MODES["local"]
+        lowest = 0.0 if is_local else -numpy.inf
         if table.dtype.kind == "i":
             top = float(numpy.iinfo(table.dtype).max)
-            if not self._mode:  # Saturating at the bottom of the range is local alignment's floor.
-                zero, ceiling = -top - 1, top if first > top else 2 * top + 1
+            if is_local:  # Saturating at the bottom of the range is local alignment's floor.
+                zero = -top - 1
+                ceiling = top if first > top else 2 * top + 1
             elif self._widest_global(queries, targets) >= top:
                 return self.scores(queries, targets, narrowest + 1)
-            first, further, lowest = min(first, top), min(further, top), -top - 1
+            first = min(first, top)
+            further = min(further, top)
+            lowest = -top - 1
         out = numpy.empty((len(queries.spans), len(targets.spans)))
-        kernel = module_kernel("ratesym.alignment.scans", "scan", _SIGNATURE.format(_KINDS[table.itemsize]))
+        kernel = jit_function(batch_kernel.scan, _SIGNATURE.format(_KINDS[table.itemsize]))
         kernel.compiled()(*queries, *targets, table, (first, further, zero, lowest), self._mode, out)
         for row in numpy.flatnonzero(out.max(axis=1) >= ceiling):
             full = out[row] >= ceiling
-            out[row, full] = self.scores(queries.part([row]), targets.part(full), narrowest + 1)[0]
+            out[row, full] = self.scores(queries.subset([row]), targets.subset(full), narrowest + 1)[0]
         return out
 
     def _widest_global(self, queries: Batch, targets: Batch) -> float:
         """No cell is above a perfect match, or below two gaps that span both sequences."""
-        m, n, (gap_open, further) = queries.lengths.max(), targets.lengths.max(), self._scheme.costs
+        m, n = queries.lengths.max(), targets.lengths.max()
+        gap_open, further = self._scheme.costs
         return float(max(min(m, n) * self._largest, 3 * gap_open + (m + n + 5) * further + self._largest))

@@ -7,7 +7,7 @@ import numpy
 
 from ratesym.alignment.batches import Batch
 from ratesym.alignment.repeats import Masker
-from ratesym.alignment.scheme import Codes, Scheme
+from ratesym.alignment.scheme import LetterCodes, Scheme
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import listed, notify, shortened
 
@@ -37,10 +37,10 @@ class Part:
         order = numpy.argsort(ends - starts, kind="stable")
         self.owners = owners[order]
         self.batch = Batch(scheme.encoded(self.text), numpy.stack([starts, ends], axis=1)[order])
-        self._masked: dict[int, Codes] = {}
+        self._masked: dict[int, LetterCodes] = {}
         self._compositions: dict[int, Vector] = {}
 
-    def masked(self, piece: int) -> Codes:
+    def masked(self, piece: int) -> LetterCodes:
         """A piece's codes. It is masked when first asked for, in the context of its whole sequence."""
         start, end = self.batch.spans[piece].tolist()
         if not self._masker:

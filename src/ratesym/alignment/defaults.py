@@ -2,14 +2,14 @@
 
 import math
 import numbers
-from typing import Any
 
 from ratesym.alignment.blast import blast_gap_costs
-from ratesym.alignment.molecules import matrix_for
+from ratesym.alignment.matrix_choice import matrix_for
 from ratesym.alignment.scheme import Scheme, common_step
 from ratesym.core.errors import RatesymError, listed, shortened
 from ratesym.data.alphabets import DNA
 from ratesym.scoring.matrix import ScoreMatrix
+from ratesym.scoring.reading import ScoresLike
 
 MAX_COST = 1e9
 # What others are scaled from: the gap costs and the ungapped λ of BLAST's two defaults.
@@ -20,7 +20,11 @@ _WEAK_MATRIX = 0.45
 
 
 def scheme_for(
-    scores: Any, gap_open: Any, gap_extend: Any, gapped: bool = True, sides: dict[str, str] | None = None
+    scores: ScoresLike | None,
+    gap_open: float | None,
+    gap_extend: float | None,
+    gapped: bool = True,
+    sides: dict[str, str] | None = None,
 ) -> Scheme:
     """What is None gets its default. `sides` has the text of the sequences to compare, by what they are."""
     matrix = matrix_for(scores, sides or {})

@@ -16,7 +16,7 @@ def peak(values: Any) -> int:
     return found
 
 
-def sweep(
+def fill(
     first: Any,
     second: Any,
     table: Any,
@@ -35,20 +35,25 @@ def sweep(
     at the cost `top_open` in the first corner. `trace` is filled unless it is empty. Reaching `goal` ends
     the work.
     """
-    values, above, size = rows[0], rows[1], len(second)
-    floor, opening = 0.0 if start == ANYWHERE else -inf, gap_open + gap_extend
+    values, above = rows[0], rows[1]
+    size = len(second)
+    floor = 0.0 if start == ANYWHERE else -inf
+    opening = gap_open + gap_extend
     for j in range(size + 1):
-        values[j], above[j] = -gap_open - j * gap_extend if start == CORNER and j else 0.0, -inf
+        values[j] = -gap_open - j * gap_extend if start == CORNER and j else 0.0
+        above[j] = -inf
     best, best_i, best_j = (values[size], 0, size) if end == BORDER else (0.0, 0, 0)
     for i in range(len(first)):
-        scores, diagonal = table[first[i]], values[0]
+        scores = table[first[i]]
+        diagonal = values[0]
         values[0] = above[0] = -top_open - (i + 1) * gap_extend if start == CORNER else 0.0
         left = values[0] - opening
         highest = -inf
         for j in range(size):
             match = diagonal + scores[second[j]]
             diagonal = values[j + 1]
-            longer, opened = above[j + 1] - gap_extend, diagonal - opening
+            longer = above[j + 1] - gap_extend
+            opened = diagonal - opening
             above[j + 1] = down = longer if longer > opened else opened
             match = match if match > floor else floor
             value = match if match > down else down
@@ -56,9 +61,9 @@ def sweep(
             highest = highest if highest > value else value
             if len(trace):
                 trace[i, j] = (
-                    (FROM_LEFT if left > value else FROM_ABOVE * (down > match))
-                    + ABOVE_CONTINUES * (longer > opened)
-                    + LEFT_CONTINUES * (left - gap_extend > value - opening)
+                    (FROM_LEFT if left > value else FROM_ABOVE if down > match else 0)
+                    + (ABOVE_CONTINUES if longer > opened else 0)
+                    + (LEFT_CONTINUES if left - gap_extend > value - opening else 0)
                 )
             # Opening a gap just after another never pays, so this need not wait for the cell's value.
             left = left - gap_extend if left - gap_extend > value - opening else value - opening

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from ratesym.alignment.defaults import scheme_for
 from ratesym.alignment.repeats import Masker
-from ratesym.alignment.scheme import Codes, Scheme, as_text
-from ratesym.alignment.strands import on_strand, strands_of
-from ratesym.alignment.tracing import MODES, PairAlignment, best_alignment
+from ratesym.alignment.result import PairAlignment
+from ratesym.alignment.scheme import LetterCodes, Scheme, as_text
+from ratesym.alignment.strands import on_strand, placed_on_strand, strands_of
+from ratesym.alignment.traceback import MODES, best_alignment
 from ratesym.core.errors import RatesymError, listed, located, shortened
-
-__all__ = ["Pair", "PairAlignment", "align", "prepared_pair"]
+from ratesym.data.inputs import SequenceLike
+from ratesym.scoring.reading import ScoresLike
 
 MAX_CELLS = 10**12
 
@@ -24,8 +24,8 @@ class Pair:
     mode: str
     first: bytes
     second: bytes
-    first_codes: dict[str, Codes]
-    second_codes: Codes
+    first_codes: dict[str, LetterCodes]
+    second_codes: LetterCodes
 
     @property
     def cells(self) -> int:
@@ -45,7 +45,7 @@ class Pair:
         for strand, codes in self.first_codes.items():
             texts = [on_strand(self.first, strand), self.second]
             alignment = best_alignment(self.scheme, self.mode, texts, [codes, self.second_codes])
-            found.append(alignment.on_strand(strand, len(self.first)))
+            found.append(placed_on_strand(alignment, strand, len(self.first)))
         plus, minus = found[0], found[-1]
         return minus if minus.score > plus.score + 1e-12 * abs(plus.score) else plus
 
@@ -59,9 +59,9 @@ class Pair:
 
 
 def prepared_pair(
-    first: Any,
-    second: Any,
-    scores: Any,
+    first: SequenceLike,
+    second: SequenceLike,
+    scores: ScoresLike | None,
     gap_open: float | None,
     gap_extend: float | None,
     mode: str,
@@ -89,9 +89,9 @@ def prepared_pair(
 
 
 def align(
-    first: Any,
-    second: Any,
-    scores: Any = None,
+    first: SequenceLike,
+    second: SequenceLike,
+    scores: ScoresLike | None = None,
     gap_open: float | None = None,
     gap_extend: float | None = None,
     mode: str = "local",

@@ -2,12 +2,13 @@
 
 import numpy
 
-from ratesym.alignment.scheme import Codes, Scheme
+from ratesym.alignment import repeat_kernel
+from ratesym.alignment.scheme import LetterCodes, Scheme
 from ratesym.core.arrays import Vector
 from ratesym.data.alphabets import PROTEIN
-from ratesym.jit.compiling import module_kernel
-from ratesym.jit.plain_vectors import REAL_LANES
-from ratesym.scoring.tables import score_matrix
+from ratesym.jit.compiling import jit_function
+from ratesym.jit.vectors import REAL_LANES
+from ratesym.scoring.reading import score_matrix
 
 # The published parameters (Frith 2011): chances at each residue, and the fall from one period to the next.
 _ENTERING = 0.005
@@ -46,9 +47,9 @@ class Masker:
         # A pass spares a repeat's first copy, which alone can make a false hit, so a second pass goes
         # backwards. It skips long periods: there one copy is a domain, such as calmodulin's, worth finding.
         self._short_entries = self._entries[-(longest // 3 // REAL_LANES * REAL_LANES) :]
-        self.kernel = module_kernel("ratesym.alignment.repeat_states", "posteriors", _SIGNATURE, 0.3)
+        self.kernel = jit_function(repeat_kernel.posteriors, _SIGNATURE, patience=0.3)
 
-    def probabilities(self, codes: Codes, short_only: bool = False) -> Vector:
+    def probabilities(self, codes: LetterCodes, short_only: bool = False) -> Vector:
         """Each residue's chance of repeating what came before it."""
         entries = self._short_entries if short_only else self._entries
         profile = numpy.zeros((self._letter_count, len(entries) + len(codes)))
@@ -58,7 +59,7 @@ class Masker:
         posteriors(codes.copy(), profile, entries, _LEAVING, out)
         return out
 
-    def masked(self, codes: Codes, start: int = 0, end: int | None = None) -> Codes:
+    def masked(self, codes: LetterCodes, start: int = 0, end: int | None = None) -> LetterCodes:
         """codes[start:end], with the residues masked that are likely to be in a repeat."""
         end = len(codes) if end is None else end
         result = codes[start:end].copy()
@@ -67,7 +68,7 @@ class Masker:
             before = min(left, _MARGIN)
             window = codes[left - before : right + _MARGIN]
             backwards = self.probabilities(window[::-1], short_only=True)[::-1]
-            chances = numpy.maximum(self.probabilities(window), backwards)
-            is_repeat = chances[before : before + right - left] > _THRESHOLD
+            posterior = numpy.maximum(self.probabilities(window), backwards)
+            is_repeat = posterior[before : before + right - left] > _THRESHOLD
             result[left - start : right - start][is_repeat] += self._letter_count
         return result

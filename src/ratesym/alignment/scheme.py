@@ -15,7 +15,7 @@ from ratesym.data.alphabets import Alphabet
 from ratesym.data.inputs import SequenceLike
 from ratesym.scoring.matrix import ScoreMatrix, with_mean_letter
 
-Codes = NDArray[numpy.uint8]
+LetterCodes = NDArray[numpy.uint8]
 
 _UNKNOWN = 255
 _FINEST = 10**4
@@ -35,6 +35,10 @@ def common_step(values: Vector) -> float | None:
     return largest / parts
 
 
+def int_if_whole(score: float) -> float:
+    return int(score) if float(score).is_integer() else float(score)
+
+
 def as_text(sequence: SequenceLike) -> str:
     """From text, bytes, or Biopython's Seq or record."""
     letters = getattr(sequence, "seq", sequence)
@@ -47,7 +51,15 @@ def as_text(sequence: SequenceLike) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Scheme:
-    """A gap of k residues costs gap_open + k·gap_extend. An infinite gap_open forbids gaps."""
+    """A score matrix with gap costs.
+
+    Attributes
+    ----------
+    matrix : ScoreMatrix
+        The scores of pairs of letters.
+    gap_open, gap_extend : float
+        A gap of k residues costs gap_open + k·gap_extend. An infinite gap_open forbids gaps.
+    """
 
     matrix: ScoreMatrix
     gap_open: float
@@ -103,7 +115,7 @@ class Scheme:
         """The same scheme, for codes of which some are masked."""
         return _MaskingScheme(self.matrix, self.gap_open, self.gap_extend)
 
-    def is_masked(self, codes: Codes) -> NDArray[numpy.bool_]:
+    def is_masked(self, codes: LetterCodes) -> NDArray[numpy.bool_]:
         return codes >= len(self.letters)
 
     @cached_property
@@ -143,7 +155,7 @@ class Scheme:
         """The characters of cleaned text that cannot be scored."""
         return text.translate(None, self._known).decode(errors="replace")
 
-    def encoded(self, text: bytes) -> Codes:
+    def encoded(self, text: bytes) -> LetterCodes:
         """Positions in `letters`, of cleaned text."""
         codes = text.translate(self._code_table)
         if (site := codes.find(_UNKNOWN)) >= 0:
@@ -163,7 +175,7 @@ class Scheme:
             subject = "it is" if len(letters) == 1 else "they are"
             notify(f"{self.matrix.name} has no {listed(letters)}, so {subject} scored as {meaning}.")
 
-    def composition(self, codes: Codes) -> Vector:
+    def composition(self, codes: LetterCodes) -> Vector:
         """Frequencies over the alphabet, without masked residues. A code for several is the background."""
         background = self.matrix.background
         counts = numpy.bincount(codes, minlength=len(self.letters))[: len(self.letters)]

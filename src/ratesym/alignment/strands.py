@@ -1,5 +1,8 @@
 """The two strands of DNA."""
 
+from dataclasses import replace
+
+from ratesym.alignment.result import PairAlignment
 from ratesym.alignment.scheme import Scheme
 from ratesym.core.errors import RatesymError, listed, shortened
 from ratesym.data.alphabets import DNA, Alphabet
@@ -21,3 +24,11 @@ def strands_of(scheme: Scheme, strand: str = "both") -> tuple[str, ...]:
 def on_strand(text: bytes, strand: str) -> bytes:
     """The text itself, or its reverse complement."""
     return text if strand == "plus" else Alphabet.of(DNA).reverse_complement(text)
+
+
+def placed_on_strand(alignment: PairAlignment, strand: str, length: int) -> PairAlignment:
+    """Place an alignment of one strand on the first sequence, which has `length` residues."""
+    if strand == "plus":
+        return alignment
+    (start, end), second = alignment.spans
+    return replace(alignment, spans=((length - end, length - start), second), strand=strand)

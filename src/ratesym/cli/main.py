@@ -52,7 +52,7 @@ def _run_command(arguments: argparse.Namespace, has_stdout: bool) -> int:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # These are imported only now, so that --help needs neither sympy nor NumPy.
     from ratesym.cli.output import deliver
-    from ratesym.cli.targets import check_targets
+    from ratesym.cli.output_checks import check_targets
 
     if not has_stdout and arguments.output in (None, "-", "/dev/stdout"):
         raise RatesymError("Cannot write the result: standard output is closed. Name a file with -o.")

@@ -85,7 +85,7 @@ def pam(arguments: argparse.Namespace) -> Result:
         {
             "names": f.alignment.names,
             "score": f.trees.score,
-            "trees": len(f.trees.joins),
+            "trees": len(f.trees),
             "exact": f.trees.is_exact,
         }
         for f in result.families

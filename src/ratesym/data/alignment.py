@@ -8,10 +8,23 @@ from ratesym.core.errors import RatesymError, listed
 
 @dataclass(frozen=True, repr=False)
 class Alignment:
-    """`sequences` are strings, in the order of `names`.
+    """Named sequences of one length.
 
-    `state_sets` has (name, site from 0, letters) for each ? that stands for only those letters, as NEXUS's
-    {01} does.
+    Attributes
+    ----------
+    names : tuple of str
+        A distinct name for each sequence.
+    sequences : tuple of str
+        The rows, with their gaps, in the order of `names`.
+    state_sets : tuple of (str, int, str)
+        The name, the site (from 0) and the letters of each ? that stands for only those letters, as
+        NEXUS's {01} does.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> rs.Alignment(("human", "mouse"), ("ACGT-A", "ACGTTA"))
+    <Alignment of 2 sequences and 6 sites>
     """
 
     names: tuple[str, ...]
@@ -41,6 +54,19 @@ class Alignment:
         return f"<Alignment of {len(self.names)} sequences and {len(self.sequences[0])} sites>"
 
     def fasta(self) -> str:
+        """Write the alignment as FASTA.
+
+        Returns
+        -------
+        str
+            A header line and one line of letters for each sequence.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> rs.Alignment(("a", "b"), ("AC-T", "ACGT")).fasta().split()
+        ['>a', 'AC-T', '>b', 'ACGT']
+        """
         return "".join(
             f">{name}\n{sequence}\n" for name, sequence in zip(self.names, self.sequences, strict=True)
         )

@@ -30,7 +30,8 @@ def matched_labels(rows: Sequence[str], columns: Sequence[str]) -> tuple[list[st
             return list(rows), [places[spell(label)] for label in rows]
     row_keys, column_keys = set(map(label_key, rows)), set(map(label_key, columns))
     if len(rows) == len(columns):
-        in_order, is_apart = list(range(len(rows))), row_keys.isdisjoint(column_keys)
+        in_order = list(range(len(rows)))
+        is_apart = row_keys.isdisjoint(column_keys)
         # R's V1, V2, … are never names, whatever the other side is called.
         if is_numbering(rows) and (is_apart or rows[0] == "V1"):
             return list(columns), in_order

@@ -20,14 +20,35 @@ _BEND = 0.15
 
 
 def plot_chain(chain: Structure) -> "Figure":
-    """States on a circle, coloured by closed class and white if transient. Likelier steps are thicker."""
+    """Draw a Markov chain's state diagram.
+
+    Parameters
+    ----------
+    chain : Chain or FloatChain
+        With up to 40 states.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The states on a circle, coloured by closed class and white if transient. Likelier steps are
+        thicker.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> figure = rs.plot_chain(rs.read_chain("examples/five_states.csv"))
+    >>> len(figure.axes)
+    1
+    """
     if (count := len(chain.states)) > _MOST_STATES:
         raise RatesymError(f"A diagram can show up to {_MOST_STATES} states, and this chain has {count}.")
-    figure = new_figure(side := 4.5 + 0.2 * count, side)
+    inches = 4.5 + 0.2 * count
+    figure = new_figure(inches, inches)
     from matplotlib.colors import to_rgba
     from matplotlib.patches import Circle, FancyArrowPatch
 
-    axes, radius = figure.subplots(), min(0.15, 1.2 / count)
+    axes = figure.subplots()
+    radius = min(0.15, 1.2 / count)
     places = numpy.exp(1j * (math.pi / 2 - 2 * math.pi * numpy.arange(count) / count))
     colours = {state: f"C{k % 10}" for k, group in enumerate(chain.closed_indices) for state in group}
     discs = [
@@ -40,12 +61,14 @@ def plot_chain(chain: Structure) -> "Figure":
     for i, j in numpy.argwhere(chain.possible):
         entry = chain.matrix[i, j]
         is_number = not isinstance(entry, sympy.Expr) or entry.is_number
-        ends, bend = (places[i], places[j]), _BEND
+        ends: tuple[complex, ...] = (places[i], places[j])
+        bend = _BEND
         # Labels stand nearer the start, since chords cross in the middle.
         spot = places[i] + (places[j] - places[i]) * (0.36 - 2j * 0.36 * 0.64 * _BEND)
         if i == j:
             ends = tuple(places[i] * (1 + radius * numpy.exp(0.7j * side)) for side in (-1, 1))
-            bend, spot = 1.5, places[i] * (1 + 2.3 * radius)
+            bend = 1.5
+            spot = places[i] * (1 + 2.3 * radius)
         width = 0.4 + 2.2 * float(entry) if is_number else 1.2
         trimmed = {} if i == j else {"patchA": discs[i], "patchB": discs[j]}
         points = [(z.real, z.imag) for z in ends]

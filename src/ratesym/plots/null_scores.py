@@ -12,8 +12,29 @@ if TYPE_CHECKING:
 
 
 def plot_null_scores(test: ShuffleTest) -> "Figure":
-    """The null scores, their Gumbel fit and the pair's score. Counts are on a log scale, to show the tail."""
-    figure, nulls, step = new_figure(6.4, 4.0), test.null_scores, test.step or 0.0
+    """Draw the histogram of a shuffle test's null scores.
+
+    Parameters
+    ----------
+    test : ShuffleTest
+        The result of `shuffle_test`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        The null scores, their Gumbel fit and the pair's own score. Counts are on a log scale, to show
+        the tail.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> test = rs.shuffle_test("MSTAGKVIKCRAAVLWEPHQ", "MSTAGKVIRCKAAILWEPNQ", shuffles=999)
+    >>> rs.plot_null_scores(test).axes[0].get_xlabel()
+    'alignment score'
+    """
+    figure = new_figure(6.4, 4.0)
+    nulls = test.null_scores
+    step = test.step or 0.0
     width = float(numpy.ptp(nulls)) / 60
     width = step * max(1, round(width / step)) if step else width or 1.0
     lowest = nulls.min() + width * numpy.arange(int(numpy.ptp(nulls) / width + 1e-9) + 2)

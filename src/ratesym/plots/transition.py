@@ -26,10 +26,33 @@ def _settling_time(transition: Function) -> float:
 
 
 def plot_transition(model: Model, until: float | None = None, /, **values: object) -> "Figure":
-    """A panel for each starting state, up to the first twenty, from 0 to `until` or until P(t) settles."""
+    """Draw a model's transition probabilities P(t) against t.
+
+    Parameters
+    ----------
+    model : Model
+        A substitution model.
+    until : float, optional
+        The last time to show. By default, the time by which P(t) has settled.
+    **values
+        A value for each of the model's parameters.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A panel for each starting state, up to the first twenty.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> figure = rs.plot_transition(rs.model("K80"), 3, kappa=2)
+    >>> [axes.get_title() for axes in figure.axes]
+    ['from A', 'from C', 'from G', 'from T']
+    """
     transition = (model.subs(values) if values else model).lambdify(compiled=False)
     times = numpy.linspace(0, until or _settling_time(transition), 150)
-    matrices, states = transition(times), [literal(state) for state in model.states]
+    matrices = transition(times)
+    states = [literal(state) for state in model.states]
     panels = min(len(states), _MOST_PANELS)
     across = 2 if panels == 4 else min(panels, 3 if panels < 10 else 5)
     down = math.ceil(panels / across)
@@ -49,7 +72,7 @@ def plot_transition(model: Model, until: float | None = None, /, **values: objec
         axes.spines[["top", "right"]].set_visible(False)
     for axes in grid[panels:]:
         axes.remove()
-    shown = f" (the first {panels} of {len(states)} states)" * (panels < len(states))
+    shown = f" (the first {panels} of {len(states)} states)" if panels < len(states) else ""
     figure.suptitle(f"{literal(model.name)}: P(t){shown}")
     in_substitutions = model.definition.scaled and model.definition.speed == 1
     figure.supxlabel("t (expected substitutions per site)" if in_substitutions else "t")

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import numpy
 from numpy.typing import NDArray
@@ -14,20 +13,17 @@ from ratesym.core.progress import with_progress
 from ratesym.data.alignment import Alignment
 from ratesym.data.alphabets import PROTEIN
 from ratesym.data.encoding import Codes, residues
+from ratesym.data.inputs import AlignmentLike
 from ratesym.io.alignments import MAX_FILE_BYTES, as_alignment, parse_alignment
 from ratesym.io.text import read_text, source_name
 from ratesym.scoring.matrix import ScoreMatrix, from_odds
+from ratesym.scoring.sources import as_list
 
 MAX_SEQUENCES = 10_000
 _SEGMENT = re.compile(r"^[^(\n]*\( *-?\d+\) *([A-Za-z-]+)[ \d\r]*$", re.MULTILINE)
 
 
-def as_list(sources: Any) -> list[Any]:
-    is_one = isinstance(sources, str | os.PathLike | Alignment | Mapping) or hasattr(sources, "annotations")
-    return [sources] if is_one or not isinstance(sources, Iterable) else list(sources)
-
-
-def _blocks(source: Any) -> list[tuple[Codes, bool]]:
+def _blocks(source: AlignmentLike) -> list[tuple[Codes, bool]]:
     """Each block of a BLOCKS file, or the one alignment; and whether it is a block."""
     if not isinstance(source, str | os.PathLike):
         return [(residues(as_alignment(source)), False)]
@@ -55,7 +51,8 @@ def _clusters(linked: NDArray[numpy.bool_]) -> NDArray[numpy.intp]:
 
 
 def _pair_counts(codes: Codes, is_block: bool, identity: float | None, as_published: bool) -> Vector:
-    count, size = len(codes), len(PROTEIN)
+    count = len(codes)
+    size = len(PROTEIN)
     if count > MAX_SEQUENCES:
         raise RatesymError(f"An alignment has {count} sequences, and the limit is {MAX_SEQUENCES}.")
     letters = (codes[:, :, None] == numpy.arange(size)).reshape(count, -1).astype(float)
@@ -68,14 +65,45 @@ def _pair_counts(codes: Codes, is_block: bool, identity: float | None, as_publis
             (letters @ letters.T >= (numpy.floor(needed + 1e-9) if as_published else needed - 1e-9))
             & (widths > 0)
         )
-    shares = 1 / numpy.bincount(labels)[labels]
-    weights = numpy.triu(labels[:, None] != labels) * shares * (1.0 if as_published else shares[:, None])
+    sequence_weights = 1 / numpy.bincount(labels)[labels]
+    weights = (
+        numpy.triu(labels[:, None] != labels)
+        * sequence_weights
+        * (1.0 if as_published else sequence_weights[:, None])
+    )
     pairs = letters.reshape(-1, size).T @ (weights @ letters).reshape(-1, size)
     return pairs + pairs.T
 
 
-def blosum_counts(sources: Any, identity: float | None = 62, as_published: bool = False) -> Vector:
-    """Weighted pairs of amino acids between clusters, each counted in both orders."""
+def blosum_counts(
+    sources: AlignmentLike | Iterable[AlignmentLike], identity: float | None = 62, as_published: bool = False
+) -> Vector:
+    """Count the aligned pairs of amino acids that a BLOSUM matrix is made from.
+
+    Parameters
+    ----------
+    sources : alignment or list of alignments
+        BLOCKS files, or protein alignments in any form that `distances` takes.
+    identity : float or None
+        Sequences with at least this percentage of identity are clustered, and pairs within a cluster
+        are not counted. With None, every pair counts.
+    as_published : bool
+        Whether to repeat the original program, which rounded the threshold down and weighted a pair
+        by only the later sequence's cluster. The paper weights it by one over both clusters' sizes.
+
+    Returns
+    -------
+    numpy.ndarray
+        A symmetric 20 × 20 table of weighted pairs, in the order ARNDCQEGHILKMFPSTWYV. Each pair is
+        counted in both orders.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> counts = rs.blosum_counts({"a": "AAWE", "b": "ARWE"}, identity=None)
+    >>> counts[:2, :2].tolist()
+    [[2.0, 1.0], [1.0, 0.0]]
+    """
     if identity is not None and not (isinstance(identity, int | float) and 1 < identity <= 100):
         raise RatesymError(f"The identity is a percentage above 1 and up to 100, not {identity!r}.")
     blocks = [block for source in as_list(sources) for block in _blocks(source)]
@@ -86,16 +114,43 @@ def blosum_counts(sources: Any, identity: float | None = 62, as_published: bool 
 
 
 def blosum(
-    sources: Any,
+    sources: AlignmentLike | Iterable[AlignmentLike],
     identity: float | None = 62,
     units: str = "bits/2",
     as_published: bool = False,
     floor: float | None = None,
 ) -> ScoreMatrix:
-    """Real BLOSUM scores from BLOCKS files or alignments. With no `identity`, nothing is clustered.
+    """Build a BLOSUM score matrix from blocks or alignments (Henikoff & Henikoff 1992).
 
-    The paper weights a pair by one over both clusters' sizes. `as_published` repeats the original program,
-    which rounded the threshold down and used only the later sequence's cluster.
+    Parameters
+    ----------
+    sources : alignment or list of alignments
+        BLOCKS files, or protein alignments in any form that `distances` takes.
+    identity : float or None
+        Sequences with at least this percentage of identity are clustered, and pairs within a cluster
+        are not counted. With None, every pair counts.
+    units : str
+        "bits", "bits/2", "bits/3" and so on, "10log10" or "nats".
+    as_published : bool
+        Whether to repeat the original program, which rounded the threshold down and weighted a pair
+        by only the later sequence's cluster. The paper weights it by one over both clusters' sizes.
+    floor : float, optional
+        The score of a pair whose probability is 0. By default 1 bit below both 0 and every other
+        score.
+
+    Returns
+    -------
+    ScoreMatrix
+        With real scores. Its `rounded()` gives whole ones. Amino acids that are in no pair are left
+        out, with a notice.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> block = {"a": "LLLIIILI", "b": "LLLIIIIL"}
+    >>> scores = rs.blosum(block, identity=80, units="bits")  # With a notice of the 18 that are absent.
+    >>> round(scores["L", "L"], 3), scores["L", "I"]
+    (0.585, -1.0)
     """
     counts = blosum_counts(sources, identity, as_published)
     if (seen := counts.sum(axis=1) > 0).sum() < 2:
@@ -110,8 +165,8 @@ def blosum(
             "matrix leaves those out."
         )
     pairs = counts[numpy.ix_(seen, seen)] / counts.sum()
-    background, name = (
-        pairs.sum(axis=1),
-        "BLOSUM" + (f"{identity:g}" if identity else ", unclustered") + ", as published" * as_published,
-    )
+    background = pairs.sum(axis=1)
+    name = f"BLOSUM{identity:g}" if identity else "BLOSUM, unclustered"
+    if as_published:
+        name += ", as published"
     return from_odds(name, alphabet, pairs / numpy.outer(background, background), background, units, floor)

@@ -24,14 +24,30 @@ PROPERTY_CLASSES = {
 
 
 def base_changes(first: str, second: str, code: int | str = 1) -> int:
-    """The fewest base changes from a codon of one amino acid to one of another, by one or three letters.
+    """Count the fewest base changes that turn a codon of one amino acid into a codon of another.
 
-    >>> base_changes("Ala", "Asp"), base_changes("A", "R"), base_changes("Asn", "Trp")
+    Parameters
+    ----------
+    first, second : str
+        Amino acids, by one letter or three.
+    code : int or str
+        The genetic code, by NCBI's number or name.
+
+    Returns
+    -------
+    int
+        From 0 to 3.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> rs.base_changes("Ala", "Asp"), rs.base_changes("A", "R"), rs.base_changes("Asn", "Trp")
     (1, 2, 3)
     """
     from Bio.Data.IUPACData import protein_letters_3to1
 
-    meanings, codons = genetic_code(code), []
+    meanings = genetic_code(code)
+    codons = []
     for name in map(str, (first, second)):
         letter = protein_letters_3to1.get(name.title(), name.upper())
         codons.append([codon for codon, meaning in meanings.items() if meaning == letter])
@@ -41,7 +57,28 @@ def base_changes(first: str, second: str, code: int | str = 1) -> int:
 
 
 def score_trends(matrix: ScoreMatrix, code: int | str = 1) -> dict[str, float]:
-    """Correlations of the 190 pairs' scores with the base changes needed and with sharing each class."""
+    """Correlate a protein matrix's scores with the genetic code and with chemical classes.
+
+    Parameters
+    ----------
+    matrix : ScoreMatrix
+        Scores for all twenty amino acids.
+    code : int or str
+        The genetic code, by NCBI's number or name.
+
+    Returns
+    -------
+    dict of str to float
+        Pearson correlations over the 190 pairs of different amino acids. "base changes" is that with
+        `base_changes`, and each name in `PROPERTY_CLASSES` is that with both being in the class.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> trends = rs.score_trends(rs.score_matrix("PAM250"))
+    >>> trends["base changes"] < 0 < trends["aromatic"]
+    True
+    """
     if matrix.alphabet != PROTEIN:
         raise RatesymError("Trends need scores for all twenty amino acids.")
     pairs = list(combinations(PROTEIN, 2))

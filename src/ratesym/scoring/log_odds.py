@@ -20,24 +20,49 @@ from ratesym.scoring.units import parse_units
 from ratesym.substitution.definition import t as time_symbol
 
 
-def _check_law(model: Model) -> None:
+def _require_all_states_present(model: Model) -> None:
     present = model.analysis.require_one_class("find log-odds scores")
     if absent := [state for k, state in enumerate(model.states) if k not in present]:
         raise RatesymError(f"{listed(absent)} never occur at stationarity, so they have no log-odds scores.")
 
 
 def log_odds(model: str | Model, units: str = "bits") -> Formula:
-    """s(a, b) = C·log(P_ab(t)/π_b), which is C·log(q_ab/(p_a·p_b)), as a formula."""
-    model, scale = as_model(model), parse_units(units)
-    _check_law(model)
-    analysis, size = model.analysis, len(model.states)
+    """Derive a model's log-odds scores as a formula in the time and the parameters.
+
+    The score is s(a, b) = C·log(P_ab(t)/π_b), which equals C·log(q_ab/(p_a·p_b)) for the frequency q_ab
+    of aligned pairs. The units set C.
+
+    Parameters
+    ----------
+    model : str or Model
+        A substitution model, or its name.
+    units : str
+        "bits", "bits/2", "bits/3" and so on, "10log10" or "nats".
+
+    Returns
+    -------
+    Formula
+        The matrix of scores, with a row for each original state.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> rs.log_odds("JC69", "nats")["A", "C"].expr
+    log(1 - exp(-4*t/3))
+    """
+    model = as_model(model)
+    scale = parse_units(units)
+    _require_all_states_present(model)
+    analysis = model.analysis
+    size = len(model.states)
     transition, presenter = transition_or_name(analysis)
     distribution = analysis.distribution(presenter, "find log-odds scores")
     factor = exact(scale.per) / (sympy.log(scale.base) if scale.base else 1)
 
-    def scores(chances: Any, shares: Sequence[sympy.Expr]) -> list[sympy.Expr]:
+    def scores(probabilities: Any, frequencies: Sequence[sympy.Expr]) -> list[sympy.Expr]:
         return [
-            factor * sympy.log(chance / shares[k % size], evaluate=False) for k, chance in enumerate(chances)
+            factor * sympy.log(probability / frequencies[k % size], evaluate=False)
+            for k, probability in enumerate(probabilities)
         ]
 
     def plan() -> Recipe:
@@ -74,22 +99,74 @@ def model_scores(
     floor: float | None = None,
     **values: Any,
 ) -> ScoreMatrix:
-    """Real log-odds scores at a time, or at the time with that expected identity, a fraction."""
+    """Compute a model's log-odds score matrix at one time, or at one expected identity.
+
+    Parameters
+    ----------
+    model : str or Model
+        A substitution model, or its name.
+    t : float, optional
+        The time between the two sequences. Give this or `identity`.
+    identity : float, optional
+        The expected fraction of identical sites, from which the time is found.
+    units : str
+        "bits", "bits/2", "bits/3" and so on, "10log10" or "nats".
+    floor : float, optional
+        The score of a pair whose probability is 0. By default 1 bit below both 0 and every other
+        score.
+    **values
+        A value for each of the model's parameters.
+
+    Returns
+    -------
+    ScoreMatrix
+        With real scores. Its `rounded()` gives whole ones. Its background is the stationary
+        distribution.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> scores = rs.model_scores("K80", t=0.5, kappa=4).rounded()
+    >>> scores["A", "A"], scores["A", "G"], scores["A", "C"]
+    (3.0, 0.0, -4.0)
+    """
     model = as_model(model).subs(values) if values else as_model(model)
     if model.parameters:
         raise RatesymError(f"No value was given for {listed(model.parameters)}.")
     if (t is None) == (identity is None):
         raise RatesymError("Give either a time or a target identity.")
-    _check_law(model)
+    _require_all_states_present(model)
     time = t if identity is None else model.time_to_identity().lambdify(compiled=False)(identity)
-    chances, law = model.lambdify()(time), model.stationary().lambdify()()
-    if chances.ndim != 2:
+    probabilities = model.lambdify()(time)
+    stationary = model.stationary().lambdify()()
+    if probabilities.ndim != 2:
         raise RatesymError("A score matrix is for one time.")
-    return from_odds(f"{model.name} at t = {time:.6g}", model.states, chances / law, law, units, floor)
+    return from_odds(
+        f"{model.name} at t = {time:.6g}", model.states, probabilities / stationary, stationary, units, floor
+    )
 
 
 def gonnet_gap_score(pam: float, length: int = 1) -> float:
-    """The score, in 10·log10, of a gap at a PAM distance: the fit of Gonnet, Cohen & Benner 1992."""
+    """Compute the score of a gap by the empirical fit of Gonnet, Cohen & Benner (1992).
+
+    Parameters
+    ----------
+    pam : float
+        The PAM distance between the sequences.
+    length : int
+        The number of residues in the gap.
+
+    Returns
+    -------
+    float
+        The score, in units of 10·log10.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> round(rs.gonnet_gap_score(250, length=3), 1)
+    -22.6
+    """
     if not (pam > 0 and length >= 1):
         raise RatesymError("A gap's score needs a positive PAM distance and a length of at least 1.")
     return -37.64 + 7.434 * math.log10(pam) - 1.3961 * (length - 1)

@@ -15,18 +15,18 @@ from ratesym.scoring.units import Units, parse_units
 _MERGED = {code: Alphabet.of(PROTEIN).ambiguity_codes[code] for code in "BZ"}
 
 
-def positive_roots(chances: Vector, scores: Vector) -> Vector:
-    """For each row of chances, the positive root λ of Σ chance·exp(λ·score) = 1, or 0 if there is none."""
-    gains = (chances > 0) & (scores > 0)
-    has_root = gains.any(axis=1) & (chances @ scores < -1e-14 * (chances @ abs(scores)))
-    chances, gains = chances[has_root], gains[has_root]
-    scores = numpy.where(chances > 0, scores, 0.0)
+def positive_roots(probabilities: Vector, scores: Vector) -> Vector:
+    """For each row of probabilities p, the positive root λ of Σ p·exp(λ·score) = 1, or 0 if there is none."""
+    gains = (probabilities > 0) & (scores > 0)
+    has_root = gains.any(axis=1) & (probabilities @ scores < -1e-14 * (probabilities @ abs(scores)))
+    probabilities, gains = probabilities[has_root], gains[has_root]
+    scores = numpy.where(probabilities > 0, scores, 0.0)
     # The sum is convex, so Newton's steps fall steadily to the root from a point above it.
     with numpy.errstate(divide="ignore", invalid="ignore"):
-        roots = numpy.where(gains, -numpy.log(chances) / scores, numpy.inf).min(axis=1)
+        roots = numpy.where(gains, -numpy.log(probabilities) / scores, numpy.inf).min(axis=1)
     for _ in range(200):
-        excess = chances * numpy.expm1(roots[:, None] * scores)
-        steps = excess.sum(axis=1) / ((excess + chances) * scores).sum(axis=1)
+        excess = probabilities * numpy.expm1(roots[:, None] * scores)
+        steps = excess.sum(axis=1) / ((excess + probabilities) * scores).sum(axis=1)
         roots -= steps
         if (steps <= 1e-13 * roots).all():
             break
@@ -44,7 +44,19 @@ def with_mean_letter(table: Vector, background: Vector, is_whole: bool) -> Vecto
 
 
 class PairOdds(NamedTuple):
-    """Natural logarithms of an aligned pair's probability under each model, and their difference."""
+    """How probable two aligned sequences are if they are related, and if they are not.
+
+    Attributes
+    ----------
+    log_match : float
+        The natural logarithm of their probability under the target frequencies.
+    log_random : float
+        The same under the background frequencies.
+    log_odds : float
+        The difference of the two, in nats.
+    score : float
+        The sum of the columns' scores, in the matrix's units.
+    """
 
     log_match: float
     log_random: float
@@ -54,7 +66,33 @@ class PairOdds(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ScoreMatrix:
-    """`table` is over `letters`: the `alphabet`, then any of B, Z, X and *. Rows are the first sequence."""
+    """A score for each pair of letters, with the background frequencies of those letters.
+
+    `score_matrix`, `model_scores`, `blosum` and `Pam.scores` make one. `matrix["W", "Y"]` is a score,
+    with the first sequence's letter first.
+
+    Attributes
+    ----------
+    name : str
+        What reports call it.
+    letters : tuple of str
+        The `alphabet`, and then any other letters that have scores, such as B, Z, X and *.
+    table : numpy.ndarray
+        The scores of all `letters`. Rows belong to the first sequence.
+    background : numpy.ndarray
+        The frequency of each letter of the `alphabet`.
+    units : Units or None
+        Their `name`, and their size in `nats`. None if the source did not say.
+    notes : tuple of str
+        Remarks on how the scores were made.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> matrix = rs.score_matrix("BLOSUM62")
+    >>> matrix["W", "Y"], round(matrix.lambda_, 4)
+    (2.0, 0.3176)
+    """
 
     name: str
     letters: tuple[str, ...]
@@ -65,10 +103,12 @@ class ScoreMatrix:
 
     @property
     def alphabet(self) -> tuple[str, ...]:
+        """The letters that are single residues, without ambiguity codes."""
         return self.letters[: len(self.background)]
 
     @property
     def scores(self) -> Vector:
+        """The part of `table` that is over the `alphabet`."""
         return self.table[: len(self.background), : len(self.background)]
 
     def __repr__(self) -> str:
@@ -82,11 +122,35 @@ class ScoreMatrix:
         raise RatesymError(f"{letter!r} is not among {listed(among, 24)}.")
 
     def __getitem__(self, pair: tuple[str, str]) -> float:
+        """Look up the score of two letters, in either case.
+
+        Parameters
+        ----------
+        pair : tuple of str
+            The first sequence's letter, and the second's.
+
+        Returns
+        -------
+        float
+            Their score.
+        """
         first, second = (self._position(letter, self.letters) for letter in pair)
         return float(self.table[first, second])
 
     def rounded(self) -> "ScoreMatrix":
-        """To whole numbers, with halves going away from zero."""
+        """Round the scores to whole numbers, with halves going away from zero.
+
+        Returns
+        -------
+        ScoreMatrix
+            A copy, with the same background and units.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> rs.dayhoff().scores(250).rounded()["W", "W"]
+        17.0
+        """
         return replace(self, table=numpy.trunc(self.table + numpy.copysign(0.5, self.table)) + 0.0)
 
     @property
@@ -97,8 +161,8 @@ class ScoreMatrix:
     @cached_property
     def lambda_(self) -> float:
         """The positive root of Σ p_a·p_b·exp(λ·s_ab) = 1: the nats per unit that the scores imply."""
-        chances = numpy.outer(self.background, self.background).reshape(1, -1)
-        (root,) = positive_roots(chances, self.scores.ravel())
+        probabilities = numpy.outer(self.background, self.background).reshape(1, -1)
+        (root,) = positive_roots(probabilities, self.scores.ravel())
         if not root:
             raise RatesymError(
                 "There is no λ: that needs a positive score and a negative expected score, which here is "
@@ -108,26 +172,42 @@ class ScoreMatrix:
 
     @property
     def target_frequencies(self) -> Vector:
-        """The law of aligned pairs for which these are log-odds scores."""
+        """The distribution of aligned pairs for which these are log-odds scores."""
         return numpy.outer(self.background, self.background) * numpy.exp(self.lambda_ * self.scores)
 
     @property
     def relative_entropy(self) -> float:
-        """In bits for each aligned pair."""
+        """The information in an aligned pair, in bits: the target frequencies against the background."""
         return float((self.target_frequencies * self.scores).sum()) * self.lambda_ / math.log(2)
 
     def pair_odds(self, first: str, second: str) -> PairOdds:
-        """The match and random models for two aligned sequences. Columns with a gap are skipped."""
+        """Compute the probability of two aligned sequences as relatives and as random sequences.
+
+        Parameters
+        ----------
+        first, second : str
+            The rows of an alignment. Columns with a gap are skipped.
+
+        Returns
+        -------
+        PairOdds
+            Both log-probabilities, their difference, and the score.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> odds = rs.score_matrix("BLOSUM62").pair_odds("HEAW", "HE-Y")
+        >>> odds.score, round(odds.log_odds, 2)
+        (15.0, 4.76)
+        """
         if len(first) != len(second):
             raise RatesymError(
                 f"The sequences are not aligned: they have {len(first)} and {len(second)} sites."
             )
         columns = [pair for pair in zip(first, second, strict=True) if not {*pair} & {*Alphabet.GAPS}]
         rows, others = ([self._position(pair[k], self.alphabet) for pair in columns] for k in (0, 1))
-        score, random = (
-            float(self.scores[rows, others].sum()),
-            float(numpy.log(self.background[rows + others]).sum()),
-        )
+        score = float(self.scores[rows, others].sum())
+        random = float(numpy.log(self.background[rows + others]).sum())
         return PairOdds(random + self.lambda_ * score, random, self.lambda_ * score, score)
 
     def ncbi(self) -> str:
@@ -151,10 +231,11 @@ class ScoreMatrix:
         comments.append(f"Expected score = {self.expected_score:.4g}")
         if self.expected_score < 0 < self.scores.max():
             comments[-1] += f", Entropy = {self.relative_entropy:.4g} bits, lambda = {self.lambda_:.6g}"
-        shares = [
-            f"{letter}={share:.10g}" for letter, share in zip(self.alphabet, self.background, strict=True)
+        stated = [
+            f"{letter}={frequency:.10g}"
+            for letter, frequency in zip(self.alphabet, self.background, strict=True)
         ]
-        comments += ["Background: " + " ".join(shares[k : k + 4]) for k in range(0, len(shares), 4)]
+        comments += ["Background: " + " ".join(stated[k : k + 4]) for k in range(0, len(stated), 4)]
         letters = self.letters
         table = self.table
         is_whole = bool((table == table.round()).all())
@@ -182,7 +263,8 @@ def from_odds(
     floor: float | None = None,
 ) -> ScoreMatrix:
     """Real scores from q_ab/(p_a·p_b). A zero gets `floor`, by default 1 bit below 0 and all others."""
-    scale, notes = parse_units(units), []
+    scale = parse_units(units)
+    notes = []
     if any(letter.split() != [letter] for letter in alphabet):
         raise RatesymError("A score matrix's letters cannot hold spaces.")
     scores = numpy.log(odds, out=numpy.full(odds.shape, -numpy.inf), where=odds > 0) / scale.nats
@@ -203,10 +285,11 @@ def from_odds(
         return ScoreMatrix(name, alphabet, scores, background, scale, tuple(notes))
     # B and Z pool the odds of their two letters. X has the mean score, and * the lowest.
     members = [*PROTEIN, *_MERGED.values(), "".join(PROTEIN)]
-    shares = numpy.array([[letter in group for letter in PROTEIN] for group in members]) * background
-    shares /= shares.sum(axis=1, keepdims=True)
+    weights = numpy.array([[letter in group for letter in PROTEIN] for group in members]) * background
+    weights /= weights.sum(axis=1, keepdims=True)
     table = numpy.full((len(members) + 1,) * 2, scores.min())
-    table[:-1, :-1] = shares @ scores @ shares.T
-    table[:-2, :-2] = numpy.log(shares[:-1] @ numpy.exp(scores * scale.nats) @ shares[:-1].T) / scale.nats
-    table[: len(PROTEIN), : len(PROTEIN)], table[-1, -1] = scores, 1.0
+    table[:-1, :-1] = weights @ scores @ weights.T
+    table[:-2, :-2] = numpy.log(weights[:-1] @ numpy.exp(scores * scale.nats) @ weights[:-1].T) / scale.nats
+    table[: len(PROTEIN), : len(PROTEIN)] = scores
+    table[-1, -1] = 1.0
     return ScoreMatrix(name, (*PROTEIN, *_MERGED, "X", "*"), table, background, scale, tuple(notes))

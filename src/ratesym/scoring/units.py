@@ -9,7 +9,17 @@ from ratesym.core.errors import RatesymError, shortened
 
 @dataclass(frozen=True)
 class Units:
-    """A score is `per` times the logarithm to the `base`; a base of None is e."""
+    """The unit of a score, as a multiple of a logarithm.
+
+    Attributes
+    ----------
+    name : str
+        Such as "bits/2".
+    per : float
+        A score is this many times the logarithm of the odds.
+    base : int or None
+        The base of that logarithm. None is e.
+    """
 
     name: str
     per: float
@@ -17,6 +27,7 @@ class Units:
 
     @property
     def nats(self) -> float:
+        """The size of one unit, in nats."""
         return (math.log(self.base) if self.base else 1.0) / self.per
 
 

@@ -1,6 +1,6 @@
 """λ and K with gaps, from the scores of random pairs.
 
-A plain Gumbel fit gives a λ several percent too high at the lengths of proteins. This one has the length
+A ungapped Gumbel fit gives a λ several percent too high at the lengths of proteins. This one has the length
 correction of E-values in it, and takes pairs long enough for that correction to be small.
 """
 
@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy
 
 from ratesym.alignment.batches import Batch, Scorer
-from ratesym.alignment.scheme import Codes, Scheme
+from ratesym.alignment.scheme import LetterCodes, Scheme
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
-from ratesym.significance.extremes import edges_between, fit_bins
-from ratesym.significance.length_correction import Lengths
+from ratesym.significance.gumbel import bin_edges, fit_bins
+from ratesym.significance.length_correction import LengthCorrection
 from ratesym.significance.ungapped import ungapped_k
 
 # Over BLAST's tables, the global score's fall for each residue, times a local alignment's residues for each
@@ -23,9 +23,12 @@ from ratesym.significance.ungapped import ungapped_k
 FALL_TIMES_LENGTH = 0.52
 _TYPICAL_NATS = 9.0
 _ALIGNMENTS_PER_LENGTH = 7
-_SHORTEST, _LONGEST_PILOT = 250, 4096
-_FITTED_SHARE = 0.7
-_QUERIES, _TARGETS, _FIRST_BLOCKS = 2, 64, 32
+_SHORTEST = 250
+_LONGEST_PILOT = 4096
+_FITTED_FRACTION = 0.7
+_QUERIES = 2
+_TARGETS = 64
+_FIRST_BLOCKS = 32
 _POOL = 2**20
 _MAX_CELLS = 5e10
 
@@ -37,7 +40,7 @@ class Estimate(NamedTuple):
 
     lambda_: float
     K: float
-    lengths: Lengths
+    correction: LengthCorrection
     covariance: Vector
 
 
@@ -46,13 +49,11 @@ class RandomPairs:
 
     def __init__(self, background: Vector, rng: numpy.random.Generator) -> None:
         counts = numpy.diff(numpy.round(background.cumsum() * 2**16), prepend=0).astype(int)
-        self._letters, self._rng = (
-            numpy.repeat(numpy.arange(len(counts), dtype=numpy.uint8), counts),
-            rng,
-        )
+        self._letters = numpy.repeat(numpy.arange(len(counts), dtype=numpy.uint8), counts)
+        self._rng = rng
         self._pool = self._drawn(_POOL)
 
-    def _drawn(self, *shape: int) -> Codes:
+    def _drawn(self, *shape: int) -> LetterCodes:
         return self._letters.take(self._rng.integers(2**16, size=shape, dtype=numpy.uint16))
 
     def blocks(self, count: int, length: int, targets: int) -> list[Block]:
@@ -65,32 +66,36 @@ class _Scores:
     """Random pairs' scores in whole units, which are ten times as quick to find as real ones."""
 
     def __init__(self, scheme: Scheme, mode: str) -> None:
-        self._ungapped, self.unit = scheme.matrix.lambda_, 1.0
+        self._ungapped_lambda = scheme.matrix.lambda_
+        self.unit = 1.0
         if not scheme.step or abs(scheme.table).max() > 1000:
-            self.unit = min(0.004 / self._ungapped, scheme.matrix.scores.max() / 100)
+            self.unit = min(0.004 / self._ungapped_lambda, scheme.matrix.scores.max() / 100)
             table: Any = numpy.clip(numpy.round(scheme.matrix.table / self.unit), -30_000, 30_000)
             costs = (round(cost / self.unit, 0) for cost in (scheme.gap_open, scheme.gap_extend))
             scheme = Scheme(replace(scheme.matrix, table=table), *costs)
         self.unit *= scheme.step or 1.0
-        self._scorer, self._found = Scorer(scheme, mode), list[Vector]()
+        self._scorer = Scorer(scheme, mode)
+        self._found: list[Vector] = []
 
     def of(self, blocks: list[Block]) -> Vector:
         return numpy.array([self._scorer.scores(*block).ravel() for block in blocks])
 
-    def refit(self, blocks: list[Block], lengths: Lengths, size: int) -> tuple[Vector, Vector]:
+    def refit(self, blocks: list[Block], correction: LengthCorrection, size: int) -> tuple[Vector, Vector]:
         """(ln λ, ln K) from these blocks and all before, and how far each block moves the two."""
         self._found.append(self.of(blocks))
-        sample, nat = numpy.vstack(self._found), 1 / (self._ungapped * self.unit)
-        offsets = edges_between(0, max(9 * nat, 3), 0.3 * nat, is_whole=True)
+        sample = numpy.vstack(self._found)
+        nat = 1 / (self._ungapped_lambda * self.unit)
+        offsets = bin_edges(0, max(9 * nat, 3), 0.3 * nat, is_whole=True)
         # Real scores come in lumps if they are nearly whole, so there the bins take many positions.
         shifts = (
             numpy.round(numpy.linspace(-0.4, 0.9, 14)[:, None] * nat) if nat > 20 else numpy.zeros((1, 1))
         )
-        lowest = numpy.quantile(sample, 1 - _FITTED_SHARE, method="lower") + 1
+        lowest = numpy.quantile(sample, 1 - _FITTED_FRACTION, method="lower") + 1
         edges = lowest + shifts + offsets - offsets[0]
         below = numpy.array([row.searchsorted(edges) for row in numpy.sort(sample)])
         counts = numpy.diff(below, prepend=0, append=sample.shape[1])
-        log_areas, beyond = numpy.log(lengths.area(size, size, edges * self.unit)), (edges - lowest) / nat
+        log_areas = numpy.log(correction.area(size, size, edges * self.unit))
+        beyond = (edges - lowest) / nat
         fitted = fit_bins(
             lambda x: x[1] + log_areas - math.exp(x[0]) * beyond,
             counts.sum(axis=0),
@@ -98,10 +103,12 @@ class _Scores:
         )
         if fitted is None:
             raise RatesymError("The scores of random pairs vary too little to give λ and K.")
-        (log_ratio, log_rate), inverse, slopes = fitted
+        (log_ratio, log_rate), inverse, gradients = fitted
         nats = math.exp(log_ratio) * lowest / nat
-        pulls = numpy.array([[1, 0], [nats, 1]]) @ inverse @ numpy.einsum("pgb,kgb->pk", slopes, counts)
-        return numpy.array([math.log(self._ungapped) + log_ratio, log_rate + nats]), pulls
+        influences = (
+            numpy.array([[1, 0], [nats, 1]]) @ inverse @ numpy.einsum("pgb,kgb->pk", gradients, counts)
+        )
+        return numpy.array([math.log(self._ungapped_lambda) + log_ratio, log_rate + nats]), influences
 
 
 def global_fall(scheme: Scheme, pairs: RandomPairs, size: int) -> float:
@@ -111,20 +118,25 @@ def global_fall(scheme: Scheme, pairs: RandomPairs, size: int) -> float:
     return float((short - long) * scores.unit / (size // 2))
 
 
-def chance_lengths(scheme: Scheme, pairs: RandomPairs) -> Lengths:
+def gapped_correction(scheme: Scheme, pairs: RandomPairs) -> LengthCorrection:
     """Local scores grow linearly unless global scores fall with length (Arratia & Waterman 1994).
 
     The slower that fall, the longer chance alignments are.
     """
-    plain, size, fall = Lengths.of(scheme), 128, 0.0
+    ungapped = LengthCorrection.of(scheme)
+    size = 128
+    fall = 0.0
     while scheme.gap_extend and size <= _LONGEST_PILOT:
         fall = global_fall(scheme, pairs, size)
         if fall > 0:
-            lengths = plain._replace(stretch=max(1.0, FALL_TIMES_LENGTH / fall / plain.mean))
+            correction = ungapped._replace(stretch=max(1.0, FALL_TIMES_LENGTH / fall / ungapped.mean))
             score = _TYPICAL_NATS / scheme.matrix.lambda_
             # Dear gaps make short global alignments fall as if there were none.
-            if 7 * lengths.typical(max(score, 1.2 * lengths.onset)) <= size or lengths.onset > 4 * score:
-                return lengths
+            if (
+                7 * correction.mean_length(max(score, 1.2 * correction.onset)) <= size
+                or correction.onset > 4 * score
+            ):
+                return correction
         elif size >= 1024:  # Short pairs overstate the fall, so longer ones would only confirm this.
             break
         size *= 2
@@ -138,26 +150,36 @@ def chance_lengths(scheme: Scheme, pairs: RandomPairs) -> Lengths:
 
 def estimate(scheme: Scheme, rng: numpy.random.Generator, precision: float) -> Estimate:
     """Sample until λ's standard error is `precision` of it, or the limit on work is reached."""
-    matrix, pairs = scheme.matrix, RandomPairs(scheme.matrix.background, rng)
-    lengths, score = chance_lengths(scheme, pairs), _TYPICAL_NATS / matrix.lambda_
-    size = round(max(_ALIGNMENTS_PER_LENGTH * lengths.typical(1.4 * score), _SHORTEST))
-    gapped, plain = _Scores(scheme, "local"), Scheme(matrix, math.inf, 0.0)
+    matrix = scheme.matrix
+    pairs = RandomPairs(scheme.matrix.background, rng)
+    correction = gapped_correction(scheme, pairs)
+    score = _TYPICAL_NATS / matrix.lambda_
+    size = round(max(_ALIGNMENTS_PER_LENGTH * correction.mean_length(1.4 * score), _SHORTEST))
+    gapped = _Scores(scheme, "local")
+    ungapped = Scheme(matrix, math.inf, 0.0)
     # Where gaps change little, the same pairs without gaps show most of the sample's error.
-    control = _Scores(plain, "local") if lengths.typical(score) < 25 and lengths.onset > 0.8 * score else None
+    control = (
+        _Scores(ungapped, "local")
+        if correction.mean_length(score) < 25 and correction.onset > 0.8 * score
+        else None
+    )
     known = numpy.log([matrix.lambda_, ungapped_k(matrix)])
-    done, wanted, most = 0, _FIRST_BLOCKS, max(math.ceil(_MAX_CELLS / (_QUERIES * _TARGETS * size**2)), 10)
+    done = 0
+    wanted = _FIRST_BLOCKS
+    most = max(math.ceil(_MAX_CELLS / (_QUERIES * _TARGETS * size**2)), 10)
     while True:
         blocks = pairs.blocks(min(wanted, most) - done, size, _TARGETS)
         done += len(blocks)
-        logs, pulls = gapped.refit(blocks, lengths, size)
+        logs, influences = gapped.refit(blocks, correction, size)
         if control:
-            found, its_pulls = control.refit(blocks, Lengths.of(plain), size)
-            logs, pulls = logs + known - found, pulls - its_pulls
-        covariance = done * numpy.cov(pulls)
+            found, its_influences = control.refit(blocks, LengthCorrection.of(ungapped), size)
+            logs = logs + known - found
+            influences = influences - its_influences
+        covariance = done * numpy.cov(influences)
         excess = covariance[0, 0] / precision**2
         if excess <= 1 or done >= most:
             # What gaps add to the length correction is itself known only to a fifth or so.
-            doubt = 0.2 * 2 * lengths.mean * (lengths.stretch - 1) / (matrix.lambda_ * size)
+            doubt = 0.2 * 2 * correction.mean * (correction.stretch - 1) / (matrix.lambda_ * size)
             covariance += doubt**2 * numpy.outer([1, _TYPICAL_NATS], [1, _TYPICAL_NATS])
-            return Estimate(math.exp(logs[0]), math.exp(logs[1]), lengths, covariance)
+            return Estimate(math.exp(logs[0]), math.exp(logs[1]), correction, covariance)
         wanted = math.ceil(done * min(excess, 3) * 1.03)

@@ -2,25 +2,26 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy
 
 from ratesym.alignment.batches import Batch, Scorer
 from ratesym.alignment.blast import tabulated_constants
 from ratesym.alignment.pairwise import Pair, prepared_pair
-from ratesym.alignment.scheme import Scheme
-from ratesym.alignment.tracing import plain
+from ratesym.alignment.scheme import Scheme, int_if_whole
+from ratesym.chains.sequences import SequenceModel
 from ratesym.core.arguments import whole_number
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, notify
 from ratesym.core.parallel import in_threads
 from ratesym.core.progress import with_progress
-from ratesym.core.random import as_rng
-from ratesym.significance.extremes import Gumbel, fit_gumbel
-from ratesym.significance.gapped import RandomPairs, chance_lengths
-from ratesym.significance.length_correction import Lengths
-from ratesym.significance.nulls import null_maker
+from ratesym.core.random import Seed, as_rng
+from ratesym.data.inputs import SequenceLike
+from ratesym.scoring.reading import ScoresLike
+from ratesym.significance.gapped import RandomPairs, gapped_correction
+from ratesym.significance.gumbel import Gumbel, fit_gumbel
+from ratesym.significance.length_correction import LengthCorrection
+from ratesym.significance.null_sequences import null_maker
 
 MAX_SHUFFLES = 10**8
 MAX_CELLS = 10**14
@@ -29,11 +30,25 @@ _FEWEST_TO_FIT = 50
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShuffleTest:
-    """`p_value` is (k + 1)/(n + 1), where k of the n null scores reach the pair's own.
+    """A pair's score, beside the scores that it gets when the second sequence is made random.
 
-    `score` is the pair's own with its repeats masked, unless masking was turned off.
-    `z` is None if the null scores are all the same. They are not normal, so no p-value comes from z.
-    `gumbel` is the law fitted to local scores, which reaches beyond 1/n.
+    Attributes
+    ----------
+    score : float
+        The pair's own score, with its repeats masked unless masking was turned off.
+    null_scores : numpy.ndarray
+        The score against each null sequence.
+    mean, deviation : float
+        The mean and the standard deviation of the null scores.
+    z : float or None
+        (score - mean)/deviation, or None if the null scores are all the same. They are not normally
+        distributed, so no p-value comes from z.
+    p_value : float
+        (k + 1)/(n + 1), where k of the n null scores reach the pair's own.
+    gumbel : Gumbel or None
+        The distribution fitted to 50 or more local scores. It gives p-values below 1/n.
+    step : float or None
+        The number of which all scores are multiples, if there is one.
     """
 
     score: float
@@ -47,11 +62,12 @@ class ShuffleTest:
 
     @property
     def gumbel_p_value(self) -> float | None:
+        """The p-value under the fitted Gumbel distribution, or None if there is no fit."""
         return self.gumbel.p_value(self.score) if self.gumbel else None
 
     @property
     def gumbel_interval(self) -> tuple[float, float] | None:
-        """Where the fit's sampling error puts that p-value, with 95% confidence."""
+        """A 95% confidence interval for `gumbel_p_value`, from the fit's sampling error."""
         if not self.gumbel:
             return None
         low, high = (math.exp(self.gumbel.log_p_value(self.score, side)) for side in (-1.96, 1.96))
@@ -65,16 +81,16 @@ class ShuffleTest:
 
 
 def shuffle_test(
-    first: Any,
-    second: Any,
-    scores: Any = None,
+    first: SequenceLike,
+    second: SequenceLike,
+    scores: ScoresLike | None = None,
     gap_open: float | None = None,
     gap_extend: float | None = None,
     shuffles: int = 10_000,
-    seed: Any = 0,
+    seed: Seed = 0,
     threads: int = 1,
     mode: str = "local",
-    null: Any = "shuffle",
+    null: str | SequenceModel = "shuffle",
     window: int = 10,
     strand: str = "both",
     mask: bool = True,
@@ -83,14 +99,20 @@ def shuffle_test(
 
     Parameters
     ----------
-    first, second, scores, gap_open, gap_extend, mode, strand
-        As in `align`. Where both strands are tried, each null score is the better of two as well.
+    first, second : str, Seq or SeqRecord
+        Two proteins, or two DNA sequences.
+    scores : str, path or ScoreMatrix, optional
+        By default BLOSUM62, or +2/-3 for DNA.
+    gap_open, gap_extend : float, optional
+        A gap of k residues costs gap_open + k·gap_extend. The defaults are those of `align`.
     shuffles : int
         The number of null sequences.
     seed : int or Generator
-        The result does not depend on `threads`.
+        Makes the null sequences repeatable.
     threads : int
-        How many to use.
+        How many to use. They do not change the result.
+    mode : {"local", "global", "semiglobal", "ungapped"}
+        The kind of alignment, as in `align`.
     null : str or SequenceModel
         What replaces the second sequence. "shuffle": its letters in any order. "window": shuffled within
         each `window` residues. "pairs": shuffled so that each adjacent pair is as frequent. "background":
@@ -98,6 +120,8 @@ def shuffle_test(
         "reverse": it, backwards.
     window : int
         For null="window".
+    strand : {"both", "plus", "minus"}
+        For DNA, as in `align`. With both, each null score is the better of two as well.
     mask : bool
         Whether simple repeats are masked, so that they add nothing to the pair's score.
 
@@ -119,10 +143,12 @@ def shuffle_test(
         for count, text in zip(tested_pair.masked_counts, (pair.first, pair.second), strict=True)
     ):
         notify("Most of a sequence is simple repeats, which are masked. mask=False counts them.")
-    return tested(tested_pair, shuffles, seed, threads, null, window)
+    return shuffle_test_of(tested_pair, shuffles, seed, threads, null, window)
 
 
-def tested(pair: Pair, shuffles: int, seed: Any, threads: int, null: Any, window: int) -> ShuffleTest:
+def shuffle_test_of(
+    pair: Pair, shuffles: int, seed: Seed, threads: int, null: str | SequenceModel, window: int
+) -> ShuffleTest:
     scheme = pair.scheme
     count = whole_number(shuffles, "The number of shuffles", 1, MAX_SHUFFLES)
     count = 1 if null == "reverse" else count
@@ -148,7 +174,8 @@ def tested(pair: Pair, shuffles: int, seed: Any, threads: int, null: Any, window
     steps = numpy.concatenate([found for _, found in parts])
     # Real scores that are equal may be rounded apart.
     rounding = 0.0 if scheme.step else 1e-12 * max(abs(steps).max(), abs(scheme.table).max())
-    score, nulls = plain(scheme.from_steps(own)), scheme.from_steps(steps)
+    score = int_if_whole(scheme.from_steps(own))
+    nulls = scheme.from_steps(steps)
     deviation = float(nulls.std(ddof=1)) if numpy.ptp(steps) > rounding else 0.0
     if not deviation:
         reason = (
@@ -171,11 +198,12 @@ def tested(pair: Pair, shuffles: int, seed: Any, threads: int, null: Any, window
 
 
 def _is_local(scheme: Scheme) -> bool:
-    """Whether chance alignments stay short, without which scores do not follow Gumbel's law."""
+    """Whether chance alignments stay short, without which scores do not follow a Gumbel distribution."""
     try:
-        if Lengths.of(scheme) and scheme.has_gaps and not tabulated_constants(scheme):
-            chance_lengths(scheme, RandomPairs(scheme.matrix.background, as_rng(0)))
+        LengthCorrection.of(scheme)  # It raises if the matrix has no λ.
+        if scheme.has_gaps and not tabulated_constants(scheme):
+            gapped_correction(scheme, RandomPairs(scheme.matrix.background, as_rng(0)))
     except RatesymError as error:
-        notify(f"No Gumbel law is fitted. {error}")
+        notify(f"No Gumbel distribution is fitted. {error}")
         return False
     return True

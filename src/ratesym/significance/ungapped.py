@@ -15,10 +15,10 @@ _FINEST_STEP_NATS = 2e-5
 _MAX_DEGREE = 12
 
 
-def _law(matrix: ScoreMatrix) -> tuple[Vector, Vector]:
-    """The scores that a random pair can have, and their chances."""
-    chances = numpy.outer(matrix.background, matrix.background)
-    return matrix.scores[chances > 0], chances[chances > 0]
+def _score_distribution(matrix: ScoreMatrix) -> tuple[Vector, Vector]:
+    """The scores that a random pair can have, and their probabilities."""
+    probabilities = numpy.outer(matrix.background, matrix.background)
+    return matrix.scores[probabilities > 0], probabilities[probabilities > 0]
 
 
 def ungapped_k(matrix: ScoreMatrix) -> float:
@@ -27,8 +27,9 @@ def ungapped_k(matrix: ScoreMatrix) -> float:
     σ = Σ E[min(1, exp(λ·S_k))]/k, over sums S_k of k scores, converges slowly when H is small. Its Fourier
     transform is one periodic integral, on which the trapezoid rule converges geometrically.
     """
-    scores, chances = _law(matrix)
-    nats, entropy = scores * matrix.lambda_, matrix.relative_entropy * math.log(2)
+    scores, probabilities = _score_distribution(matrix)
+    nats = scores * matrix.lambda_
+    entropy = matrix.relative_entropy * math.log(2)
     step = (common_step(scores) or 0.0) * matrix.lambda_
     if step < _FINEST_STEP_NATS:
         if nats.max() < 100 * _FINEST_STEP_NATS:
@@ -41,9 +42,12 @@ def ungapped_k(matrix: ScoreMatrix) -> float:
     below, beyond = numpy.divmod(nats / step + 1e-9, 1.0)
     above = numpy.expm1(beyond * step) / math.expm1(step)
     tilted = numpy.zeros(size)
-    for points, shares in ((below, 1 - above), (below + 1, above)):
-        numpy.add.at(tilted, points.astype(int) % size, chances * shares * numpy.exp(points * step / 2))
-    decay, half_angles = math.exp(-step / 2), numpy.pi * numpy.arange(size) / size
+    for points, weights in ((below, 1 - above), (below + 1, above)):
+        numpy.add.at(
+            tilted, points.astype(int) % size, probabilities * weights * numpy.exp(points * step / 2)
+        )
+    decay = math.exp(-step / 2)
+    half_angles = numpy.pi * numpy.arange(size) / size
     poisson = -math.expm1(-step) / (math.expm1(-step / 2) ** 2 + 4 * decay * numpy.sin(half_angles) ** 2)
     sigma = -float((numpy.log(abs(1 - numpy.fft.fft(tilted))) * poisson).mean())
     return step * math.exp(-2 * sigma) / (entropy * -math.expm1(-step))
@@ -51,18 +55,20 @@ def ungapped_k(matrix: ScoreMatrix) -> float:
 
 def closed_form_lambda(matrix: ScoreMatrix) -> Any:
     """λ in sympy, where exp(δλ) is a root of a factor of degree 3 or less. Otherwise None."""
-    shares = [Fraction(share).limit_denominator(1000) for share in matrix.background]
+    frequencies = [Fraction(frequency).limit_denominator(1000) for frequency in matrix.background]
     step = common_step(matrix.scores)
-    if not step or abs(numpy.array(shares, float) - matrix.background).max() > 1e-15:
+    if not step or abs(numpy.array(frequencies, float) - matrix.background).max() > 1e-15:
         return None
     powers = numpy.round(matrix.scores / step).astype(int)
     if powers.max() - powers.min() > _MAX_DEGREE:
         return None
     import sympy
 
-    x, lowest = sympy.Dummy(), int(powers.min())
+    x = sympy.Dummy()
+    lowest = int(powers.min())
     total = sum(
-        shares[i] * shares[j] * x ** int(power - lowest) for (i, j), power in numpy.ndenumerate(powers)
+        frequencies[i] * frequencies[j] * x ** int(power - lowest)
+        for (i, j), power in numpy.ndenumerate(powers)
     )
     wanted = math.exp(matrix.lambda_ * step)
     for factor, _ in sympy.Poly(total - x**-lowest, x).factor_list()[1]:

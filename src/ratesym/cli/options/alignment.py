@@ -50,7 +50,7 @@ def add(commands: Commands) -> None:
     search = command(
         commands,
         "search",
-        "align",
+        "search",
         "search_database",
         "search a database with exact Smith–Waterman",
         "examples/globin_pair.fasta examples/globins.fasta",
@@ -70,7 +70,7 @@ def add(commands: Commands) -> None:
     statistics = command(
         commands,
         "statistics",
-        "align",
+        "statistics",
         "statistics",
         "give Karlin and Altschul's λ, K and H; without gap costs, the ungapped ones",
         "--matrix PAM250 --open 12 --extend 2 --score 80 --lengths 300 400",

@@ -1,6 +1,7 @@
 """The options of models, derive, prove and eval."""
 
 from ratesym.cli.options.shared import Commands, command, model_options
+from ratesym.codegen.backends import LANGUAGES
 
 # What `derive --what` offers, and the method of a model that gives it.
 QUANTITIES = {
@@ -21,7 +22,6 @@ QUANTITIES = {
     "pattern": "pattern_probability",
 }
 STYLES = ["text", "latex", "markdown"]
-LANGUAGES = ["python", "c", "r", "julia"]
 
 
 def add(commands: Commands) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy import full, uint8, zeros
 
+from ratesym.jit.markers import not_inlined
 from ratesym.jit.vectors import (
     LOOK_UP_SIZE,
     floored,
@@ -28,6 +29,7 @@ def cell(diagonal: Any, score: Any, left: Any, above: Any, costs: Any) -> Any:
     return value, larger(minus(left, further), opened), larger(minus(above, further), opened)
 
 
+@not_inlined
 def aligned(like: Any, size: int) -> Any:
     """Room that starts on a vector's boundary, so that no load spans two cache lines."""
     room = zeros(size + 64, like.dtype)
@@ -72,11 +74,13 @@ def scan(
     banks = stride // LOOK_UP_SIZE
     first, further, zero, lowest = settings
     costs = repeated(table, first), repeated(table, further), repeated(table, lowest)
-    opening, slope = (first - further, further) if mode == GLOBAL else (0.0, 0.0)
+    opening, extension = (first - further, further) if mode == GLOBAL else (0.0, 0.0)
     column = aligned(table, 2 * lanes * longest_of(query_spans))
-    profile, bottom = aligned(table, 4 * lanes * letters), aligned(table, lanes)
+    profile = aligned(table, 4 * lanes * letters)
+    bottom = aligned(table, lanes)
     for group in range(0, len(spans), lanes):
-        used, longest = min(lanes, len(spans) - group), longest_of(spans[group : group + lanes])
+        used = min(lanes, len(spans) - group)
+        longest = longest_of(spans[group : group + lanes])
         packed = full(((longest + 3) // 4 * 4, banks, lanes), LOOK_UP_SIZE - 1, uint8)
         for lane in range(used):
             target = targets[spans[group + lane, 0] : spans[group + lane, 1]]
@@ -85,18 +89,19 @@ def scan(
         for number in range(len(query_spans)):
             query = queries[query_spans[number, 0] : query_spans[number, 1]]
             for i in range(len(query)):
-                edge = repeated(table, zero - opening - slope * (i + 1))
-                store(column, 2 * lanes * i, edge)
-                store(column, 2 * lanes * i + lanes, minus(edge, costs[0]))
+                border = repeated(table, zero - opening - extension * (i + 1))
+                store(column, 2 * lanes * i, border)
+                store(column, 2 * lanes * i + lanes, minus(border, costs[0]))
             best = on_border = repeated(table, zero)
             for j in range(0, longest, 4):  # Four columns at a time keep the processor's units busy.
                 for k in range(4):
                     fill_profile(profile, k, table, packed, j + k)
-                corner = repeated(table, zero - opening - slope * j if j else zero)
-                h0 = repeated(table, zero - opening - slope * (j + 1))
-                h1 = repeated(table, zero - opening - slope * (j + 2))
-                h2 = repeated(table, zero - opening - slope * (j + 3))
-                h3 = repeated(table, zero - opening - slope * (j + 4))
+                # In Gotoh's terms, h is each column's best score so far, and f that with a gap from above.
+                corner = repeated(table, zero - opening - extension * j if j else zero)
+                h0 = repeated(table, zero - opening - extension * (j + 1))
+                h1 = repeated(table, zero - opening - extension * (j + 2))
+                h2 = repeated(table, zero - opening - extension * (j + 3))
+                h3 = repeated(table, zero - opening - extension * (j + 4))
                 f0, f1, f2, f3 = (
                     minus(h0, costs[0]),
                     minus(h1, costs[0]),
@@ -104,12 +109,14 @@ def scan(
                     minus(h3, costs[0]),
                 )
                 for i in range(len(query)):
-                    at, here = 4 * lanes * query[i], 2 * lanes * i
+                    at = 4 * lanes * query[i]
+                    here = 2 * lanes * i
                     new0, gap, f0 = cell(corner, load(profile, at), load(column, here + lanes), f0, costs)
                     new1, gap, f1 = cell(h0, load(profile, at + lanes), gap, f1, costs)
                     new2, gap, f2 = cell(h1, load(profile, at + 2 * lanes), gap, f2, costs)
                     h3, gap, f3 = cell(h2, load(profile, at + 3 * lanes), gap, f3, costs)
-                    corner, h0, h1, h2 = load(column, here), new0, new1, new2
+                    corner = load(column, here)
+                    h0, h1, h2 = new0, new1, new2
                     store(column, here, h3)
                     store(column, here + lanes, gap)
                     best = larger(best, larger(larger(h0, h1), larger(h2, h3)))

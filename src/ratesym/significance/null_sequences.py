@@ -1,23 +1,23 @@
 """Sequences that are like a given one, but unrelated to it."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy
 
-from ratesym.alignment.scheme import Codes, Scheme
+from ratesym.alignment.scheme import LetterCodes, Scheme
 from ratesym.chains.sequences import SequenceModel, fit_sequence_model
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, listed, shortened
-from ratesym.jit.compiling import module_kernel
+from ratesym.jit.compiling import jit_function
 from ratesym.markov.sampling import Sampler
+from ratesym.significance import shuffle_kernel
 
 NULLS = ("shuffle", "window", "pairs", "background", "markov", "reverse")
-Maker = Callable[[int, numpy.random.Generator], Codes]
+Maker = Callable[[int, numpy.random.Generator], LetterCodes]
 
 
-def null_maker(scheme: Scheme, codes: Codes, null: Any, window: int) -> Maker:
-    """A function from a count and a generator to that many rows."""
+def null_maker(scheme: Scheme, codes: LetterCodes, null: str | SequenceModel, window: int) -> Maker:
+    """A function from a count and an rng to that many rows."""
     if null == "markov":
         text = "".join(scheme.letters[code] for code in codes)
         null = fit_sequence_model([text], max_order=2, pseudocount=0, alphabet=scheme.matrix.alphabet)
@@ -39,11 +39,11 @@ def null_maker(scheme: Scheme, codes: Codes, null: Any, window: int) -> Maker:
             .reshape(count, -1)
         )
     width = {"shuffle": len(codes), "window": whole_number(window, "The window", 2, 10**9), "pairs": 0}[null]
-    permute = module_kernel(
-        "ratesym.significance.permutations", "permute", "void(uint8[::1], int64, npy_rng, uint8[:, ::1])"
+    permute = jit_function(
+        shuffle_kernel.permute, "void(uint8[::1], int64, npy_rng, uint8[:, ::1])"
     ).compiled()
 
-    def shuffled(count: int, rng: numpy.random.Generator) -> Codes:
+    def shuffled(count: int, rng: numpy.random.Generator) -> LetterCodes:
         rows = numpy.tile(codes, (count, 1))
         permute(codes, width, rng, rows)
         return rows

@@ -16,12 +16,15 @@ def keep_pairs(sequence: Any, rng: Any, out: Any) -> None:
 
     The last exits from the letters must form a tree towards the final letter. Wilson's walk draws one.
     """
-    starts, exits = zeros(257, int64), zeros(256, int64)
+    starts = zeros(257, int64)
+    exits = zeros(256, int64)
     for letter in sequence[:-1]:
         starts[int64(letter) + 1] += 1
     for code in range(256):
         starts[code + 1] += starts[code]
-    ends, successors, in_tree = starts[:-1].copy(), zeros(len(sequence), uint8), zeros(256, uint8)
+    ends = starts[:-1].copy()
+    successors = zeros(len(sequence), uint8)
+    in_tree = zeros(256, uint8)
     for site in range(len(sequence) - 1):
         successors[ends[sequence[site]]] = sequence[site + 1]
         ends[sequence[site]] += 1
@@ -33,7 +36,8 @@ def keep_pairs(sequence: Any, rng: Any, out: Any) -> None:
             letter = successors[exits[letter]]
         letter = origin
         while not in_tree[letter]:
-            in_tree[letter], letter = 1, successors[exits[letter]]
+            in_tree[letter] = 1
+            letter = successors[exits[letter]]
     for code in range(256):
         last = ends[code]
         if in_tree[code] and code != sequence[-1]:

@@ -8,8 +8,7 @@ from typing import Any
 
 from numpy import zeros
 
-from ratesym.jit.plain_vectors import REAL_LANES
-from ratesym.jit.vectors import load, repeated, store, total
+from ratesym.jit.vectors import REAL_LANES, load, repeated, store, total
 
 
 def posteriors(codes: Any, profile: Any, entries: Any, leaving: float, out: Any) -> None:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from oracles import CASES, DATA
 
 import ratesym as rs
-from ratesym.alignment import tracing
+from ratesym.alignment import traceback
 from ratesym.alignment.batches import Batch, Scorer
 
 COW, PIG, CLAM = (str(record.seq) for record in SeqIO.parse(DATA / "lecture_globins.fa", "fasta"))
@@ -41,7 +41,7 @@ def score_of_rows(found, matrix, gap_open, gap_extend):
 @settings(max_examples=300)
 @given(
     st.integers(0, 10**6),
-    st.sampled_from(list(tracing.MODES)),
+    st.sampled_from(list(traceback.MODES)),
     st.sampled_from([1, 0.1, 40, 5000, None]),
     st.sampled_from([4, 2**22]),
 )
@@ -53,7 +53,7 @@ def test_any_scheme_matches_biopython_in_both_kernels(seed, mode, unit, traced_c
     first, second = ("".join(rng.choice(list("ACGT"), rng.integers(1, 70))) for _ in "ab")
     expected = pytest.approx(by_biopython(first, second, matrix, *costs, mode), rel=1e-12, abs=1e-9)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tracing, "_TRACED_CELLS", traced_cells)
+        patch.setattr(traceback, "_TRACED_CELLS", traced_cells)
         found = rs.align(first, second, matrix, *costs, mode, "plus")
     assert found.score == expected
     assert score_of_rows(found, matrix, *costs) == expected
@@ -64,7 +64,8 @@ def test_any_scheme_matches_biopython_in_both_kernels(seed, mode, unit, traced_c
 
 
 def test_an_alphabet_too_large_for_one_register():
-    letters, rng = tuple("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN"), np.random.default_rng(1)
+    letters = tuple("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMN")
+    rng = np.random.default_rng(1)
     matrix = rs.ScoreMatrix("own", letters, rng.integers(-6, 4, (40, 40)) * 1.0, np.full(40, 1 / 40), None)
     first, second = ("".join(rng.choice(letters, 90)) for _ in "ab")
     assert rs.shuffle_test(first, second, matrix, 9, 2, 20, mask=False).score == by_biopython(

@@ -32,7 +32,7 @@ def test_posteriors_match_a_dense_hidden_markov_model(compiled):
     joint = (np.array(forward) * backward)[1:]
     scheme = scheme_for("+2/-3", 5, 2)
     masker = repeats.Masker(scheme)
-    function = masker.kernel.compiled() if compiled else masker.kernel.interpreted.posteriors
+    function = masker.kernel.compiled() if compiled else masker.kernel.interpreted
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(masker.kernel, "for_work", lambda _: function)
         found = masker.probabilities(scheme.encoded(text.encode()))

@@ -1,19 +1,17 @@
 """Choosing the matrix by what the sequences are, and refusing to compare protein with DNA."""
 
-from typing import Any
-
 from ratesym.alignment.scheme import Scheme
 from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.data.alphabets import DNA, PROTEIN, looks_like_dna
 from ratesym.scoring.matrix import ScoreMatrix
-from ratesym.scoring.tables import score_matrix
+from ratesym.scoring.reading import ScoresLike, score_matrix
 
 # One peptide of 9 residues in a hundred is spelt like DNA, and about one of 15 in a thousand.
 _SHORTEST_LIKELY_DNA = 15
 _SHORTEST_SURE_DNA = 30
 
 
-def matrix_for(scores: Any, sides: dict[str, str]) -> ScoreMatrix:
+def matrix_for(scores: ScoresLike | None, sides: dict[str, str]) -> ScoreMatrix:
     """The matrix that was named, or else BLAST's default. `sides` has the text of each side, by its name."""
     sides = {side: text for side, text in sides.items() if any(map(str.isalpha, text))}
     dna = [side for side, text in sides.items() if looks_like_dna(text)]

@@ -1,4 +1,4 @@
-"""Maximum likelihood for laws of the form P(S < y) = exp(-rate(y)), from scores counted in bins.
+"""Maximum likelihood for distributions of the form P(S < y) = exp(-rate(y)), from scores counted in bins.
 
 Bins are the right treatment of whole-number scores, which a continuous density fits with a bias.
 """
@@ -20,35 +20,40 @@ def fit_bins(
     `log_rates` gives [group, edge], and `counts` [group, bin] has one bin more than there are edges.
     """
 
-    def chances(parameters: Vector) -> Vector:
+    def probabilities(parameters: Vector) -> Vector:
         tails = -numpy.expm1(-numpy.exp(numpy.minimum(log_rates(parameters), 700.0)))
         return numpy.maximum(-numpy.diff(tails, prepend=1.0, append=0.0), 1e-300)
 
-    point, totals, current = start, counts.sum(axis=1, keepdims=True), chances(start)
+    point = start
+    totals = counts.sum(axis=1, keepdims=True)
+    current = probabilities(start)
     for _ in range(100):
         logs = numpy.log(current)
-        slopes = (
-            numpy.array([numpy.log(chances(point + nudge)) - logs for nudge in numpy.eye(len(point)) * 1e-6])
+        gradients = (
+            numpy.array(
+                [numpy.log(probabilities(point + nudge)) - logs for nudge in numpy.eye(len(point)) * 1e-6]
+            )
             / 1e-6
         )
-        information = numpy.einsum("igb,jgb,gb->ij", slopes, slopes, totals * current)
+        information = numpy.einsum("igb,jgb,gb->ij", gradients, gradients, totals * current)
         if not numpy.linalg.cond(information) < 1e13:
             return None
-        covariance, gradient = numpy.linalg.inv(information), (slopes * counts).sum(axis=(1, 2))
+        covariance = numpy.linalg.inv(information)
+        gradient = (gradients * counts).sum(axis=(1, 2))
         step = covariance @ gradient
         step /= max(1.0, abs(step).max())
         while (gain := step @ gradient) > 1e-5:
-            current = chances(point + step)
+            current = probabilities(point + step)
             if (counts * (numpy.log(current) - logs)).sum() > 0:
                 break
             step /= 2
         point = point + step
         if gain <= 1e-5:
-            return point, covariance, slopes
+            return point, covariance, gradients
     return None
 
 
-def edges_between(low: float, high: float, least_width: float, is_whole: bool) -> Vector:
+def bin_edges(low: float, high: float, least_width: float, is_whole: bool) -> Vector:
     """Above `low`, and up to `high` or a little more."""
     width = max(1, round(least_width)) if is_whole else least_width
     return numpy.arange((math.floor(low) if is_whole else low) + width, high + width, width, dtype=float)
@@ -61,19 +66,61 @@ def log_p_of_log_e(log_e: float) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Gumbel:
-    """P(S ≥ x) = 1 - exp(-exp(-λ·(x - location))). `covariance` is that of (ln λ, location)."""
+    """A Gumbel distribution fitted to scores: P(S ≥ x) = 1 - exp(-exp(-λ·(x - location))).
+
+    Attributes
+    ----------
+    lambda_ : float
+        The decay of the tail, in nats for each point of score.
+    location : float
+        The most likely score.
+    covariance : numpy.ndarray
+        The sampling covariance of ln λ and the location.
+    """
 
     lambda_: float
     location: float
     covariance: Vector
 
     def log_p_value(self, score: float, deviations: float = 0.0) -> float:
-        """The natural logarithm of P(S ≥ score), moved by that many standard errors of the fit."""
+        """Compute the natural logarithm of `p_value`, which holds where that underflows.
+
+        Parameters
+        ----------
+        score : float
+            In the matrix's units.
+        deviations : float
+            Move the result by this many standard errors of the fit. ±1.96 gives a 95% interval.
+
+        Returns
+        -------
+        float
+            ln P(S ≥ score).
+        """
         log_e = -self.lambda_ * (score - self.location)
         gradient = numpy.array([log_e, self.lambda_])
         return log_p_of_log_e(log_e + deviations * math.sqrt(gradient @ self.covariance @ gradient))
 
     def p_value(self, score: float) -> float:
+        """Compute the probability that a null score reaches a given one.
+
+        Parameters
+        ----------
+        score : float
+            In the matrix's units.
+
+        Returns
+        -------
+        float
+            P(S ≥ score).
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> test = rs.shuffle_test("MSTAGKVIKCRAAVLWEPHQ", "MSTAGKVIRCKAAILWEPNQ", shuffles=999)
+        >>> test.gumbel.p_value(60) < 1e-4
+        True
+        """
         return math.exp(self.log_p_value(score))
 
 
@@ -84,7 +131,7 @@ def fit_gumbel(scores: Vector, step: float | None) -> Gumbel | None:
     values = numpy.round(scores / step) if step else scores
     scale = values.std() * math.sqrt(6) / math.pi
     centre = values.mean() - numpy.euler_gamma * scale
-    edges = edges_between(values.min(), values.max(), scale / 50, bool(step))
+    edges = bin_edges(values.min(), values.max(), scale / 50, bool(step))
     counts = numpy.bincount(numpy.searchsorted(edges, values, "right"), minlength=len(edges) + 1)
     found = fit_bins(
         lambda x: -math.exp(x[0]) * ((edges[None] - centre) / scale - x[1]),
