@@ -11,11 +11,13 @@ for name in ("JC69", "K80", "F81", "T92", "TN93", "JC69+G", "K80+G"):
 write(
     __file__,
     "Distances and their variances",
-    "Each kind of difference is linear in the exponentials of P(t). Solving for those gives each λt, and a "
-    "weighted sum of them is the distance. Variances are by the delta method, for n sites and known "
-    "frequencies.",
+    "A distance estimates the number of substitutions per site from the differences between two sequences. "
+    "The expected proportion of each kind of difference is linear in the exponentials exp(λt) of P(t). "
+    "Solving for those gives λt for each eigenvalue λ, and the distance is a weighted sum of them. "
+    "The variances come from the delta method, for n sites and known frequencies.",
     *sections,
     "## GTR",
-    "The matrix logarithm of the observed P, written over the roots of its cubic.",
+    "The distance comes from the matrix logarithm of the observed P. That logarithm is written in terms of "
+    "the roots of a cubic, which are the eigenvalues of P other than 1.",
     checked(rs.model("GTR").distance()),
 )

@@ -5,7 +5,7 @@ import ratesym as rs
 write(
     __file__,
     "HKY85",
-    "K80 with any base frequencies π. Its eigenvalues are rational in the parameters, so P(t) is a sum "
-    "of plain exponentials.",
+    "HKY85 is K80 with unequal base frequencies π. Its eigenvalues are rational in the parameters, so P(t) "
+    "is a sum of plain exponentials.",
     *model_sections(rs.model("HKY85")),
 )

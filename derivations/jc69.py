@@ -5,6 +5,6 @@ import ratesym as rs
 write(
     __file__,
     "JC69",
-    "Every change has the same rate. Time is in expected substitutions per site.",
+    "In JC69 every change has the same rate. Time is in expected substitutions per site.",
     *model_sections(rs.model("JC69")),
 )

@@ -23,7 +23,8 @@ powers = [
 write(
     __file__,
     "Two Markov chains",
-    "The chains are those of Marcel Turcotte's lecture on substitution scores (CSI5126, Ottawa, 2018).",
+    "Two small discrete chains show paths, powers of P, the stationary distribution and the closed form of "
+    "Pⁿ. The chains are those of Marcel Turcotte's lecture on substitution scores (CSI5126, Ottawa, 2018).",
     "## Three states",
     matrix(three.states, three.numeric().matrix, ".1f"),
     checked(three.transition()),
@@ -31,7 +32,7 @@ write(
     matrix(five.states, five.numeric().matrix, ".1f"),
     f"From E2 to E5 in two steps there are {len(paths)} paths, with a total probability of "
     f"{float(sum(paths.values()))}.",
-    table(["Path", "Probability"], [(" → ".join(path), float(chance)) for path, chance in paths.items()]),
+    table(["Path", "Probability"], [(" → ".join(path), float(p)) for path, p in paths.items()]),
     *powers,
     "### Stationary distribution",
     checked(five.stationary()),

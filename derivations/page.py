@@ -9,6 +9,10 @@ def table(header, rows):
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
+def display_math(latex):
+    return f"$$\n{latex}\n$$"
+
+
 def matrix(labels, values, style=".4f"):
     rows = ([label, *(format(x, style) for x in row)] for label, row in zip(labels, values, strict=True))
     return table(["", *labels], rows)
@@ -26,7 +30,8 @@ def write(script, title, *blocks):
     """A folder on the command line receives the page instead."""
     script = Path(script)
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else script.parent
-    text = "\n\n".join([f"# {title}", f"Written by [{script.name}]({script.name}).", *blocks])
+    credit = f"This page is written by [{script.name}]({script.name})."
+    text = "\n\n".join([f"# {title}", *blocks, credit])
     (folder / f"{script.stem}.md").write_text(text + "\n", encoding="utf-8")
 
 

@@ -17,6 +17,7 @@ for heading, model in [
 write(
     __file__,
     "Reversibility",
-    "A model is reversible for all parameter values, for none, or for some.",
+    "A model may be reversible for all values of its parameters, for none, or only under conditions. "
+    "Here is one proof of each kind, as `model.reversibility()` writes it.",
     *sections,
 )

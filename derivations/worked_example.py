@@ -14,7 +14,8 @@ transition = model.lambdify()
 write(
     __file__,
     "A worked rate matrix",
-    "A numeric Q, taken as written. Its decimals are read exactly.",
+    "This page follows one numeric rate matrix Q from its entries to the closed form of P(t). The matrix is "
+    "taken as written, without scaling, and its decimals are read as exact fractions.",
     matrix(model.states, model.rates().lambdify()(), ".1f"),
     "## P(1)",
     matrix(model.states, transition(t=1)),

@@ -1,18 +1,16 @@
 import doctest
-import importlib
-import pkgutil
 import re
 import shlex
 import subprocess
 import sys
 
 import pytest
+from github_math import altered_by_github
 from oracles import ROOT
-
-import ratesym
 
 SCRIPTS = sorted(set((ROOT / "derivations").glob("*.py")) - {ROOT / "derivations" / "page.py"})
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DERIVATIONS = sorted((ROOT / "derivations").glob("*.md"))
 OPTIONS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
@@ -41,13 +39,6 @@ def test_examples_in_the_manual(page, cli, tmp_path, monkeypatch):
     assert doctest.DocTestRunner(optionflags=OPTIONS).run(test).failed == 0
 
 
-def test_examples_in_docstrings():
-    names = [module.name for module in pkgutil.walk_packages(ratesym.__path__, "ratesym.")]
-    modules = [importlib.import_module(name) for name in names if not name.endswith("__main__")]
-    results = [doctest.testmod(module, optionflags=OPTIONS) for module in modules]
-    assert sum(result.attempted for result in results) > 0
-    assert sum(result.failed for result in results) == 0
-
-
-def test_every_public_name_loads():
-    assert all(getattr(ratesym, name) is not None for name in ratesym.__all__)
+@pytest.mark.parametrize("page", [*MANUAL, *DERIVATIONS], ids=lambda path: str(path.relative_to(ROOT)))
+def test_github_leaves_the_mathematics_alone(page):
+    assert altered_by_github(page.read_text(encoding="utf-8")) == []

@@ -4,9 +4,11 @@ import subprocess
 
 import pytest
 import sympy
+from github_math import altered_by_github
 from oracles import AWKWARD, at, example
 
 import ratesym as rs
+from ratesym.formulas.markdown import display_math
 from ratesym.formulas.printers import as_text, text_name
 from ratesym.io.expressions import parse_expression
 
@@ -47,6 +49,34 @@ def hostile():
 def test_names_stay_text_in_latex():
     for result in (hostile().transition(), hostile().reversibility()):
         assert not re.search(r"\\input|\\bad|(?<!\\)[%#]|\\end(?!\{)", result.latex(document=True))
+
+
+@pytest.mark.parametrize("name", ["GTR", "UNREST", "hostile", "real or complex", "functions"])
+def test_markdown_leaves_the_mathematics_alone(name):
+    model = hostile() if name == "hostile" else example(name)
+    for result in (model.reversibility(), model.eigenvalues(), model.transition().diff(rs.t)):
+        assert altered_by_github(result.markdown()) == []
+
+
+@pytest.mark.parametrize(
+    "latex",
+    [
+        r"a\,b\;c\:d\!e",
+        "a \\\\\nb",
+        r"\left\{\|x\|\right\}",
+        r"\mathrm{a\_b\#\$\%\&}",
+        r"\mathrm{a}_{1} + b_{2}",
+        r"a*b*c",
+        r"a<b>c",
+        r"\mathrm{`a`}",
+        r"\mathrm{[a](b)}",
+        "a\n- b",
+        r"\operatorname{acos}(x)",
+    ],
+)
+def test_each_hazard_of_markdown_is_removed(latex):
+    assert altered_by_github(f"$$\n{latex}\n$$") != []
+    assert altered_by_github(display_math(latex)) == []
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")

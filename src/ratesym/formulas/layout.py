@@ -25,15 +25,15 @@ class Name:
 
     def text(self) -> str:
         name = text_name(self.head)
-        name = f"({name})" if self.index and name.startswith("∂") else name
-        return (
-            name
-            + (f"[{','.join(self.index)}]" if self.index else "")
-            + f" ({self.remark})" * bool(self.remark)
-        )
+        if self.index:
+            if name.startswith("∂"):
+                name = f"({name})"
+            name += f"[{','.join(self.index)}]"
+        return f"{name} ({self.remark})" if self.remark else name
 
     def latex(self) -> str:
-        return latex_name(self.head, self.index) + rf"\ \text{{({self.remark})}}" * bool(self.remark)
+        name = latex_name(self.head, self.index)
+        return rf"{name}\ \text{{({self.remark})}}" if self.remark else name
 
 
 Equation = tuple[Sequence[Name], "sympy.Expr | Name"]
@@ -52,12 +52,9 @@ def grouped(head: str, entries: dict[tuple[str, ...], sympy.Expr]) -> list[Equat
         if len(indices) > 2 and indices == diagonal:
             equations.append(([Name(head, ("i", "i"))], entry))
         elif len(indices) > 2 * _MOST_PER_LINE and entry == commonest:
-            rest.append(
-                (
-                    [Name(head, ("i", "j")[: len(indices[0])], "all other" if len(groups) > 1 else "all")],
-                    entry,
-                )
-            )
+            any_index = ("i", "j")[: len(indices[0])]
+            remark = "all other" if len(groups) > 1 else "all"
+            rest.append(([Name(head, any_index, remark)], entry))
         else:
             names = [Name(head, index) for index in indices]
             for start in range(0, len(names), _MOST_PER_LINE):
@@ -79,48 +76,65 @@ def text_lines(equations: Sequence[Equation]) -> list[str]:
     lines = []
     for names, value in equations:
         left = "  " + " = ".join(name.text() for name in names)
-        lines.append(
-            wrapped(
-                f"{left} = {value.text() if isinstance(value, Name) else as_text(value)}",
-                min(len(left) + 3, 12),
-            )
-        )
+        lines.append(wrapped(f"{left} = {_text(value)}", indent=min(len(left) + 3, 12)))
     return lines
 
 
+def _text(value: "sympy.Expr | Name") -> str:
+    return value.text() if isinstance(value, Name) else as_text(value)
+
+
 def _width(value: "sympy.Expr | Name") -> int:
-    return len(re.sub("[_· ]", "", value.text() if isinstance(value, Name) else as_text(value)))
+    return len(re.sub("[_· ]", "", _text(value)))
 
 
 def _broken(value: sympy.Expr) -> list[str]:
     """LaTeX for an expression, in pieces that each fit on a line."""
     if _width(value) <= _PAGE_WIDTH:
         return [as_latex(value)]
-    if not value.is_Add:
-        *others, longest = sorted(sympy.Mul.make_args(value), key=_width)
-        total, exponent = longest.as_base_exp()
-        if not total.is_Add or not exponent.is_Rational or len(inner := _broken(total)) == 1:
-            return [as_latex(value)]
-        front = sympy.Mul(*others)
-        before = {1: "", -1: "-"}.get(
-            front, rf"\left({as_latex(front)}\right)" if front.is_Add else as_latex(front)
-        )
-        inner[0] = rf"{before}\bigl({inner[0]}"
-        inner[-1] += r"\bigr)" + f"^{{{exponent}}}" * (exponent != 1)
-        return inner
-    pieces, length = [""], 0
-    for number, term in enumerate(ordered_terms(value)):
-        negative = term.as_coeff_Mul()[0] < 0
+    return _broken_sum(value) if value.is_Add else _broken_product(value)
+
+
+def _broken_product(product: sympy.Expr) -> list[str]:
+    """Break inside the longest factor, if that is a sum or a power of one."""
+    *others, longest = sorted(sympy.Mul.make_args(product), key=_width)
+    total, exponent = longest.as_base_exp()
+    if not total.is_Add or not exponent.is_Rational or len(pieces := _broken(total)) == 1:
+        return [as_latex(product)]
+    front = sympy.Mul(*others)
+    if front == 1:
+        before = ""
+    elif front == -1:
+        before = "-"
+    elif front.is_Add:
+        before = rf"\left({as_latex(front)}\right)"
+    else:
+        before = as_latex(front)
+    pieces[0] = rf"{before}\bigl({pieces[0]}"
+    pieces[-1] += r"\bigr)"
+    if exponent != 1:
+        pieces[-1] += f"^{{{exponent}}}"
+    return pieces
+
+
+def _broken_sum(total: sympy.Expr) -> list[str]:
+    """Break between terms, and inside any that is too long by itself."""
+    pieces = [""]
+    length = 0
+    for number, term in enumerate(ordered_terms(total)):
         size = _width(term) + 2
         if number and length + size > _PAGE_WIDTH:
             pieces.append("")
             length = 0
-        magnitude = sympy.Mul._from_args(term.args[1:]) if term.is_Mul and term.args[0] == -1 else -term
-        first, *others = _broken(magnitude if negative else term)
-        if negative and magnitude.is_Add:
-            first, others = rf"\left({as_latex(magnitude)}\right)", []
-        pieces[-1] += (" - " if negative else " + " if number else "") + first
-        pieces += others
+        if term.as_coeff_Mul()[0] < 0:
+            sign = " - "
+            magnitude = sympy.Mul._from_args(term.args[1:]) if term.is_Mul and term.args[0] == -1 else -term
+            parts = [rf"\left({as_latex(magnitude)}\right)"] if magnitude.is_Add else _broken(magnitude)
+        else:
+            sign = " + " if number else ""
+            parts = _broken(term)
+        pieces[-1] += sign + parts[0]
+        pieces += parts[1:]
         length += size
     return pieces
 
@@ -128,16 +142,20 @@ def _broken(value: sympy.Expr) -> list[str]:
 def latex_lines(equations: Sequence[Equation], packed: bool = False) -> list[str]:
     """Rows for an amsmath alignment. If `packed`, short equations with the same letter share a row."""
     lines: list[str] = []
-    room, letter = 0, ""
+    room = 0
+    previous_letter = ""
     for names, value in equations:
         first, *others = [value.latex()] if isinstance(value, Name) else _broken(value)
-        left, length = " = ".join(name.latex() for name in names), _width(value) + _width(names[0]) + 6
-        if packed and length <= room and names[0].head.split("_")[0] == letter:
+        left = " = ".join(name.latex() for name in names)
+        length = _width(value) + _width(names[0]) + 6
+        letter = names[0].head.split("_")[0]
+        if packed and length <= room and letter == previous_letter:
             lines[-1] += rf",\qquad {left} = {first}"
         else:
             lines += [f"{left} &= {first}", *(rf"&\quad {{}}{piece}" for piece in others)]
             room = _PAGE_WIDTH + 10
-        room, letter = room - length, names[0].head.split("_")[0]
+        room -= length
+        previous_letter = letter
     return lines
 
 
@@ -164,7 +182,3 @@ def latex_prose(text: str) -> str:
         for word in text.split(" ")
     )
     return " ".join(words)
-
-
-def markdown_prose(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>$|&#~])", r"\\\1", text)

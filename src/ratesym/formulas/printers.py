@@ -58,10 +58,14 @@ def _parts(name: str) -> tuple[list[str], str, str, str]:
         name = name[found.end() :]
     bare = name.rstrip("'") or name
     found = re.fullmatch(r"([^_]+)_(.+)|([^\W\d_]+)(\d+)", bare)
-    head, subscript = (found[1] or found[3], found[2] or found[4]) if found else (bare, "")
-    if name in _VERBATIM.get() and subscript:
-        head, subscript = unicodedata.normalize("NFKC", bare), ""
-    return variables, head, subscript, name[len(bare) :]
+    primes = name[len(bare) :]
+    if not found:
+        return variables, bare, "", primes
+    if name in _VERBATIM.get():
+        return variables, unicodedata.normalize("NFKC", bare), "", primes
+    head = found[1] or found[3]
+    subscript = found[2] or found[4]
+    return variables, head, subscript, primes
 
 
 def text_name(name: str) -> str:
@@ -94,17 +98,12 @@ def latex_name(name: str, index: tuple[str, ...] = ()) -> str:
     letter = GREEK.get(head, head)
     core = _COMMANDS.get(letter, "").strip() or (head if re.fullmatch("[A-Za-z]", head) else latex_word(head))
     if below := [part for part in (subscript, joined(index)) if part]:
-        core += (
-            "_{"
-            + ",".join(part if re.fullmatch("[0-9]+", part) else latex_word(part) for part in below)
-            + "}"
-        )
-    return (
-        "".join(rf"\partial_{{{latex_name(variable)}}}" for variable in variables)
-        + " " * bool(variables)
-        + core
-        + primes
-    )
+        words = (part if re.fullmatch("[0-9]+", part) else latex_word(part) for part in below)
+        core += "_{" + ",".join(words) + "}"
+    if not variables:
+        return core + primes
+    partials = "".join(rf"\partial_{{{latex_name(variable)}}}" for variable in variables)
+    return f"{partials} {core}{primes}"
 
 
 def joined(labels: tuple[str, ...]) -> str:
@@ -132,7 +131,8 @@ def _as_decimal(number: sympy.Rational) -> str | None:
     if places is None or number.q % 5 or number.q == 5:
         return None
     whole, fraction = divmod(abs(number.p) * 10**places // number.q, 10**places)
-    return f"{'-' * (number.p < 0)}{whole}.{fraction:0{places}d}".rstrip("0")
+    sign = "-" if number.p < 0 else ""
+    return f"{sign}{whole}.{fraction:0{places}d}".rstrip("0")
 
 
 class _Textbook:
@@ -208,12 +208,15 @@ class _Text(_Textbook, StrPrinter):
 class _Latex(_Textbook, LatexPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         name = latex_name(symbol.name)
-        return f"({name})" if symbol.name.startswith("∂") else f"{{{name}}}" if name.endswith("'") else name
+        if symbol.name.startswith("∂"):
+            return f"({name})"
+        # The braces let a power follow a prime.
+        return f"{{{name}}}" if name.endswith("'") else name
 
     _print_Dummy = _print_Symbol
 
     def _print_Mul(self, product: sympy.Mul) -> str:
-        """Exponentials and waves stand after a fraction, not inside it."""
+        """Exponentials, sines and cosines stand after a fraction, not inside it."""
         coefficient, rest = product.as_coeff_Mul()
         if coefficient.is_Rational and (decimal := _as_decimal(coefficient)):
             return rf"{decimal}\,{self.parenthesize(rest, PRECEDENCE['Mul'], strict=True)}"
@@ -228,9 +231,14 @@ class _Latex(_Textbook, LatexPrinter):
         return (rf"\left({front}\right)" if weight.is_Add else front) + r"\," + self._print(functions)
 
     def _print_Function(self, call: sympy.Function, exp: str | None = None) -> str:
-        if not isinstance(call, AppliedUndef):
+        if isinstance(call, AppliedUndef):
+            name = latex_name(call.name)
+        elif "_" in type(call).__name__:
+            # sympy would set the later words of gamma_mean_below as a subscript of γ.
+            name = latex_word(type(call).__name__)
+        else:
             return super()._print_Function(call, exp)
-        text = rf"{latex_name(call.name)}\left({', '.join(map(self._print, call.args))}\right)"
+        text = rf"{name}\left({', '.join(map(self._print, call.args))}\right)"
         return f"{text}^{{{exp}}}" if exp else text
 
     def _print_ExpBase(self, power: sympy.exp, exp: str | None = None) -> str:
