@@ -30,7 +30,7 @@ def test_fitting_against_counting(tmp_path, sequences, order, compiled):
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(word_counts, "_PIECE", 17)
-        patch.setattr(rs.core.jit.Kernel, "repays", lambda *_: compiled)
+        patch.setattr("ratesym.jit.compiling.JitFunction.repays", lambda *_: compiled)
         model = rs.fit_sequence_model(path, order, pseudocount=0.5, alphabet="dna")
     for k, table in enumerate(model.tables):
         np.testing.assert_allclose(table, plain_fit(sequences, k, 0.5))

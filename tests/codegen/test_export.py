@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import sys
 from functools import cache
 
 import numpy as np
@@ -103,7 +104,7 @@ def test_python():
 @pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 def test_c(tmp_path):
     body = [
-        f"{name}({point}{', ' * bool(point)}out); "
+        f"{name}({point}{', ' if point else ''}out); "
         f'for (int k = 0; k < {np.size(expected)}; k++) printf("%.17g ", out[k]); puts("");'
         for name, point, expected in calls()
     ]
@@ -141,6 +142,27 @@ def test_julia(tmp_path):
     body = [f'println(join(transpose({name}({point})), " "))' for name, point, _ in calls()]
     (tmp_path / "a.jl").write_text("\n".join([source("julia"), *body]))
     compare(run("julia", "-O0", tmp_path / "a.jl"))
+
+
+def test_a_language_is_one_file(tmp_path):
+    (tmp_path / "names.py").write_text(
+        'RESERVED = "t"\n\ndef write(export): return " ".join(export.arguments)'
+    )
+    script = f"""
+import pkgutil, sys
+modules = pkgutil.iter_modules
+def with_extra(path):
+    path.append({str(tmp_path)!r})
+    return modules(path)
+pkgutil.iter_modules = with_extra
+import ratesym.codegen.backends
+pkgutil.iter_modules = modules
+from ratesym.cli.main import main
+import ratesym.cli.options.models
+assert "sympy" not in sys.modules
+main(["derive", "K80", "--format", "names"])
+"""
+    assert run(sys.executable, "-c", script) == ["t_ kappa"]
 
 
 def test_signatures():

@@ -109,7 +109,7 @@ def test_free_parameters_are_recovered(name, values, wanted):
 def test_pair_tables_against_counting(sequences, in_bits):
     alignment = rs.Alignment(range(len(sequences)), sequences)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rs.core.jit.Kernel, "repays", lambda *_: in_bits)
+        patch.setattr("ratesym.jit.compiling.JitFunction.repays", lambda *_: in_bits)
         patch.setattr(pair_tables, "_CELLS_AT_ONCE", 64)
         batches = list(pair_tables.pair_tables(rs.phylo.encoding.encode(alignment, tuple("ACGT")), 4))
     found = {(i, j): counts.tolist() for batch in batches for i, j, counts in zip(*batch, strict=True)}

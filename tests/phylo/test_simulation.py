@@ -8,19 +8,18 @@ from oracles import ROOT, example, floats, ordinary_values
 from scipy.stats import chisquare, kstest
 
 import ratesym as rs
-from ratesym.phylo.gamma import gamma_categories
 
 EXAMPLES = ROOT / "examples"
 
 
-def assert_pairs_follow(alignment, states, law):
+def assert_pairs_follow(alignment, states, joint):
     width, sites = len(states[0]), len(alignment.sequences[0]) // len(states[0])
     seen = Counter(
         zip(*([s[k : k + width] for k in range(0, len(s), width)] for s in alignment.sequences), strict=True)
     )
     observed, expected = (
         np.array([seen[pair] for pair in itertools.product(states, repeat=2)]),
-        sites * law.ravel(),
+        sites * joint.ravel(),
     )
     common = expected > 5
     pooled = [
@@ -43,12 +42,30 @@ def test_two_tips_follow_the_closed_form(name, time):
     )
 
 
-def test_gamma_categories():
-    # Yang 1994 gives these rates for α = 0.5.
-    rates = gamma_categories(0.5, 4)[0]
-    assert rates.round(4).tolist() == [0.0334, 0.2519, 0.8203, 2.8944]
-    alignment = rs.simulate_alignment("JC69+G", "(a:1,b:1);", 100_000, seed=2, categories=4, alpha=0.5)
+@pytest.mark.parametrize(("name", "categories"), [("JC69+G4", None), ("JC69+G", 4), ("JC69+G8", 4)])
+def test_gamma_categories(name, categories):
+    rates = np.array([0.0334, 0.2519, 0.8203, 2.8944])  # Yang 1994 gives these for α = 0.5.
+    alignment = rs.simulate_alignment(name, "(a:1,b:1);", 100_000, seed=2, categories=categories, alpha=0.5)
     assert_pairs_follow(alignment, "ACGT", example("JC69").lambdify()(t=2 * rates).mean(axis=0) / 4)
+
+
+@pytest.mark.parametrize("name", ["JC69+G", "JC69+G4", "JC69+G4+I", "JC69+R3", "JC69+R4+I"])
+def test_rates_across_sites_follow_the_models_own_transitions(name):
+    model = rs.model(name)
+    values = {symbol.name: 0.3 * 2**k for k, symbol in enumerate(model.parameters)}
+    if "p_inv" in values:
+        values["p_inv"] = 0.2
+    alignment = rs.simulate_alignment(model, "(a:1,b:1);", 200_000, seed=5, **values)
+    assert_pairs_follow(alignment, "ACGT", model.lambdify(compiled=False)(t=2, **values) / 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("JC69", "need a model with"), ("JC69+R3", "3 categories, not 4")]
+)
+def test_categories_that_the_model_cannot_have(name, message):
+    values = {symbol.name: 1 for symbol in rs.model(name).parameters}
+    with pytest.raises(rs.RatesymError, match=message):
+        rs.simulate_alignment(name, "(a:1,b:1);", 5, categories=4, **values)
 
 
 def test_three_tips_follow_the_pattern_probabilities():

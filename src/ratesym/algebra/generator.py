@@ -33,7 +33,8 @@ class Generator:
         extra: Iterable[sympy.Expr] = (),
     ) -> None:
         self.size = size = len(rates)
-        self.written, self.simplex = rates, simplex
+        self.written = rates
+        self.simplex = simplex
         self.unknown = sympy.Dummy("x")
         self._rates = [
             rate if i != j else sympy.S.Zero for i, row in enumerate(rates) for j, rate in enumerate(row)
@@ -90,7 +91,8 @@ class Generator:
             for powers, coefficient in polynomial.terms():
                 by_degree[int(sum(powers[i] for i in self._positions))][powers] = coefficient
             graded.append(by_degree)
-        field, top = self.field, max((degree for parts in graded for degree in parts), default=0)
+        field = self.field
+        top = max((degree for parts in graded for degree in parts), default=0)
         step = int(self.unit.total_degree())
         return [
             polynomial

@@ -1,6 +1,6 @@
 """A chain with symbolic or rational entries. Its algebra is that of the rate matrix P - I."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -28,14 +28,16 @@ from ratesym.checks.transition import SolvesEquation
 from ratesym.codegen.function import Function
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Recipe, Shortcuts
-from ratesym.core.arguments import whole_number
+from ratesym.core.arguments import ParameterValue, whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, notify, shortened
+from ratesym.data.inputs import MatrixLike
 from ratesym.derive.eigenvalues import eigenvalues
 from ratesym.derive.spectral import from_spectrum
 from ratesym.derive.stationary import stationary
 from ratesym.formulas.formula import Axes, Formula
 from ratesym.formulas.proof import Proof
 from ratesym.markov.powers import power_by_squaring
+from ratesym.markov.reachability import Possible
 from ratesym.prove import reversibility
 from ratesym.substitution import validation
 from ratesym.substitution.analysis import Analysis
@@ -77,15 +79,39 @@ def _probabilities(
 
 
 class Chain(Structure):
-    """Transition probabilities as exact numbers or expressions. "*" on the diagonal is filled in.
+    """A discrete-time Markov chain with exact or symbolic probabilities, whose results are formulas.
 
-    Results are Formulas. Entries that are not identically zero are taken to be positive.
+    Entries that are not identically zero are taken to be positive.
 
+    Parameters
+    ----------
+    matrix : list of lists, sympy matrix or DataFrame
+        Transition probabilities, as numbers or expressions. "*" on the diagonal is filled in.
+    states : iterable of str, optional
+        The states' names, if the matrix has no labels.
+    name : str, optional
+        What results and messages call the chain.
+
+    Attributes
+    ----------
+    name : str
+        The chain's name.
+    states : tuple of str
+        The states, in the order of all results.
+    matrix : sympy.ImmutableMatrix
+        Entry [i, j] is the probability of a step from state i to state j.
+    parameters : tuple of sympy.Symbol
+        The symbols in the matrix.
+
+    Examples
+    --------
     >>> Chain([["*", "a"], ["b", "*"]], states="xy").transition()["x", "y"].explicit()
     a*(1 - (-a - b + 1)**n)/(a + b)
     """
 
-    def __init__(self, matrix: Any, states: Iterable[object] | None = None, name: str = "The chain") -> None:
+    def __init__(
+        self, matrix: MatrixLike, states: Iterable[Hashable] | None = None, name: str = "The chain"
+    ) -> None:
         cells, self.states = validation.square_cells(matrix, states)
         entries = validation.exact_entries(cells, self.states, reserved=n.name)
         symbols = {
@@ -93,7 +119,8 @@ class Chain(Structure):
         }
         simplex = validation.frequencies_among(symbols, self.states)
         rows = _probabilities(entries, self.states, simplex.elimination())
-        self.name, self.matrix = name, sympy.ImmutableMatrix(rows)
+        self.name = name
+        self.matrix = sympy.ImmutableMatrix(rows)
         self._analysis = Analysis(Definition(name, self.states, with_diagonal(rows), simplex))
         self.parameters = self._analysis.definition.symbols
 
@@ -102,13 +129,15 @@ class Chain(Structure):
 
     @cached_property
     def _entries(self) -> list[Fraction]:
-        generator, span = self._analysis.generator, range(len(self.states))
+        generator = self._analysis.generator
+        span = range(len(self.states))
         one = generator.field.constant(1)
         staying = [generator.reduced(one - sum(row[1:], row[0])) for row in generator.entries]
         return [staying[i] if i == j else generator.entries[i][j] for i in span for j in span]
 
     @cached_property
-    def possible(self) -> Any:  # type: ignore[override]
+    def possible(self) -> Possible:  # type: ignore[override]
+        """For each entry of the matrix, whether it is not identically zero."""
         return numpy.array(in_rows(list(map(bool, self._entries)), len(self.states)))
 
     @cached_property
@@ -135,15 +164,37 @@ class Chain(Structure):
             formula, inputs=self._inputs, plan=lambda: replace(formula.recipe, parameters=self._inputs)
         )
 
-    def numeric(self, /, **values: Any) -> FloatChain:
-        """The chain in floats, at these values of its parameters."""
+    def numeric(self, /, **values: ParameterValue) -> FloatChain:
+        """Convert the chain to floating point.
+
+        Parameters
+        ----------
+        **values
+            A number for each parameter.
+
+        Returns
+        -------
+        FloatChain
+            The chain at those values.
+        """
         recipe = Recipe(self._stable, (len(self.states),) * 2, self._inputs)
         return FloatChain(
             numpy.maximum(Function(recipe, "P", compiled=False)(**values), 0.0), self.states, self.name
         )
 
-    def subs(self, /, **values: Any) -> "Chain":
-        """The chain with parameters replaced by exact numbers or expressions."""
+    def subs(self, /, **values: ParameterValue) -> "Chain":
+        """Replace parameters by exact numbers or expressions.
+
+        Parameters
+        ----------
+        **values
+            The replacement for each parameter that is named.
+
+        Returns
+        -------
+        Chain
+            A new chain.
+        """
         given = {s: validation.checked_value(v, n.name) for s, v in self._inputs.assign(values).items()}
         return Chain(
             [[substituted(entry, given) for entry in row] for row in self.matrix.tolist()],
@@ -152,26 +203,51 @@ class Chain(Structure):
         )
 
     def power(self, steps: int) -> sympy.ImmutableMatrix:
-        """The exact chances of being in each state after that many steps."""
-        remaining, size = whole_number(steps, "The number of steps", 0, 10**30), len(self.states)
-        presenter, field = self._analysis.presenter(), self._analysis.generator.field
+        """Compute the transition probabilities after a number of steps.
+
+        Parameters
+        ----------
+        steps : int
+            The number of steps.
+
+        Returns
+        -------
+        sympy.ImmutableMatrix
+            Entry [i, j] is the probability of being in state j, after starting in state i.
+        """
+        steps = whole_number(steps, "The number of steps", 0, 10**30)
+        size = len(self.states)
+        self._analysis.renew_budget()
+        generator = self._analysis.generator
+        field = generator.field
         numerators, denominator = field.common_denominator(self._entries)
         digits = max(
             len(str(coefficient.q))
             for entry in numerators
             for coefficient in [*entry.coeffs(), field.one.leading_coefficient()]
         )
-        if remaining * digits > 4000 or remaining * digits * size**2 > _MOST_DIGITS_IN_A_POWER:
+        if steps * digits > 4000 or steps * digits * size**2 > _MOST_DIGITS_IN_A_POWER:
             raise TooLargeError("The exact power would be too long. Use numeric().power(), or transition().")
-        below = field.power(denominator, remaining) if denominator != 1 else denominator
+        below = field.power(denominator, steps) if denominator != 1 else denominator
         result = power_by_squaring(
-            in_rows(numerators, size), remaining, identity(field, size), lambda a, b: product(field, a, b)
+            in_rows(numerators, size), steps, identity(field, size), lambda a, b: product(field, a, b)
         )
-        fractions = (presenter.generator.reduced(field.ratio(entry, below)) for entry in flattened(result))
+        fractions = (generator.reduced(field.ratio(entry, below)) for entry in flattened(result))
         return sympy.ImmutableMatrix(size, size, list(map(self._analysis.factored.fraction, fractions)))
 
     def transition(self) -> Formula:
-        """Pⁿ in closed form, in the symbol `ratesym.n`."""
+        """Derive Pⁿ in closed form.
+
+        Returns
+        -------
+        Formula
+            A matrix in the symbol `ratesym.n`.
+
+        Raises
+        ------
+        TooLargeError
+            If the closed form would be too long to be of use.
+        """
         size = len(self.states)
         inputs = self._inputs.preceded_by(n).requiring(
             Requirement(sympy.floor(n) - n, "n must be a whole number")
@@ -184,10 +260,8 @@ class Chain(Structure):
         def derive(analysis: Analysis, presenter: Presenter) -> Formula:
             analysis.name_stationary(presenter)
             form = ClosedForm(analysis.spectrum, presenter, analysis.signs, sympy.S.One, shift=1)
-            entries, statement = (
-                form.entries(Power(n)),
-                "it is I at n = 0, and one more step multiplies it by P",
-            )
+            entries = form.entries(Power(n))
+            statement = "it is I at n = 0, and one more step multiplies it by P"
             return Formula.of(
                 "P",
                 f"{self.name}: the chances after n steps",
@@ -209,23 +283,43 @@ class Chain(Structure):
             ) from None
 
     def eigenvalues(self) -> Formula:
-        """P's eigenvalues, with repeats, starting from 1."""
+        """Derive the eigenvalues of P.
+
+        Returns
+        -------
+        Formula
+            A vector with repeats, starting from 1.
+        """
         return self._checked(eigenvalues(self._analysis, shift=1))
 
     def stationary(self) -> Formula:
-        """The stationary distribution: a vector, or a row for each of several closed classes."""
+        """Derive the stationary distribution.
+
+        Returns
+        -------
+        Formula
+            A vector, or a row for each closed class if there are several.
+        """
         formula = stationary(self._analysis)
         statement = "πP = π and Σπ = 1, once for each closed class"
         return self._checked(replace(formula, certificate=replace(formula.certificate, statement=statement)))
 
     def reversibility(self) -> Proof:
+        """Prove whether the chain is reversible.
+
+        Returns
+        -------
+        Proof
+            Its `holds` is True, False, or None if that depends on the parameters as its `conditions` say.
+        """
         return reversibility.reversibility(self._analysis)
 
     def _solution(
         self, name: str, title: str, values: list[Fraction | None], axes: Axes, certificate: Certificate
     ) -> Formula:
         """None stands for infinity."""
-        presenter, stable = self._analysis.presenter((n.name,)), self._analysis.stable
+        presenter = self._analysis.presenter((n.name,))
+        stable = self._analysis.stable
 
         def plan() -> Recipe:
             entries = tuple(sympy.oo if value is None else stable(value) for value in values)
@@ -244,8 +338,14 @@ class Chain(Structure):
         )
 
     def absorption(self) -> Formula:
-        """From each state, the chance of ending in each closed class."""
-        self._analysis.presenter()
+        """Derive the probability of ending in each closed class.
+
+        Returns
+        -------
+        Formula
+            A row for each starting state, and a column for each of `closed_classes`.
+        """
+        self._analysis.renew_budget()
         chances, _ = absorption(self._analysis.generator)
         certificate = AreAbsorptionChances(
             "X = PX, with X known on the closed classes", self._analysis.definition
@@ -256,13 +356,32 @@ class Chain(Structure):
         )
 
     def absorption_steps(self) -> Formula:
-        """From each state, the mean number of steps until a closed class is entered."""
+        """Derive the mean number of steps until a closed class is entered.
+
+        Returns
+        -------
+        Formula
+            An entry for each starting state.
+        """
         return self.hitting_times([state for group in self.closed_classes for state in group])
 
     def hitting_times(self, targets: str | Iterable[str]) -> Formula:
-        """The mean number of steps to reach any target: 0 from a target, and ∞ if it may never happen."""
-        (indices, is_sure), generator = self.sure_to_hit(targets), self._analysis.generator
-        self._analysis.presenter()
+        """Derive the mean number of steps to reach any of some states.
+
+        Parameters
+        ----------
+        targets : str or iterable of str
+            The states to reach.
+
+        Returns
+        -------
+        Formula
+            An entry for each starting state: 0 for a target, and infinity if the targets may never be
+            reached.
+        """
+        indices, is_sure = self._sure_to_hit(targets)
+        generator = self._analysis.generator
+        self._analysis.renew_budget()
         _, times = absorption(generator, [i for i, sure in enumerate(is_sure) if sure and i not in indices])
         statement = "h = 1 + Ph, with h = 0 at the targets, and ∞ just where they may be missed"
         certificate = AreHittingTimes(statement, self._analysis.definition, frozenset(indices))
@@ -276,12 +395,18 @@ class Chain(Structure):
         )
 
     def limit(self) -> Formula | None:
-        """The limit of Pⁿ, or None if a closed class is periodic, so that there is none."""
+        """Derive the limit of Pⁿ.
+
+        Returns
+        -------
+        Formula or None
+            None if a closed class is periodic, so that there is no limit.
+        """
         if self.period > 1:
             return None
-        self._analysis.presenter()
+        self._analysis.renew_budget()
         certificate = IsLimit(
-            "X = PX, with the stationary laws on the closed classes", self._analysis.definition
+            "X = PX, with the stationary distributions on the closed classes", self._analysis.definition
         )
         return self._solution(
             "P", "the limit of Pⁿ", list(self._analysis.limit()), (self.states,) * 2, certificate

@@ -26,7 +26,8 @@ def is_by_columns(table: Vector, states: Sequence[str]) -> bool:
     """Check the table, and say what will be done to it. The caller transposes it, and rescales its rows."""
     if not (is_valid := numpy.isfinite(table) & (table >= 0)).all():
         i, j = numpy.argwhere(~is_valid)[0]
-        hint = " For a matrix of rates, use a model, not a chain." * bool(i == j and table[i, j] < 0)
+        looks_like_rates = i == j and table[i, j] < 0
+        hint = " For a matrix of rates, use a model, not a chain." if looks_like_rates else ""
         raise RatesymError(
             f"Row {states[i]}, column {states[j]}: {table[i, j]:g} is not a probability.{hint}"
         )

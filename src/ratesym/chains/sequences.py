@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy
 
-from ratesym.chains.word_counts import SKIP, Counts, count_words, letter_codes
+from ratesym.chains.word_counts import SKIP, Counts, Sequences, count_words, letter_codes, sequence_text
 from ratesym.core.arguments import whole_number
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, shortened
-from ratesym.core.random import as_rng
+from ratesym.core.random import Seed, as_rng
 from ratesym.data.alphabets import DNA, PROTEIN
+from ratesym.data.inputs import SequenceLike
 from ratesym.markov.sampling import MAX_DRAWS, Sampler
 
 # Percentages in the order ARNDCQEGHILKMFPSTWYV: in release 39 of Swiss-Prot, and from Robinson & Robinson
@@ -30,10 +30,19 @@ _BACKGROUNDS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SequenceModel:
-    """`tables[k][context, letter]` is the chance of a letter after k others, which are read as one number.
+    """A Markov model of one sequence, in which each letter depends on the `order` letters before it.
 
-    The last table is the model. Those before it serve for the first letters of a sequence.
-    `bic` has the criterion of each order that the fit could compare; lower is better.
+    `fit_sequence_model` and `background` make one.
+
+    Attributes
+    ----------
+    alphabet : tuple of str
+        The letters.
+    tables : tuple of numpy.ndarray
+        ``tables[k][context, letter]`` is the probability of a letter after k others, which are read as one
+        number. The last table is the model, and those before it serve for the first letters of a sequence.
+    bic : dict
+        The Bayesian information criterion of each order that the fit compared. Lower is better.
     """
 
     alphabet: tuple[str, ...]
@@ -42,13 +51,14 @@ class SequenceModel:
 
     @property
     def order(self) -> int:
+        """How many letters before it a letter depends on."""
         return len(self.tables) - 1
 
     def __repr__(self) -> str:
         return f"<M{self.order} on {''.join(self.alphabet)}>"
 
-    def _encoded(self, sequence: object) -> Counts:
-        text = str(getattr(sequence, "seq", sequence))
+    def _encoded(self, sequence: SequenceLike) -> Counts:
+        text = sequence_text(sequence)
         codes = letter_codes(self.alphabet)[numpy.frombuffer(text.encode("ascii", "replace"), numpy.uint8)]
         if (codes < SKIP).any():
             site = int((codes < SKIP).argmax())
@@ -58,14 +68,37 @@ class SequenceModel:
         return codes[codes >= 0]
 
     def probabilities(self, context: str = "") -> dict[str, float]:
-        """The chance of each next letter after this text."""
+        """Look up the probability of each next letter.
+
+        Parameters
+        ----------
+        context : str, optional
+            The text so far. Only its last `order` letters matter.
+
+        Returns
+        -------
+        dict
+            The probability of each letter of the alphabet.
+        """
         recent = self._encoded(context)[::-1][: self.order]
         row = self.tables[len(recent)][int(recent @ len(self.alphabet) ** numpy.arange(len(recent)))]
         return dict(zip(self.alphabet, row.tolist(), strict=True))
 
-    def log_probability(self, sequence: object) -> float:
-        """The natural logarithm of the sequence's probability, given its length. Gaps are skipped."""
-        codes, size = self._encoded(sequence), len(self.alphabet)
+    def log_probability(self, sequence: SequenceLike) -> float:
+        """Compute the log-probability of a sequence, given its length.
+
+        Parameters
+        ----------
+        sequence : str, Seq or SeqRecord
+            Gaps in it are skipped.
+
+        Returns
+        -------
+        float
+            The natural logarithm.
+        """
+        codes = self._encoded(sequence)
+        size = len(self.alphabet)
         words = codes.copy()
         for back in range(1, self.order + 1):
             words[back:] += codes[:-back] * size**back
@@ -81,13 +114,26 @@ class SequenceModel:
         table = self.tables[-1] if self.order else numpy.tile(self.tables[0], (len(self.alphabet), 1))
         return Sampler(table, (numpy.arange(table.size, dtype=numpy.int32) % len(table)).reshape(table.shape))
 
-    def sample(self, length: int, seed: Any = None) -> str:
-        length, rng, size = (
-            whole_number(length, "The length", 0, MAX_DRAWS),
-            as_rng(seed),
-            len(self.alphabet),
-        )
-        context, first = 0, []
+    def sample(self, length: int, seed: Seed = None) -> str:
+        """Draw a random sequence.
+
+        Parameters
+        ----------
+        length : int
+            The number of letters.
+        seed : int or numpy.random.Generator, optional
+            The same seed gives the same sequence.
+
+        Returns
+        -------
+        str
+            The sequence.
+        """
+        length = whole_number(length, "The length", 0, MAX_DRAWS)
+        rng = as_rng(seed)
+        size = len(self.alphabet)
+        context = 0
+        first = []
         for table in self.tables[: min(self.order, length)]:
             first.append(rng.choice(size, p=table[context]))
             context = context * size + first[-1]
@@ -97,7 +143,23 @@ class SequenceModel:
 
 
 def background(name: str = "Swiss-Prot39") -> SequenceModel:
-    """A named M0: "Swiss-Prot39", "Robinson", "uniform-protein" or "uniform-DNA"."""
+    """Look up standard letter frequencies, as a model of independent letters.
+
+    Parameters
+    ----------
+    name : str, optional
+        "Swiss-Prot39", "Robinson", "uniform-protein" or "uniform-DNA".
+
+    Returns
+    -------
+    SequenceModel
+        Of order 0.
+
+    Examples
+    --------
+    >>> background("uniform-DNA").probabilities()
+    {'A': 0.25, 'C': 0.25, 'G': 0.25, 'T': 0.25}
+    """
     by_letters = {"".join(filter(str.isalnum, known.lower())): text for known, text in _BACKGROUNDS.items()}
     if (text := by_letters.get("".join(filter(str.isalnum, str(name).lower())))) is None:
         raise RatesymError(f"There is no background {shortened(name)}. There are {listed(_BACKGROUNDS)}.")
@@ -123,26 +185,51 @@ def _entropy(counts: Counts, totals: Counts) -> float:
 
 
 def fit_sequence_model(
-    source: Any,
+    source: Sequences,
     order: int | None = None,
     *,
     max_order: int | None = None,
     pseudocount: float = 1.0,
     alphabet: str | Iterable[str] | None = None,
 ) -> SequenceModel:
-    """Fit Mm to a FASTA file, which is streamed, or to a list of sequences.
+    """Fit a Markov model to sequences, by counting their words.
 
-    Without an `order`, the one with the lowest BIC is taken, up to `max_order` (by default 3).
-    `pseudocount` is added to the count of every word. A letter outside the alphabet breaks the context.
+    A letter outside the alphabet breaks the context.
+
+    Parameters
+    ----------
+    source : path, Alignment, dict or list
+        A FASTA file, which is streamed and so may be of any size, or the sequences themselves.
+    order : int, optional
+        How many letters before it a letter depends on. By default, the order with the lowest BIC.
+    max_order : int, optional
+        The highest order to compare, if `order` is not given. By default 3.
+    pseudocount : float, optional
+        Added to the count of every word.
+    alphabet : str or iterable of str, optional
+        "dna", "protein" or the letters. By default it is guessed from the sequences.
+
+    Returns
+    -------
+    SequenceModel
+        The fitted model.
+
+    Examples
+    --------
+    >>> fit_sequence_model(["AACAACAAC"], order=1, pseudocount=0).probabilities("A")
+    {'A': 0.5, 'C': 0.5, 'G': 0.0, 'T': 0.0}
     """
     if not (isinstance(pseudocount, int | float) and 0 <= pseudocount < math.inf):
         raise RatesymError(f"The pseudocount must be a number that is not negative, not {pseudocount!r}.")
     highest = whole_number(next(x for x in (order, max_order, 3) if x is not None), "The order", 0, 25)
     letters, exact = count_words(source, highest, _alphabet(alphabet))
-    size, totals = len(letters), list(exact)
+    size = len(letters)
+    totals = list(exact)
     for k in reversed(range(highest)):  # Forgetting a word's first letter gives a word one shorter.
         totals[k] = exact[k] + totals[k + 1].reshape(size, -1, size).sum(axis=0)
-    penalty, bic, opening = (size - 1) * math.log(totals[0].sum()), {}, 0.0
+    penalty = (size - 1) * math.log(totals[0].sum())
+    bic = {}
+    opening = 0.0  # Minus the log-likelihood of the letters that have too short a context.
     for k, table in enumerate(totals):
         bic[k] = 2 * (opening + _entropy(table, table)) + penalty * size**k
         opening += _entropy(exact[k], table)

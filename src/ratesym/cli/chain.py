@@ -53,23 +53,23 @@ def chain(arguments: argparse.Namespace) -> Result:
     given = chain = load_chain(arguments.file, arguments.settings, arguments.exact or arguments.closed_form)
     if isinstance(given, Chain) and not (arguments.exact or given.parameters):
         chain = given.numeric()
-    states, classes = chain.states, ["{" + ",".join(group) + "}" for group in chain.closed_classes]
-    laws, limit, proof = (
-        _plain(chain.stationary()).reshape(-1, len(states)),
-        _plain(chain.limit()),
-        given.reversibility(),
-    )
-    ends, waits = _plain(chain.absorption()), _plain(chain.absorption_steps())
+    states = chain.states
+    classes = ["{" + ",".join(group) + "}" for group in chain.closed_classes]
+    stationary = _plain(chain.stationary()).reshape(-1, len(states))
+    limit = _plain(chain.limit())
+    proof = given.reversibility()
+    absorption = _plain(chain.absorption())
+    mean_steps = _plain(chain.absorption_steps())
     transient = [states.index(state) for state in chain.transient_states]
     data: dict[str, Any] = {
         "states": states,
         "classes": chain.classes,
         "closed_classes": chain.closed_classes,
         "period": chain.period,
-        "stationary": _for_json(laws),
+        "stationary": _for_json(stationary),
         "limit": None if limit is None else _for_json(limit),
-        "absorption": dict(zip(states, _for_json(ends), strict=True)),
-        "absorption_steps": dict(zip(states, _for_json(waits), strict=True)),
+        "absorption": dict(zip(states, _for_json(absorption), strict=True)),
+        "absorption_steps": dict(zip(states, _for_json(mean_steps), strict=True)),
         "reversible": proof.holds,
         "conditions": proof.as_dict()["conditions"],
         "power": None,
@@ -77,7 +77,7 @@ def chain(arguments: argparse.Namespace) -> Result:
     }
     blocks = [
         _summary(chain, classes, proof),
-        "Stationary distribution\n" + _table(classes if len(classes) > 1 else ["π"], states, laws),
+        "Stationary distribution\n" + _table(classes if len(classes) > 1 else ["π"], states, stationary),
     ]
     if limit is None:
         data["notes"].append(f"Pⁿ has no limit, since the period is {chain.period}.")
@@ -87,7 +87,7 @@ def chain(arguments: argparse.Namespace) -> Result:
     else:
         blocks.append("Every row of Pⁿ tends to π.")
     if transient:
-        both = numpy.column_stack([ends, waits])[transient]
+        both = numpy.column_stack([absorption, mean_steps])[transient]
         blocks.append(
             "Chance of ending in each closed class\n"
             + _table(chain.transient_states, [*classes, "mean steps"], both)
@@ -112,15 +112,17 @@ def _summary(chain: Chain | FloatChain, closed: list[str], proof: Proof) -> str:
         ["Closed classes", " ".join(closed)],
         ["Transient states", ", ".join(chain.transient_states) or "none"],
     ]
-    answer = {True: "yes", False: "no", None: "only if " + ", ".join(map(as_text, proof.conditions))}[
-        proof.holds
-    ]
+    if proof.holds is None:
+        answer = "only if " + ", ".join(map(as_text, proof.conditions))
+    else:
+        answer = "yes" if proof.holds else "no"
     return columns([*rows, ["Period", str(chain.period)], ["Reversible", answer]])
 
 
 def _requested(chain: Chain | FloatChain, arguments: argparse.Namespace, data: dict[str, Any]) -> list[str]:
     """What the options ask for, as text. It is also added to `data`."""
-    states, blocks = chain.states, []
+    states = chain.states
+    blocks = []
     if arguments.steps is not None:
         power = _plain(chain.power(arguments.steps))
         data["power"] = _for_json(power)
@@ -139,9 +141,8 @@ def _requested(chain: Chain | FloatChain, arguments: argparse.Namespace, data: d
     if arguments.hit:
         times = _plain(chain.hitting_times(arguments.hit))
         data["hitting_times"] = dict(zip(states, _for_json(times), strict=True))
-        data["notes"] += ["A hitting time is null where the target may never be reached."] * bool(
-            (times == numpy.inf).any()
-        )
+        if (times == numpy.inf).any():
+            data["notes"].append("A hitting time is null where the target may never be reached.")
         blocks.append(f"Mean steps to reach {arguments.hit}\n" + _table([""], states, times[None]))
     if arguments.rates:
         data["rates"] = (

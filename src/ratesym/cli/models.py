@@ -58,7 +58,8 @@ def _written(result: Formula | Proof, style: str) -> str:
 
 
 def _formula(model: Model, arguments: argparse.Namespace) -> Formula:
-    what, subject = arguments.what, arguments.of
+    what = arguments.what
+    subject = arguments.of
     if subject is not None and what not in ("counts", "dwell-times", "pattern"):
         raise RatesymError("--of goes with --what counts, dwell-times or pattern.")
     if subject is None and what in ("dwell-times", "pattern"):
@@ -80,10 +81,12 @@ def _report_check(has_passed: bool, summary: str) -> None:
 def derive(arguments: argparse.Namespace) -> Result:
     description: dict[str, object] = {}
     if is_logdet(arguments.model, bool(arguments.settings)):
-        name, formula = "logdet", logdet_variance() if arguments.what == "variance" else logdet_distance()
+        name = "logdet"
+        formula = logdet_variance() if arguments.what == "variance" else logdet_distance()
     else:
         model = load(arguments)
-        name, formula = f"{model.name}_{arguments.what}", _formula(model, arguments)
+        name = f"{model.name}_{arguments.what}"
+        formula = _formula(model, arguments)
         description = {"states": model.states, "parameters": [symbol.name for symbol in model.parameters]}
     if arguments.diff:
         formula = formula.diff(*arguments.diff)
@@ -101,13 +104,17 @@ def derive(arguments: argparse.Namespace) -> Result:
 def prove(arguments: argparse.Namespace) -> Result:
     model = load(arguments)
     if arguments.lumpable is not None:
-        question, proof = "lumpable", model.lumpability(arguments.lumpable)
+        question = "lumpable"
+        proof = model.lumpability(arguments.lumpable)
     elif arguments.special_case_of is not None:
-        question, proof = "special_case", model.special_case_of(named_model(arguments.special_case_of, False))
+        question = "special_case"
+        proof = model.special_case_of(named_model(arguments.special_case_of, False))
     elif arguments.lie_closed:
-        question, proof = "lie_closed", model.lie_closure()
+        question = "lie_closed"
+        proof = model.lie_closure()
     else:
-        question, proof = "reversible", model.reversibility()
+        question = "reversible"
+        proof = model.reversibility()
     if arguments.check:
         _report_check(proof.check(), proof.evidence.summary)
     return proof.as_dict(question) if arguments.json else _written(proof, arguments.format)

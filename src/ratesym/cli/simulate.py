@@ -15,7 +15,6 @@ from ratesym.core.errors import RatesymError, notify
 from ratesym.core.random import as_rng
 from ratesym.data.alignment import Alignment
 from ratesym.markov.sampling import MAX_DRAWS
-from ratesym.models.catalogue import split_estimation
 from ratesym.models.model import Model
 from ratesym.phylo.simulation import simulate_alignment, simulate_history
 from ratesym.phylo.time_scale import time_unit, with_scaling_settled
@@ -84,15 +83,13 @@ def _history(arguments: argparse.Namespace) -> Result:
 def _sequences(arguments: argparse.Namespace) -> Result:
     details: dict[str, Any]
     if arguments.tree:
-        arguments.model, count, _ = split_estimation(arguments.model)
         process = load(arguments)
         alignment = simulate_alignment(
             process,
             arguments.tree,
             arguments.sites,
             arguments.seed,
-            count,
-            arguments.start,
+            start=arguments.start,
             scaled=arguments.scaled,
         )
         details = {"time_unit": _announced_unit(process, arguments, is_as_loaded=arguments.start is not None)}
@@ -103,7 +100,8 @@ def _sequences(arguments: argparse.Namespace) -> Result:
                 notify(f"BIC chose order {model.order}, out of 0 to {max(model.bic)}.")
         else:
             model = background(arguments.background)
-        sites, rng = whole_number(arguments.sites, "--sites", 1, MAX_DRAWS), as_rng(arguments.seed)
+        sites = whole_number(arguments.sites, "--sites", 1, MAX_DRAWS)
+        rng = as_rng(arguments.seed)
         numbering = range(1, whole_number(arguments.count, "--count", 1, min(MAX_DRAWS // sites, 10**6)) + 1)
         alignment = Alignment(
             tuple(f"sample_{k}" for k in numbering), tuple(model.sample(sites, rng) for _ in numbering)

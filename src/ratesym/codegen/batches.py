@@ -1,13 +1,21 @@
 """A program as a kernel over many rows of values, laid out so that the compiler can vectorise it."""
 
+import ast
 import re
+from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache
+from types import ModuleType
+from typing import Any
 
 from ratesym.codegen.program import Program
-from ratesym.codegen.routines import python_module
-from ratesym.jit.compiling import Kernel, shared_kernel
+from ratesym.codegen.routines import called_names, python_module
+from ratesym.jit.compiling import JitFunction
+from ratesym.jit.markers import not_inlined
 
 _LANES = 64
 _MOST_PATIENCE = 30.0
+_ORDINARY_LINES = 400
 _SIGNATURE = "intp(Array(float64, 1, 'C', readonly=True), intp, intp, intp, float64[::1])"
 
 # Argument k of a row is values[k * stride + row]. The result is the first row that did not succeed.
@@ -44,30 +52,65 @@ def batch(values, stride, start, stop, out):
 """
 
 
-def batch_kernel(program: Program, width: int) -> Kernel:
-    inputs = len(program.arguments)
-    fields = {"width": width, "arguments": "".join(f"values[{k} * stride + row], " for k in range(inputs))}
-    plain = compiled = program.source + "\n\n" + _ONE_BY_ONE.format(**fields)
-    if program.closed_form:
-        loads = [
-            f"    {name} = work[{(width + 1 + k) * _LANES} + lane]"
-            for k, name in enumerate(program.arguments)
-        ]
-        body = "\n".join(f"        {line}" for line in [*loads, *program.closed_form])
-        body = re.sub(r"\bout\[(\d+)\]", lambda entry: f"work[{int(entry[1]) * _LANES} + lane]", body)
-        loop = _IN_LANES.format(
-            closed_form=body, lanes=_LANES, inputs=inputs, work=(width + 1 + inputs) * _LANES, **fields
+def _as_module(source: str | ast.Module) -> ModuleType:
+    module = ModuleType("ratesym.generated")
+    exec(compile(source, "<ratesym>", "exec"), vars(module))
+    return module
+
+
+def _for_compiler(source: str) -> Callable[..., Any]:
+    """The routines that make arrays are the large ones. Inlining one pays only where it has one caller."""
+    tree = ast.parse(python_module(source, "vector_units"))
+    module = _as_module(tree)
+    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
+    calls = {function.name: called_names(function) for function in functions}
+    totals: Counter[str] = sum(calls.values(), Counter())
+    for name, called in calls.items():
+        if "zeros" in called and totals[name] > 1:
+            not_inlined(getattr(module, name))
+    return module.batch
+
+
+class BatchKernel(JitFunction):
+    """`module` has the program's functions, uncompiled."""
+
+    def __init__(self, interpreted: str, compiled: str, patience: float) -> None:
+        self.module = _as_module(python_module(interpreted, "whole_arrays"))
+        super().__init__(
+            self.module.batch, _SIGNATURE, patience=patience, variant=lambda: _for_compiler(compiled)
         )
-        compiled = program.inner + program.definition("general", program.general) + "\n\n" + loop
-    # The general method gains less from the compiler, and long programs take long to compile.
-    patience = (0.05 if program.closed_form else 0.3) * max(1.0, compiled.count("\n") / 400) ** (
-        2 if program.closed_form else 4
+
+
+# One kernel for each source, so that all its callers' work counts towards compiling it.
+_shared_kernel = lru_cache(maxsize=256)(BatchKernel)
+
+
+def _in_lanes(program: Program, width: int, arguments: str) -> str:
+    inputs = len(program.arguments)
+    loads = [
+        f"    {name} = work[{(width + 1 + k) * _LANES} + lane]" for k, name in enumerate(program.arguments)
+    ]
+    body = "\n".join(f"        {line}" for line in [*loads, *program.closed_form])
+    body = re.sub(r"\bout\[(\d+)\]", lambda entry: f"work[{int(entry[1]) * _LANES} + lane]", body)
+    loop = _IN_LANES.format(
+        closed_form=body,
+        lanes=_LANES,
+        inputs=inputs,
+        work=(width + 1 + inputs) * _LANES,
+        width=width,
+        arguments=arguments,
     )
-    patience = min(patience, _MOST_PATIENCE)
-    return shared_kernel(
-        python_module(compiled, "vector_units"),
-        "batch",
-        _SIGNATURE,
-        patience,
-        python_module(plain, "whole_arrays"),
-    )
+    return program.inner + program.definition("general", program.general) + "\n\n" + loop
+
+
+def _patience(source: str, has_closed_form: bool) -> float:
+    """The general method gains less from the compiler, and long programs take long to compile."""
+    length = max(1.0, len(source.splitlines()) / _ORDINARY_LINES)
+    return min(0.05 * length**2 if has_closed_form else 0.3 * length**4, _MOST_PATIENCE)
+
+
+def batch_kernel(program: Program, width: int) -> BatchKernel:
+    arguments = "".join(f"values[{k} * stride + row], " for k in range(len(program.arguments)))
+    one_by_one = program.source + "\n\n" + _ONE_BY_ONE.format(width=width, arguments=arguments)
+    compiled = _in_lanes(program, width, arguments) if program.closed_form else one_by_one
+    return _shared_kernel(one_by_one, compiled, _patience(compiled, bool(program.closed_form)))

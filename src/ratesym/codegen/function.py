@@ -38,10 +38,12 @@ class Function:
     """
 
     def __init__(self, recipe: Recipe, name: str, compiled: bool | None = None) -> None:
-        self._recipe, self._compiled = recipe.trimmed(), compiled
+        self._recipe = recipe.trimmed()
+        self._compiled = compiled
         self._parameters = self._recipe.parameters
         self.__name__ = name
-        self._shape, self._width = recipe.shape, len(recipe.entries)
+        self._shape = recipe.shape
+        self._width = len(recipe.entries)
         self._readers: dict[tuple[str, ...], Callable[[dict[str, Any]], Any]] = {}
         self._pack = struct.Struct(f"{len(self._parameters.symbols)}d").pack
         self._machine_code: Callable[..., int] | None = None
@@ -64,8 +66,10 @@ class Function:
 
     @cached_property
     def __signature__(self) -> inspect.Signature:
-        parameters, kind = self._parameters, inspect.Parameter
-        listing, optional = [], False
+        parameters = self._parameters
+        kind = inspect.Parameter
+        listing = []
+        optional = False
         for symbol in parameters.symbols:
             optional |= symbol in parameters.simplex.symbols
             default = None if optional else kind.empty
@@ -150,7 +154,8 @@ class Function:
                 f"The result would take over {MAX_RESULT_BYTES // 10**9} GB. Evaluate it in parts."
             )
         if self._shares_series and count and all(array.size == 1 for array in arrays[1:]):
-            series, times = self._series([array.item() for array in arrays[1:]]), arrays[0].reshape(-1)
+            series = self._series([array.item() for array in arrays[1:]])
+            times = arrays[0].reshape(-1)
             if series and times.min() >= 0 and times.max() < 1e300 * series.step:
                 return series.suited_to(times)(times).reshape(shape + self._shape)
         return self._at_arrays(arrays, shape).reshape(shape + self._shape)[()]
@@ -189,7 +194,8 @@ class Function:
         out = numpy.empty((count, self._width))
         # Arguments are copied a chunk at a time, so that broadcasting costs no memory.
         chunk = numpy.empty((len(arrays), min(count, _CHUNK)))
-        varying, redone = [], {}
+        varying = []
+        redone = {}
         for line, array in zip(chunk, arrays, strict=True):
             if array.size == 1:
                 line[:] = array.item()
@@ -233,7 +239,8 @@ class Function:
     @cached_property
     def _rates(self) -> tuple["Function", NDArray[numpy.intp]]:
         """The scale per unit of time (the first argument), then each distinct rate; and their places."""
-        (function,), time = self._recipe.functions, self._parameters.symbols[0]
+        (function,) = self._recipe.functions
+        time = self._parameters.symbols[0]
         places = {rate: k for k, rate in enumerate(dict.fromkeys(function.rates), start=1)}
         recipe = Recipe((function.time / time, *places), (len(places) + 1,), self._parameters)
         return Function(recipe, "Q", compiled=False), numpy.array([places[rate] for rate in function.rates])

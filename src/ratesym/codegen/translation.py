@@ -1,4 +1,4 @@
-"""The small subset of Python that programs are written in, as C99, R and Julia."""
+"""The small subset of Python that programs are written in, translated to a language with like statements."""
 
 import ast
 from collections.abc import Sequence
@@ -12,12 +12,12 @@ _GENERATED_RESULTS = {"closed_form": "bool", "general": "int", "evaluate": "int"
 _ATOM = 9
 
 
-def _indented(lines: Sequence[str]) -> list[str]:
+def indented(lines: Sequence[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
 
 class Translator:
-    """Walks the functions. Subclasses supply one language's syntax. Every function's name gains `prefix`."""
+    """Walks the functions. A backend's subclass supplies its syntax. Each function's name gains `prefix`."""
 
     words: ClassVar[dict[str, str]] = {}
     first_index = 1
@@ -25,7 +25,8 @@ class Translator:
     otherwise = "} else {"
 
     def __init__(self, functions: Sequence[ast.FunctionDef], prefix: str) -> None:
-        self.functions, self.prefix = {function.name: function for function in functions}, prefix
+        self.functions = {function.name: function for function in functions}
+        self.prefix = prefix
         self.kinds: dict[str, str] = {}
         self.current = ""
 
@@ -48,14 +49,10 @@ class Translator:
                 return self.kind(operand)
             case ast.BinOp(left, operator, right) if not isinstance(operator, ast.Div):
                 return kind if (kind := self.kind(left)) == self.kind(right) else "float"
-            case ast.Call(ast.Name(name)):
-                return (
-                    self.result_kind(name)
-                    if name in self.functions
-                    else "Vector"
-                    if name == "zeros"
-                    else "float"
-                )
+            case ast.Call(ast.Name(name)) if name in self.functions:
+                return self.result_kind(name)
+            case ast.Call(ast.Name("zeros")):
+                return "Vector"
         return "float"
 
     def translated(self) -> str:
@@ -76,7 +73,7 @@ class Translator:
         return self.define(self.prefix + node.name, arguments, variables, body)
 
     def block(self, statements: Sequence[ast.stmt]) -> list[str]:
-        return _indented([line for statement in statements for line in self.statement(statement)])
+        return indented([line for statement in statements for line in self.statement(statement)])
 
     def statement(self, node: ast.stmt) -> list[str]:
         match node:
@@ -116,7 +113,8 @@ class Translator:
             case ast.Subscript(array, index):
                 if isinstance(index, ast.Constant) and isinstance(index.value, int):
                     return f"{self.expression(array)}[{index.value + self.first_index}]", _ATOM
-                return f"{self.expression(array)}[{self.expression(index)}{' + 1' * self.first_index}]", _ATOM
+                shift = f" + {self.first_index}" if self.first_index else ""
+                return f"{self.expression(array)}[{self.expression(index)}{shift}]", _ATOM
             case ast.UnaryOp(operator, operand):
                 negates = isinstance(operator, ast.Not)
                 return f"{'!' if negates else '-'}{self.expression(operand, _ATOM)}", 3 if negates else 6
@@ -174,126 +172,3 @@ class Translator:
 
     def on_integers(self, is_remainder: bool, left: str, right: str) -> str:
         return f"({left} {'%' if is_remainder else '&'} {right})"
-
-
-class C(Translator):
-    words: ClassVar = {"True": "1", "False": "0", "abs": "fabs", "max": "fmax", "min": "fmin", "_": "repeat"}
-    first_index = 0
-    terminator = ";"
-    _types: ClassVar = {
-        "float": "double ",
-        "int": "int ",
-        "bool": "int ",
-        "Vector": "double *",
-        "None": "void ",
-    }
-
-    def define(
-        self, name: str, arguments: dict[str, str], variables: dict[str, str], body: list[str]
-    ) -> list[str]:
-        listing = ", ".join(self._types[kind] + argument for argument, kind in arguments.items())
-        declarations = []
-        for kind in ("int", "bool", "float"):
-            names = [variable for variable, its_kind in variables.items() if its_kind == kind]
-            declarations += [
-                f"{self._types[kind]}{', '.join(names[k : k + 16])};" for k in range(0, len(names), 16)
-            ]
-        return [
-            f"static {self._types[self.result_kind(self.current)]}{name}({listing})",
-            "{",
-            *_indented(declarations),
-            *body,
-            "}",
-        ]
-
-    def loop(self, counter: str, count: str, body: list[str]) -> list[str]:
-        return self.compound("for", f"int {counter} = 0; {counter} < {count}; {counter}++", body)
-
-    def assignment(self, target: str, value: ast.expr) -> list[str]:
-        if isinstance(value, ast.Call) and self.kind(value) == "Vector":
-            return [
-                f"double {target}[{self.expression(value.args[0])}];",
-                f"memset({target}, 0, sizeof {target});",
-            ]
-        return super().assignment(target, value)
-
-
-class R(Translator):
-    """R copies arrays, so a function hands `out` back: alone, or in a list after its result."""
-
-    words: ClassVar = {
-        "True": "TRUE",
-        "False": "FALSE",
-        "INFINITY": "Inf",
-        "zeros": "numeric",
-        "pow": "`^`",
-        "_": "unused",
-    }
-
-    def define(
-        self, name: str, arguments: dict[str, str], variables: dict[str, str], body: list[str]
-    ) -> list[str]:
-        last = ["    out"] if self.result_kind(self.current) == "None" else []
-        return [f"{name} <- function({', '.join(arguments)}) {{", *body, *last, "}"]
-
-    def loop(self, counter: str, count: str, body: list[str]) -> list[str]:
-        return self.compound("for", f"{counter} in seq_len({count}) - 1", body)
-
-    def procedure(self, call: ast.Call) -> list[str]:
-        return [f"{self.expression(call.args[-1])} <- {self.expression(call)}"]
-
-    def assignment(self, target: str, value: ast.expr) -> list[str]:
-        if isinstance(value, ast.Call) and self.fills_out(ast.unparse(value.func)):
-            filled = self.expression(value.args[-1])
-            return [f"both <- {self.expression(value)}", f"{target} <- both[[1]]", f"{filled} <- both[[2]]"]
-        return [f"{target} <- {self.expression(value)}"]
-
-    def leave(self, value: str) -> str:
-        return (
-            f"return(list({value}, out))"
-            if value and self.fills_out(self.current)
-            else f"return({value or 'out'})"
-        )
-
-    def compare(self, comparison: str) -> str:
-        return f"isTRUE({comparison})"  # A comparison with NaN is NA in R, not false.
-
-    def on_integers(self, is_remainder: bool, left: str, right: str) -> str:
-        return f"({left} %% {right})" if is_remainder else f"bitwAnd({left}, {right})"
-
-
-class Julia(Translator):
-    otherwise = "else"
-    # Julia throws where the other languages give NaN, which the program's checks expect.
-    guarded: ClassVar = {
-        "sqrt": "(x) = x >= 0 ? sqrt(x) : NaN",
-        "log": "(x) = x >= 0 ? log(x) : NaN",
-        "log1p": "(x) = x >= -1 ? log1p(x) : NaN",
-        "acos": "(x) = abs(x) <= 1 ? acos(x) : NaN",
-        "cos": "(x) = isfinite(x) ? cos(x) : NaN",
-        "sin": "(x) = isfinite(x) ? sin(x) : NaN",
-        "pow": "(x, y) = x >= 0 || isinteger(y) ? x^y : NaN",
-    }
-    words: ClassVar = {"True": "true", "False": "false", "INFINITY": "Inf"} | {
-        name: "{}" + name for name in guarded
-    }
-
-    def translated(self) -> str:
-        text = super().translated()
-        guards = [
-            f"{self.prefix}{name}{rest}"
-            for name, rest in self.guarded.items()
-            if f"{self.prefix}{name}(" in text
-        ]
-        return "\n\n".join([*guards, text])
-
-    def define(
-        self, name: str, arguments: dict[str, str], variables: dict[str, str], body: list[str]
-    ) -> list[str]:
-        return [f"function {name}({', '.join(arguments)})", *body, "end"]
-
-    def loop(self, counter: str, count: str, body: list[str]) -> list[str]:
-        return self.compound("for", f"{counter} in 0:{count} - 1", body)
-
-    def compound(self, keyword: str, condition: str, body: list[str]) -> list[str]:
-        return [f"{keyword} {condition}", *body, "end"]

@@ -1,4 +1,4 @@
-"""The innermost loops of `runtime` as NumPy calls, for programs that run without a compiler."""
+"""The innermost loops of `markov.portable` as NumPy calls, for programs that run without a compiler."""
 
 from numpy import float64
 

@@ -1,10 +1,10 @@
-"""Array types."""
+"""Array types, and what all numeric code needs of them."""
 
 from numpy import float64
 from numpy.typing import NDArray
 
 Vector = NDArray[float64]
-# A term below this share of a sum cannot change it.
+# A term below this fraction of a sum cannot change it.
 EPSILON = 2.0**-54
 
 

@@ -5,6 +5,7 @@ import numpy
 from ratesym.core.arguments import whole_number
 
 Seed = int | numpy.random.Generator | None
+"""A whole number that fixes the draws, a generator to draw from, or None for fresh randomness."""
 
 
 def as_rng(seed: Seed) -> numpy.random.Generator:

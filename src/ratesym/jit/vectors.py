@@ -1,202 +1,79 @@
-"""Vectors as values in numba kernels, written in LLVM's portable operations.
+"""Vectors as values in kernels. Here they are NumPy arrays, so that a small job needs no compiler.
 
-A vector holds 8 floats, or as many whole numbers as fit in `WIDTH` bytes. Positions count items from the
+A compiled kernel calls the function of the same name in `intrinsics` instead. Positions count items from the
 start of a C-contiguous array of any shape, and are not checked. Sums of whole numbers saturate.
 """
 
-import operator
-from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_model
+import numpy
 
-from ratesym.jit.plain_vectors import REAL_LANES
-
-# Any width is right anywhere. That of the processor's registers is the quickest.
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-WIDTH = 64 if "+avx512bw" in _FEATURES else 32 if "+avx2" in _FEATURES else 16
+# Floats are always this many to a vector, so that sums are rounded alike on every processor.
+REAL_LANES = 8
 LOOK_UP_SIZE = 32
-_INDEX = ir.IntType(32)
 
 
-class Lanes(types.Type):
-    def __init__(self, item: Any) -> None:
-        self.item, self.count = (
-            item,
-            REAL_LANES if isinstance(item, types.Float) else WIDTH * 8 // item.bitwidth,
-        )
-        super().__init__(f"Lanes({item})")
+def lane_count(like: Any) -> int:
+    """The items in a vector of this array's type. Compiled, whole numbers fill the processor's registers."""
+    return REAL_LANES
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Lanes) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.item).get_value_type(), kind.count))
+def load(array: Any, position: int) -> Any:
+    return array.reshape(-1)[position : position + REAL_LANES].copy()
 
 
-def _address(context: Any, builder: Any, kind: Any, place: Any, count: int) -> Any:
-    array, position = place
-    item = builder.gep(context.make_array(kind)(context, builder, array).data, [position])
-    return builder.bitcast(item, ir.VectorType(context.get_value_type(kind.dtype), count).as_pointer())
+def store(array: Any, position: int, vector: Any) -> None:
+    array.reshape(-1)[position : position + REAL_LANES] = vector
 
 
-def _call(builder: Any, name: str, *vectors: Any) -> Any:
-    kind = vectors[0].type
-    item = f"i{kind.element.width}" if isinstance(kind.element, ir.IntType) else kind.element.intrinsic_name
-    shape = ir.FunctionType(kind, [kind] * len(vectors))
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, shape, f"llvm.{name}.v{kind.count}{item}"), vectors
-    )
-
-
-@intrinsic
-def load(_: Any, array: Any, position: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, values, signature.return_type.count), align=1)
-
-    return Lanes(array.dtype)(array, types.intp), emit
-
-
-@intrinsic
-def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, values[:2], vector.count), align=1)
-
-    return types.none(array, types.intp, Lanes(array.dtype)), emit
-
-
-def _in_every_lane(builder: Any, kind: Any, value: Any) -> Any:
-    first = builder.insert_element(kind(None), value, _INDEX(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, kind.count)(None))
-
-
-@intrinsic
-def repeated(_: Any, like: Any, value: Any) -> Any:
+def repeated(like: Any, value: float) -> Any:
     """One value in every lane, in the type of an array."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = context.get_value_type(signature.return_type)
-        return _in_every_lane(builder, kind, context.cast(builder, values[1], value, like.dtype))
-
-    return Lanes(like.dtype)(like, value), emit
+    return numpy.full(REAL_LANES, value, like.dtype)
 
 
-@intrinsic
-def spread(_: Any, array: Any, position: Any) -> Any:
+def spread(array: Any, position: int) -> Any:
     """One item of an array in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        item = builder.extract_element(
-            builder.load(_address(context, builder, array, values, 1), align=1), _INDEX(0)
-        )
-        return _in_every_lane(builder, context.get_value_type(signature.return_type), item)
-
-    return Lanes(array.dtype)(array, types.intp), emit
+    return array.item(position)
 
 
-@intrinsic
-def lane_count(_: Any, like: Any) -> Any:
-    return types.intp(like), lambda context, *_: context.get_constant(types.intp, Lanes(like.dtype).count)
-
-
-@intrinsic
-def look_up(_: Any, table: Any, row: Any, keys: Any, position: Any) -> Any:
+def look_up(table: Any, row: int, keys: Any, position: int) -> Any:
     """For each key from `position` on, that item of the `LOOK_UP_SIZE` which begin at `row`."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        result = context.get_value_type(signature.return_type)(None)
-        choices = builder.load(_address(context, builder, table, values[:2], LOOK_UP_SIZE), align=1)
-        chosen = builder.load(_address(context, builder, keys, values[2:], result.type.count), align=1)
-        for lane in map(_INDEX, range(result.type.count)):  # LLVM turns this into a permutation if it can.
-            item = builder.extract_element(choices, builder.extract_element(chosen, lane))
-            result = builder.insert_element(result, item, lane)
-        return result
-
-    return Lanes(table.dtype)(table, types.intp, keys, types.intp), emit
+    return table.reshape(-1)[row : row + LOOK_UP_SIZE][load(keys, position)]
 
 
-def _of_two(whole: str | None, real: Callable[[Any, Any, Any], Any]) -> Any:
-    """For whole numbers, an LLVM operation by name, or else the first operand."""
-
-    @intrinsic
-    def operation(_: Any, first: Any, second: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            if isinstance(first.item, types.Float):
-                return real(builder, *values)
-            return _call(builder, whole, *values) if whole else values[0]
-
-        return first(first, first), emit
-
-    return operation
+def _saturated(exact: Any, like: Any) -> Any:
+    if like.dtype.kind == "f":
+        return exact.astype(like.dtype)
+    limits = numpy.iinfo(like.dtype)
+    return exact.clip(limits.min, limits.max).astype(like.dtype)
 
 
-def _larger(builder: Any, first: Any, second: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", first, second), first, second)
+def plus(first: Any, second: Any) -> Any:
+    return _saturated(first.astype(float) + second, first)
 
 
-plus = _of_two("sadd.sat", ir.IRBuilder.fadd)
-minus = _of_two("ssub.sat", ir.IRBuilder.fsub)
-larger = _of_two("smax", _larger)
-# For a floor that whole numbers already have, since it is where they saturate.
-floored = _of_two(None, _larger)
+def minus(first: Any, second: Any) -> Any:
+    return _saturated(first.astype(float) - second, first)
 
 
-@intrinsic
-def total(_: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return reduce(
-            builder.fadd, (builder.extract_element(values[0], _INDEX(k)) for k in range(vector.count))
-        )
-
-    return vector.item(vector), emit
+def larger(first: Any, second: Any) -> Any:
+    return numpy.maximum(first, second)
 
 
-@intrinsic
-def any_below(_: Any, vector: Any, bounds: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", *values), ir.IntType(vector.count))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
-
-    return types.boolean(vector, vector), emit
+def floored(vector: Any, floor: Any) -> Any:
+    """`larger`, for a floor that whole numbers already have, since it is where they saturate."""
+    return numpy.maximum(vector, floor)
 
 
-@intrinsic
-def binary_parts(_: Any, vector: Any) -> Any:
+def total(vector: Any) -> Any:
+    return numpy.sum(vector)
+
+
+def any_below(vector: Any, bounds: Any) -> bool:
+    return bool((vector < bounds).any())
+
+
+def binary_parts(vector: Any) -> tuple[Any, Any]:
     """Positive floats as m·2^e, with m from √½ to √2."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        whole, real = ir.VectorType(ir.IntType(64), vector.count), values[0].type
-        bits, root_half, shift = builder.bitcast(values[0], whole), whole(0x3FE6A09E667F3BCD), whole(52)
-        exponents = builder.ashr(builder.sub(bits, root_half), shift)
-        mantissas = builder.bitcast(builder.sub(bits, builder.shl(exponents, shift)), real)
-        exponents = builder.sitofp(builder.trunc(exponents, ir.VectorType(_INDEX, vector.count)), real)
-        return context.make_tuple(builder, signature.return_type, [mantissas, exponents])
-
-    return types.UniTuple(vector, 2)(vector), emit
-
-
-def _define_operator(symbol: Any, instruction: Any) -> None:
-    """For a vector of floats, with another or with a number."""
-
-    @intrinsic
-    def apply(_: Any, first: Any, second: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            right = values[1] if second == first else _in_every_lane(builder, values[0].type, values[1])
-            return instruction(builder, values[0], right, flags=["contract"])
-
-        return first(first, second if second == first else first.item), emit
-
-    @overload(symbol, jit_options={"forceinline": True}, strict=False)
-    def choose(first: Any, second: Any) -> Any:
-        return (lambda first, second: apply(first, second)) if isinstance(first, Lanes) else None
-
-
-_define_operator(operator.add, ir.IRBuilder.fadd)
-_define_operator(operator.sub, ir.IRBuilder.fsub)
-_define_operator(operator.mul, ir.IRBuilder.fmul)
-_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+    exponents = numpy.frexp(vector * 0.5**0.5)[1]
+    return numpy.ldexp(vector, -exponents), exponents

@@ -30,19 +30,21 @@ class Elimination:
 
     def __init__(self, steps: Vector, exits: Vector) -> None:
         # A block's visits overflow if its states differ enough in rarity. Single states' cannot so easily.
-        for block in (_BLOCK, 1):
+        for block, most_visits in ((_BLOCK, 1e150), (1, 1e300)):
             with numpy.errstate(all="ignore"):
                 self._stages = self._eliminate(steps, exits, block)
-            if all(visits.max() < 1e150 ** (1 + (block == 1)) for visits, _, _ in self._stages):
+            if all(visits.max() < most_visits for visits, _, _ in self._stages):
                 return
         raise RatesymError("Some probabilities here are below 1e-300. Use an exact chain.")
 
     @staticmethod
     def _eliminate(steps: Vector, exits: Vector, block: int) -> list[tuple[Vector, Vector, Vector]]:
         """In Crout's order: each block is brought up to date by one product, when its turn comes."""
-        size, stages = len(steps), []
+        size = len(steps)
+        stages = []
         work = numpy.empty((size, size + 1))
-        work[:, :size], work[:, size] = steps, exits
+        work[:, :size] = steps
+        work[:, size] = exits
         for start in range(0, size, block):
             end = min(start + block, size)
             work[start:end, start:] += work[start:end, :start] @ work[:start, start:]
@@ -54,31 +56,32 @@ class Elimination:
 
     def rewards(self, gains: Vector) -> Vector:
         """From each state, the mean total of each column of gains until an exit is taken."""
-        totals, start = gains.astype(float), 0
+        totals = gains.astype(float)
+        start = 0
         for visits, _, entering in self._stages:
-            block = slice(start, start := start + len(visits))
+            block = slice(start, start + len(visits))
+            start = block.stop
             totals[block] = visits @ totals[block]
             totals[start:] += entering @ totals[block]
         for visits, onward, _ in reversed(self._stages):
-            end, start = start, start - len(visits)
+            end = start
+            start -= len(visits)
             totals[start:end] += onward @ totals[end:]
         return totals
 
     def stationary(self, returning: Vector) -> Vector:
-        """The stationary law of these states and one more, which takes the exits and has this row."""
-        arrivals, start = returning.copy(), 0
+        """The stationary distribution with one more state, which takes the exits and has this row."""
+        arrivals = returning.copy()
+        start = 0
         for visits, onward, _ in self._stages:
-            block = slice(start, start := start + len(visits))
+            block = slice(start, start + len(visits))
+            start = block.stop
             arrivals[start:] += arrivals[block] @ onward
-        law = numpy.zeros(len(arrivals) + 1)
-        law[-1] = 1.0
+        weights = numpy.zeros(len(arrivals) + 1)
+        weights[-1] = 1.0
         for visits, _, entering in reversed(self._stages):
-            end, start = start, start - len(visits)
-            law[start:end] = (law[-1] * arrivals[start:end] + law[end:-1] @ entering) @ visits
-            law /= law.sum()
-        return law
-
-
-def stationary_law(steps: Vector) -> Vector:
-    """Of a chain in which every state can reach every other. The diagonal is not read."""
-    return Elimination(steps[:-1, :-1], steps[:-1, -1]).stationary(steps[-1, :-1])
+            end = start
+            start -= len(visits)
+            weights[start:end] = (weights[-1] * arrivals[start:end] + weights[end:-1] @ entering) @ visits
+            weights /= weights.sum()
+        return weights

@@ -3,44 +3,56 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 import numpy
+from numpy.typing import NDArray
 
-from ratesym.core.arguments import whole_number
-from ratesym.core.arrays import Vector, stochastic
+from ratesym.codegen.function import Function
+from ratesym.codegen.recipe import Recipe
+from ratesym.core.arguments import ParameterValue, whole_number
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed
-from ratesym.core.random import as_rng
+from ratesym.core.random import Seed, as_rng
 from ratesym.data.alignment import Alignment
+from ratesym.data.inputs import TreeLike
 from ratesym.data.states import state_index
 from ratesym.data.tree import notify_of_negative_lengths
 from ratesym.io.newick import as_tree
+from ratesym.markov.continuous_time import MAX_JUMPS, SiteEvolver, sample_path
 from ratesym.markov.sampling import Sampler, States
 from ratesym.models.catalogue import as_model
 from ratesym.models.model import Model
-from ratesym.phylo.gamma import gamma_categories
 from ratesym.phylo.time_scale import with_scaling_applied
+from ratesym.substitution.site_rates.base import SiteRates
 
-MAX_JUMPS = 10**8
 MAX_LETTERS = 2 * 10**9
-_MOST_EXPECTED_JUMPS = 1e18
+_MOST_CATEGORIES = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class History:
-    """The process enters `states[k]` at `times[k]`, starting at 0, and is watched until `duration`."""
+    """One site's path through the states.
+
+    Attributes
+    ----------
+    times : numpy.ndarray
+        When each state is entered. The first time is 0.
+    states : tuple of str
+        The state that is entered at each of those times.
+    duration : float
+        The time until which the site was watched.
+    """
 
     times: Vector
     states: tuple[str, ...]
     duration: float
 
 
-def _numbers(given: str | Model, values: dict[str, Any]) -> tuple[Model, Vector]:
-    """The model at these values, and its rates."""
-    model = as_model(given).subs(values) if values else as_model(given)
+def _at_values(model: Model, values: dict[str, ParameterValue]) -> Model:
+    model = model.subs(values) if values else model
     if model.parameters:
         raise RatesymError(f"No value was given for {listed(model.parameters)}.")
-    return model, model.rates().lambdify()()
+    return model
 
 
 def _first_states(model: Model, start: str | None, count: int, rng: numpy.random.Generator) -> States:
@@ -50,93 +62,82 @@ def _first_states(model: Model, start: str | None, count: int, rng: numpy.random
     return Sampler(model.stationary().lambdify()()[None]).step(numpy.zeros(count, numpy.int32), rng)
 
 
-def _site_rates(model: Model, sites: int, categories: int | None, rng: numpy.random.Generator) -> Vector:
-    definition, rates = model.definition, numpy.ones(sites)
-    if categories is not None and definition.shape is None:
+def _in_categories(site_rates: SiteRates, categories: int) -> SiteRates:
+    count = whole_number(categories, "The number of categories", 1, _MOST_CATEGORIES)
+    if not site_rates.suffix:
         raise RatesymError("Rate categories need a model with +G.")
-    if definition.shape is not None:
-        shape = float(definition.shape)
-        if categories is None:
-            rates = rng.gamma(shape, 1 / shape, sites)
-        else:
-            rates = rng.choice(
-                gamma_categories(shape, whole_number(categories, "The number of categories", 1, 1000))[0],
-                sites,
-            )
-    if share := float(definition.invariant):
-        rates *= (rng.random(sites) >= share) / (1 - share)
-    return rates
+    discrete = site_rates.discrete(count)
+    if discrete.count != count:
+        raise RatesymError(
+            f"{site_rates.suffix} has {discrete.count} categories, not {count}. Leave out `categories`."
+        )
+    return discrete
+
+
+def _draw_site_rates(model: Model, sites: int, categories: int | None, rng: numpy.random.Generator) -> Vector:
+    site_rates = model.definition.site_rates
+    if categories is not None:
+        site_rates = _in_categories(site_rates, categories)
+    drawn = numpy.ones(sites)
+    if site_rates.count > 1:
+        entries = tuple(value for category in site_rates.categories for value in category)
+        recipe = Recipe(entries, (site_rates.count, 2), model.analysis.parameters)
+        weights, rates = Function(recipe, "categories", compiled=False)().T
+        are_equal = (weights == weights[0]).all()  # Equal chances are quicker to draw.
+        drawn = rng.choice(rates, sites, p=None if are_equal else weights)
+    if site_rates.shape is not None:
+        shape = float(site_rates.shape)
+        drawn *= rng.gamma(shape, 1 / shape, sites)
+    if invariant := float(site_rates.invariant):
+        drawn *= (rng.random(sites) >= invariant) / (1 - invariant)
+    return drawn
 
 
 def simulate_history(
-    model: str | Model, t: float, /, start: str | None = None, seed: Any = None, **values: Any
+    model: str | Model, t: float, /, start: str | None = None, seed: Seed = None, **values: ParameterValue
 ) -> History:
-    """One site until time t: exponential waits, each ended by a step of the jump chain.
+    """Simulate every substitution at one site, with its time.
 
-    It starts at stationarity unless `start` is given. With +G or +I, the site's rate is drawn first.
+    Waiting times are exponential, and each ends with a step of the jump chain. If rates vary across sites,
+    the site's rate is drawn first.
+
+    Parameters
+    ----------
+    model : str or Model
+        The substitution model.
+    t : float
+        How long to watch the site.
+    start : str, optional
+        The first state. By default it is drawn from the stationary distribution.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same history.
+    **values
+        A value for each parameter.
+
+    Returns
+    -------
+    History
+        Its `states` are entered at its `times`, from 0 until `duration`.
+
+    Examples
+    --------
+    >>> history = simulate_history("K80", 2.0, start="A", seed=1, kappa=2)
+    >>> history.states[0], len(history.states) == len(history.times)
+    ('A', True)
     """
-    (model, rates), rng = _numbers(model, values), as_rng(seed)
+    model = _at_values(as_model(model), values)
+    rng = as_rng(seed)
     if not (isinstance(t, int | float) and 0 <= t < math.inf):
         raise RatesymError(f"The time must be a finite number that is not negative, not {t!r}.")
-    leaving = abs(rates.diagonal()) * _site_rates(model, 1, None, rng)[0]
-    if leaving.all() and t * leaving.min() > MAX_JUMPS:
-        raise RatesymError(f"The history would have more than {MAX_JUMPS:,} jumps.")
-    jumps = Sampler(model.jump_chain().lambdify()())
-    paths, times, batch = [_first_states(model, start, 1, rng)], [numpy.zeros(1)], 16
-    while times[-1][-1] <= t:
-        if (batch := 2 * batch) > 2 * MAX_JUMPS:
-            raise RatesymError(f"The history has more than {MAX_JUMPS:,} jumps.")
-        path = jumps.walk(paths[-1][-1], batch, rng)
-        with numpy.errstate(divide="ignore"):
-            waits = rng.standard_exponential(batch) / leaving[path[:-1]]
-        paths.append(path[1:])
-        times.append(times[-1][-1] + waits.cumsum())
-    kept = int(numpy.searchsorted(entered := numpy.concatenate(times), t, side="right"))
-    return History(
-        entered[:kept], tuple(numpy.array(model.states, object)[numpy.concatenate(paths)[:kept]]), t
-    )
+    exit_rates = abs(model.rates().lambdify()().diagonal()) * _draw_site_rates(model, 1, None, rng)[0]
+    if t * exit_rates.min() > MAX_JUMPS:
+        raise RatesymError(f"The history would have more than {MAX_JUMPS:,} jumps. Give a shorter time.")
+    (first,) = _first_states(model, start, 1, rng)
+    times, path = sample_path(model.jump_chain().lambdify()(), exit_rates, first, t, rng)
+    return History(times, tuple(numpy.array(model.states, object)[path]), t)
 
 
-class _Evolver:
-    """Uniformisation: every site gets a Poisson number of steps of one chain, some of which change nothing.
-
-    So short branches touch few sites, and any law of rates across sites costs the same.
-    """
-
-    def __init__(self, rates: Vector, site_rates: Vector, rng: numpy.random.Generator) -> None:
-        fastest = -rates.diagonal().min() or 1.0
-        self._speeds, self._rng = site_rates * fastest, rng
-        self._edges = self._speeds.cumsum()
-        self._power = numpy.maximum(numpy.eye(len(rates)) + rates / fastest, 0.0)
-        self._samplers: list[Sampler] = []
-
-    def _sampler(self, bit: int) -> Sampler:
-        """For 2^bit steps at once."""
-        while len(self._samplers) <= bit:
-            self._samplers.append(Sampler(self._power))
-            self._power = stochastic(self._power @ self._power)
-        return self._samplers[bit]
-
-    def evolved(self, states: States, length: float) -> States:
-        rng, expected = self._rng, self._edges[-1] * length
-        if expected < len(states) / 2:
-            points = numpy.sort(rng.random(rng.poisson(expected))) * self._edges[-1]
-            sites, steps = numpy.unique(
-                numpy.searchsorted(self._edges[:-1], points, side="right"), return_counts=True
-            )
-        else:
-            sites, steps = (
-                numpy.arange(len(states)),
-                rng.poisson(numpy.minimum(self._speeds * length, _MOST_EXPECTED_JUMPS)),
-            )
-        result = states.copy()
-        for bit in range(int(steps.max(initial=0)).bit_length()):
-            moved = sites[steps >> bit & 1 == 1]
-            result[moved] = self._sampler(bit).step(result[moved], rng)
-        return result
-
-
-def _spellings(states: tuple[str, ...]) -> Any:
+def _spellings(states: tuple[str, ...]) -> NDArray[numpy.bytes_]:
     """Each state's letters. A covarion model's hidden half is not written."""
     is_covarion = all(state.endswith(("_on", "_off")) for state in states)
     words = [state.rpartition("_")[0] if is_covarion else state for state in states]
@@ -147,7 +148,7 @@ def _spellings(states: tuple[str, ...]) -> Any:
     return numpy.array(words, "S")
 
 
-def model_along_tree(given: str | Model, start: str | None, scaled: bool | None) -> Model:
+def _model_along_tree(given: str | Model, start: str | None, scaled: bool | None) -> Model:
     """A model that needs a `start` may have no mean rate, so by default it is then taken as it is."""
     model = as_model(given)
     return model if start is not None and scaled is None else with_scaling_applied(model, scaled)
@@ -155,15 +156,15 @@ def model_along_tree(given: str | Model, start: str | None, scaled: bool | None)
 
 def simulate_alignment(
     model: str | Model,
-    tree: Any,
+    tree: TreeLike,
     sites: int,
     /,
-    seed: Any = None,
+    seed: Seed = None,
     categories: int | None = None,
     start: str | None = None,
     *,
     scaled: bool | None = None,
-    **values: Any,
+    **values: ParameterValue,
 ) -> Alignment:
     """Simulate an alignment, by evolving sites from the root of a tree to its tips.
 
@@ -178,7 +179,7 @@ def simulate_alignment(
     seed : int or numpy.random.Generator, optional
         The same seed gives the same alignment.
     categories : int, optional
-        For +G. By default the gamma law is continuous.
+        The number of categories of gamma rates. By default +G is continuous, and +G4 has four.
     start : str, optional
         The root's state at every site. By default it is drawn at stationarity.
     scaled : bool, optional
@@ -198,23 +199,26 @@ def simulate_alignment(
     >>> simulate_alignment("K80", "(a:0.1,b:0.2);", 50, seed=1, kappa=2)
     <Alignment of 2 sequences and 50 sites>
     """
-    model, rates = _numbers(model_along_tree(model, start, scaled), values)
-    tree, rng, spellings = as_tree(tree), as_rng(seed), _spellings(model.states)
+    model = _at_values(_model_along_tree(model, start, scaled), values)
+    tree = as_tree(tree)
+    rng = as_rng(seed)
+    spellings = _spellings(model.states)
     sites = whole_number(sites, "The number of sites", 1, MAX_LETTERS // (len(tree.tips) + 50))
     if None in tree.lengths[1:]:
         raise RatesymError(
             f"The branch above {tree.labels[tree.lengths.index(None, 1)] or 'an inner node'} has no length."
         )
     notify_of_negative_lengths(tree)
-    evolver = _Evolver(rates, _site_rates(model, sites, categories, rng), rng)
-    waiting, sequences = Counter(tree.parents), []
+    evolver = SiteEvolver(model.rates().lambdify()(), _draw_site_rates(model, sites, categories, rng), rng)
+    children_left = Counter(tree.parents)
+    sequences = []
     inner = {0: _first_states(model, start, sites, rng)}
     for node, parent in enumerate(tree.parents[1:], start=1):
         states = evolver.evolved(inner[parent], max(tree.lengths[node], 0.0))
-        waiting[parent] -= 1
-        if not waiting[parent]:
+        children_left[parent] -= 1
+        if not children_left[parent]:
             del inner[parent]
-        if waiting[node]:
+        if children_left[node]:
             inner[node] = states
         else:
             sequences.append(spellings.take(states).tobytes().decode())

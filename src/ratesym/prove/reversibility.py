@@ -19,11 +19,9 @@ class _Writer:
     """States, rates and cycles as they appear in the steps. `names` says what each symbol stands for."""
 
     def __init__(self, analysis: Analysis, presenter: Presenter) -> None:
-        self.generator, self.states, self.presenter = (
-            analysis.generator,
-            analysis.definition.states,
-            presenter,
-        )
+        self.generator = analysis.generator
+        self.states = analysis.definition.states
+        self.presenter = presenter
         self._letters = {1: presenter.namer.stem("w", "m"), 2: presenter.namer.stem("q", "Q")}
         self._symbols: dict[tuple[int, ...], sympy.Symbol] = {}
 
@@ -70,7 +68,8 @@ def _verdict(definition: Definition, holds: bool) -> str:
 
 def _positive_weights(analysis: Analysis, tree: Balance) -> dict[int, Fraction]:
     """Without denominators, if the sign of what clears them is known. Otherwise the first weight is 1."""
-    generator, field = analysis.generator, analysis.generator.field
+    generator = analysis.generator
+    field = analysis.generator.field
     weights = cleared(generator, list(tree.weights.values()))
     if not (sign := analysis.signs.never_vanishes(weights[0]) and analysis.signs.of(field.ratio(weights[0]))):
         return tree.weights
@@ -79,7 +78,8 @@ def _positive_weights(analysis: Analysis, tree: Balance) -> dict[int, Fraction]:
 
 
 def reversibility(analysis: Analysis) -> Proof:
-    definition, generator = analysis.definition, analysis.generator
+    definition = analysis.definition
+    generator = analysis.generator
     analysis.renew_budget()
     writer = _Writer(analysis, analysis.presenter())
     for i, targets in enumerate(generator.successors):
@@ -115,8 +115,10 @@ def reversibility(analysis: Analysis) -> Proof:
 
 
 def _one_way_proof(analysis: Analysis, writer: _Writer, source: int, target: int) -> Proof:
-    definition, generator = analysis.definition, analysis.generator
-    there, back = definition.states[source], definition.states[target]
+    definition = analysis.definition
+    generator = analysis.generator
+    there = definition.states[source]
+    back = definition.states[target]
     rates = (
         (writer.rate(source, target), definition.rates[source][target]),
         (writer.rate(target, source), sympy.S.Zero),
@@ -138,7 +140,9 @@ def _one_way_proof(analysis: Analysis, writer: _Writer, source: int, target: int
 def _cycle_proof(
     analysis: Analysis, writer: _Writer, trees: list[Balance], weights: list[sympy.Expr]
 ) -> Proof:
-    definition, generator, rates = analysis.definition, analysis.generator, analysis.generator.entries
+    definition = analysis.definition
+    generator = analysis.generator
+    rates = analysis.generator.entries
     cycles = {(i, j): tree.cycle(i, j) for tree in trees for i, j in tree.unbalanced}
     ratios = {
         (i, j): generator.reduced(tree.weights[i] / tree.weights[j] * (rates[i][j] / rates[j][i]))

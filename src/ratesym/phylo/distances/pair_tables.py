@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ratesym.core.arrays import Vector
 from ratesym.data.encoding import Codes
-from ratesym.jit.compiling import module_kernel
+from ratesym.jit.compiling import jit_function
+from ratesym.phylo.distances import bit_counts
 
 Indices = NDArray[numpy.intp]
 
@@ -41,7 +42,7 @@ def _bit_planes(codes: Codes, size: int) -> NDArray[numpy.uint64]:
 def pair_tables(codes: Codes, size: int) -> Iterator[tuple[Indices, Indices, Vector]]:
     """Batches of pairs i < j, each with its table: rows are i's states, and columns j's."""
     count, length = codes.shape
-    kernel = module_kernel("ratesym.phylo.distances.bit_counts", "count_pairs", _SIGNATURE, patience=0.5)
+    kernel = jit_function(bit_counts.count_pairs, _SIGNATURE, patience=0.5)
     in_bits = size <= _MOST_STATES_IN_BITS and kernel.repays(
         (count * size) ** 2 * length / 2 * _SECONDS_PER_PRODUCT
     )

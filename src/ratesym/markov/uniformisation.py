@@ -1,17 +1,31 @@
-"""exp(tQ) for one large Q at many times, as a few big matrix products."""
+"""exp(tQ) for one large Q at many times, as a few big matrix products.
+
+`portable.exponential` is the same method for one Q and one time, in loops that can be translated and
+differentiated. FIGURES
+"""
 
 import math
 
 import numpy
 
 from ratesym.core.arrays import EPSILON, Vector, stochastic
+from ratesym.markov.powers import Squares
 
 _ROWS_AT_ONCE = 256
 _LONGEST_REACH = 4.0
 _TIMES_PER_STEP = 500
+_MOST_HALVINGS = 5
+# Fewer times than this do not repay multiplying every term of the series by a power.
+_SMALLEST_GROUP = 4
 
 
-class Sweep:
+def uniformised(rates: Vector) -> tuple[float, Vector]:
+    """The fastest rate of leaving, μ, and the transition matrix I + Q/μ of steps that come at that rate."""
+    fastest = -float(rates.diagonal().min()) or 1.0
+    return fastest, numpy.maximum(numpy.eye(len(rates)) + rates / fastest, 0.0)
+
+
+class TransitionSeries:
     """Uniformisation with t = (m + s)·step: P(t) = P(step)^m · Σ weight_k(s)·B^k, all of it non-negative.
 
     The powers of B are shared by all times, and P(step)^m by all those with the same whole part m.
@@ -19,70 +33,52 @@ class Sweep:
 
     def __init__(self, rates: Vector, reach: float = _LONGEST_REACH) -> None:
         """`reach`, a power of two, bounds the number of jumps expected in one step."""
-        self._rates, self._size = rates, len(rates)
-        size = len(rates)
-        fastest = -float(rates.diagonal().min())
+        self._rates = rates
+        self._size = len(rates)
+        fastest, jump = uniformised(rates)
         # A power of two, so that times divide by it exactly.
         self.step = math.ldexp(reach, -math.frexp(fastest)[1])
-        self._rate = fastest * self.step
-        jump = numpy.maximum(rates * self.step + self._rate * numpy.eye(size), 0.0)
-        terms, total = [numpy.eye(size)], numpy.eye(size)
+        self._mean_jumps = fastest * self.step
+        jump *= self._mean_jumps
+        terms = [numpy.eye(self._size)]
+        total = numpy.eye(self._size)
         while (terms[-1] > EPSILON * total).any():
             terms.append(terms[-1] @ jump / len(terms))
             total += terms[-1]
         self._terms = numpy.array(terms)
         self._orders = numpy.arange(len(terms), dtype=float)
-        self._squares = [stochastic(total)]
-        self._settled = False
+        self._squares = Squares(stochastic(total))
 
-    def suited_to(self, times: Vector) -> "Sweep":
+    def suited_to(self, times: Vector) -> "TransitionSeries":
         """Where times lie densely, shorter steps and so shorter series repay the extra steps."""
         steps = max(float(times.max()) / self.step, 1.0)
-        halvings = min(int(math.log2(max(len(times) / _TIMES_PER_STEP / steps, 1))), 5)
-        return Sweep(self._rates, _LONGEST_REACH / 2**halvings) if halvings else self
-
-    def _extend(self, whole_steps: float) -> None:
-        """Square until that many steps can be made, or until nothing changes any more."""
-        squares = list(self._squares)  # Another thread may be reading the list.
-        while not self._settled and whole_steps >= 2.0 ** len(squares):
-            squares.append(stochastic(squares[-1] @ squares[-1]))
-            settled = bool((abs(squares[-1] - squares[-2]) <= 64 * EPSILON * squares[-1]).all())
-            self._squares, self._settled = list(squares), settled
-
-    def _power(self, whole_steps: int) -> Vector:
-        factors = [square for bit, square in enumerate(self._squares) if whole_steps >> bit & 1]
-        result = factors[0]
-        for factor in factors[1:]:
-            result = result @ factor
-        return result
+        halvings = min(int(math.log2(max(len(times) / _TIMES_PER_STEP / steps, 1))), _MOST_HALVINGS)
+        return TransitionSeries(self._rates, _LONGEST_REACH / 2**halvings) if halvings else self
 
     def at(self, time: float) -> Vector:
         fraction, whole = math.modf(time / self.step)
-        weights = fraction**self._orders * math.exp(-self._rate * fraction)
+        weights = fraction**self._orders * math.exp(-self._mean_jumps * fraction)
         result = (weights @ self._terms.reshape(len(weights), -1)).reshape(self._size, self._size)
-        if not whole:
-            return result
-        self._extend(whole)
-        return self._power(min(int(whole), 2 ** len(self._squares) - 1)) @ result
+        return self._squares.power(int(whole)) @ result if whole else result
 
     def __call__(self, times: Vector) -> Vector:
         """One flattened matrix for each time."""
         fractions, wholes = numpy.modf(times / self.step)
-        self._extend(float(wholes.max()))
-        if self._settled:
-            wholes = numpy.minimum(wholes, 2.0 ** (len(self._squares) - 1))
+        wholes = self._squares.limited(wholes)
         out = numpy.empty((len(times), self._size**2))
         order = numpy.argsort(wholes, kind="stable")
         for group in numpy.split(order, numpy.flatnonzero(numpy.diff(wholes[order])) + 1):
-            if len(group) < 4:
+            if len(group) < _SMALLEST_GROUP:
                 out[group] = [self.at(time).ravel() for time in times[group]]
                 continue
-            whole = int(wholes[group[0]])
-            terms = (self._terms.reshape(-1, self._size) @ self._power(whole)) if whole else self._terms
+            terms = self._terms
+            if whole := int(wholes[group[0]]):
+                terms = terms.reshape(-1, self._size) @ self._squares.power(whole)
             for start in range(0, len(group), _ROWS_AT_ONCE):
                 rows = group[start : start + _ROWS_AT_ONCE]
                 weights = numpy.empty((len(self._terms), len(rows)))
-                weights[0], weights[1:] = numpy.exp(-self._rate * fractions[rows]), fractions[rows]
+                weights[0] = numpy.exp(-self._mean_jumps * fractions[rows])
+                weights[1:] = fractions[rows]
                 numpy.multiply.accumulate(weights, out=weights)
                 if rows[-1] - rows[0] == len(rows) - 1:
                     numpy.matmul(weights.T, terms.reshape(len(weights), -1), out=out[rows[0] : rows[-1] + 1])
