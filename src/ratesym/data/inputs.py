@@ -101,3 +101,6 @@ MatrixLike: TypeAlias = Sequence[Sequence[SupportsFloat | str]] | DenseMatrix | 
 
 FrequenciesLike: TypeAlias = Mapping[str, SupportsFloat | str] | Series | Sequence[float] | NDArray[Any]
 """A number for each state: by name, or in the order of the states."""
+
+ParameterValue: TypeAlias = SupportsFloat | str | Sequence[SupportsFloat | str] | FrequenciesLike
+"""A parameter's value: a number, an expression in text or sympy, or all the frequencies for `pi`."""

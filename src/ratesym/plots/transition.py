@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy
 
 from ratesym.codegen.function import Function
+from ratesym.data.inputs import ParameterValue
 from ratesym.models.model import Model
 from ratesym.plots.figures import literal, new_figure
 
@@ -25,7 +26,7 @@ def _settling_time(transition: Function) -> float:
     return float(times[moving[-1] + 1]) if len(moving) else 1.0
 
 
-def plot_transition(model: Model, until: float | None = None, /, **values: object) -> "Figure":
+def plot_transition(model: Model, until: float | None = None, /, **values: ParameterValue) -> "Figure":
     """Draw a model's transition probabilities P(t) against t.
 
     Parameters

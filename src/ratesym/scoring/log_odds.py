@@ -10,6 +10,7 @@ import sympy
 from ratesym.checks.composite import AreLogOdds
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed
+from ratesym.data.inputs import ParameterValue
 from ratesym.derive.transition import premises, transition_or_name
 from ratesym.formulas.formula import Formula
 from ratesym.io.expressions import exact
@@ -97,7 +98,7 @@ def model_scores(
     identity: float | None = None,
     units: str = "bits/2",
     floor: float | None = None,
-    **values: Any,
+    **values: ParameterValue,
 ) -> ScoreMatrix:
     """Compute a model's log-odds score matrix at one time, or at one expected identity.
 
