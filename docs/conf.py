@@ -4,31 +4,39 @@ import inspect
 import re
 from pathlib import Path
 
+from numpydoc.xref import DEFAULT_LINKS
+
 import ratesym
 
 DOCS = Path(__file__).parent
 
 project = "ratesym"
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "numpydoc"]
 root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "docs/*.md", "docs/api/*.rst", "derivations/*.md"]
 
 myst_enable_extensions = ["dollarmath", "html_image"]
 myst_heading_anchors = 3
 
-default_role = "literal"
+# A name in backticks becomes a link if it is public, and plain code otherwise.
+default_role = "py:obj"
 autosummary_generate = False
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
-napoleon_google_docstring = False
-napoleon_use_ivar = True
-napoleon_use_rtype = False
+numpydoc_show_class_members = False
+numpydoc_xref_param_type = True
+numpydoc_xref_ignore = "all"
+# Only ratesym's own types become links. Those to Python's manual would need the internet at build time.
+numpydoc_xref_aliases = {name: name for name in DEFAULT_LINKS}
+numpydoc_xref_aliases |= {name: f"ratesym.{name}" for name in ratesym.__all__ if name[0].isupper()}
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = project
 html_show_copyright = False
 html_copy_source = False
+html_static_path = ["static"]
+html_css_files = ["mathematics.css"]
 templates_path = ["templates"]
 html_additional_pages = {"index": "index.html"}
 
@@ -53,7 +61,10 @@ def api_page(name):
         return f"{heading}.. autofunction:: {name}\n"
     if issubclass(value, Exception):
         return f"{heading}.. autoexception:: {name}\n   :show-inheritance:\n"
-    options = [":members:", ":inherited-members: tuple", ":special-members: __call__, __getitem__"]
+    if issubclass(value, tuple):
+        # A named tuple's members are only its fields, which the docstring lists.
+        return f"{heading}.. autoclass:: {name}\n"
+    options = [":members:", ":inherited-members:", ":special-members: __call__, __getitem__"]
     return f"{heading}.. autoclass:: {name}\n" + "".join(f"   {option}\n" for option in options)
 
 
