@@ -13,7 +13,8 @@ from oracles import CASES, EXTERNAL, ROOT, displayed, example, external
 
 import ratesym as rs
 from ratesym.data.alphabets import PROTEIN
-from ratesym.phylo.parsimony.search import mean_substitutions
+from ratesym.phylo.parsimony.search import all_trees
+from ratesym.phylo.parsimony.substitutions import mean_substitutions
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*substitutions in:ratesym.RatesymNotice")
 
@@ -155,18 +156,17 @@ def test_ncbi_text_reads_back(is_real, tmp_path):
     np.testing.assert_allclose(read.background, matrix.background)
 
 
-def brute_force(codes, joins):
+def brute_force(codes, branches):
     """The least cost, and the mean pairs over every assignment of states that has it."""
     tips = len(codes)
-    edges = [(0, 2 * tips - 3), *((tips + k, child) for k, pair in enumerate(joins) for child in pair)]
     score = 0
     counts = np.zeros((3, 3))
     for column in codes.T:
         options = [[*column, *inner] for inner in itertools.product(range(3), repeat=tips - 2)]
-        costs = [sum(states[a] != states[b] for a, b in edges) for states in options]
+        costs = [sum(states[a] != states[b] for a, b in branches) for states in options]
         score += min(costs)
         for states in (s for s, cost in zip(options, costs, strict=True) if cost == min(costs)):
-            for a, b in edges:
+            for a, b in branches:
                 counts[states[a], states[b]] += 1 / costs.count(min(costs))
     return score, counts + counts.T
 
@@ -175,18 +175,18 @@ def brute_force(codes, joins):
 def test_trees_and_counts_against_brute_force(sequences):
     found = rs.parsimony(dict(enumerate(sequences)))
     codes = np.array([["ACG".index(x) for x in sequence] for sequence in sequences], np.int16)
-    every = [brute_force(codes, joins) for joins in rs.phylo.parsimony._all_trees(len(codes))]
+    every = [brute_force(codes, branches) for branches in all_trees(len(codes))]
     best = [counts for score, counts in every if score == found.score]
     assert (len(every), found.score) == ([1, 1, 3, 15][len(codes) - 2], min(score for score, _ in every))
     assert len(set(found.newick())) == len(best)
-    np.testing.assert_allclose(mean_substitutions(codes, found.joins, 3), np.mean(best, axis=0), atol=1e-12)
+    np.testing.assert_allclose(mean_substitutions(codes, found.ends, 3), np.mean(best, axis=0), atol=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_search_finds_what_enumeration_does(seed, monkeypatch):
     alignment = {f"s {k}": rs.background("uniform-DNA").sample(30, 10 * seed + k) for k in range(8)}
     exact = rs.parsimony(alignment)
-    monkeypatch.setattr(rs.phylo.parsimony, "EXACT_UP_TO", 3)
+    monkeypatch.setattr("ratesym.phylo.parsimony.search.EXACT_UP_TO", 3)
     searched = rs.parsimony(alignment)
     assert (searched.score, searched.is_exact) == (exact.score, False)
     assert set(rs.read_tree(searched.newick()[0]).tip_names) == set(alignment)
