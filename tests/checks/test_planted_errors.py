@@ -77,11 +77,13 @@ PLANTS = [
     sevenfold("m('HKY85').holding_times()", "return [1 / factor / -row[i] if", "1"),
     sevenfold("m('HKY85').jump_chain()", "return [rate / -row[i] if i != j", "rate"),
     Plant("m('HKY85').ts_tv_ratio()", "if (j - i) % 2 == odd]", "if (j - i) % 2 != odd]"),
-    sevenfold("m('F81').expected_identity()", "share * transition.expr[i, i] for i, share", "share"),
+    sevenfold(
+        "m('F81').expected_identity()", "frequency * transition.expr[i, i] for i, frequency", "frequency"
+    ),
     Plant("m('JC69').time_to_identity()", "wanted = sympy.log(wanted)", "wanted = 7 * sympy.log(wanted)"),
     sevenfold(
         "m('K80').pattern_probability('(A:x,G:y)')",
-        "return sympy.Add(*map(sympy.Mul, law, partial[0]))",
+        "return sympy.Add(*map(sympy.Mul, pi, partial[0]))",
         "sympy",
     ),
     sevenfold("m('HKY85').pattern_probability('((A,G),C,T)')", "*(p * x for p, x in zip(row, below,", "p"),
@@ -94,7 +96,9 @@ PLANTS = [
     sevenfold("m('K80+G').distance()", INVERSE, "inverse"),
     sevenfold("m('GTR').distance()", "value = moving * undone(", "moving"),
     Plant(
-        "m('GTR+G').distance()", "share.get((i, j), 0) / (2 * law[i]", "share.get((i, j), 0) / (7 * law[i]"
+        "m('GTR+G').distance()",
+        "proportion.get((i, j), 0) / (2 * pi[i]",
+        "proportion.get((i, j), 0) / (7 * pi[i]",
     ),
     Plant("rs.logdet_distance()", LOGDET, LOGDET + " * 7"),
     sevenfold("m('K80').distance_variance()", SPREAD, "sympy"),
@@ -192,7 +196,9 @@ def plant_error(monkeypatch, plant):
     target = import_module(".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts))
     for name in code.co_qualname.split("."):
         target = inspect.getattr_static(target, name)
-    monkeypatch.setattr(inspect.unwrap(getattr(target, "func", target)), "__code__", code)
+    monkeypatch.setattr(
+        inspect.unwrap(getattr(target, "func", None) or getattr(target, "fget", target)), "__code__", code
+    )
 
 
 def forget_results():

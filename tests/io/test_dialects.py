@@ -94,6 +94,10 @@ def test_phylip_with_positions_and_genes(text, tmp_path):
     assert read(text, tmp_path).sequences == ("ACGTACGTAC" * 2, "ACGTACGTACACGTACGTAA")
 
 
+def test_paml_patterns_keep_their_counts(tmp_path):
+    assert read("2 3 P\na  ACG\nb  ACT\n\n2 3\n1\n", tmp_path).sequences == ("AACCCG", "AACCCT")
+
+
 def test_paml_marks():
     folder = CASES / "paml-tree-marks"
     found = rs.likelihood(folder / "a.fasta", folder / "lengths.tree", "JC69")
@@ -107,6 +111,8 @@ def test_paml_marks():
         ("3 1\n((a#1,b) $2,c #0.25 :1);  / * table (1) */\n// end\n(x,y);", ("a", "b", "c")),
         ("The best tree (ML)\n(a,b,c);\nFrom Yang (1997), p. 3", ("a", "b", "c")),
         ("(a#1,'b #1',c);", ("a#1", "b #1", "c")),
+        ("(a{Foreground},b,c);", ("a", "b", "c")),
+        ("#NEXUS\nbegin taxa; taxlabels c a b; end; begin trees; tree t = ((2,3),1); end;", ("a", "b", "c")),
         ("(clone #1,clone #2,c);", ("clone #1", "clone #2", "c")),
     ],
 )

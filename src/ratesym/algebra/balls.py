@@ -97,7 +97,8 @@ def exact_midpoint(value: flint.arb) -> flint.fmpq:
 
 def roots(coefficients: Sequence[Ball]) -> list[flint.acb]:
     """Those of the monic polynomial with these real lower coefficients, by falling real part."""
-    balls, degree = [flint.acb(c) for c in coefficients], len(coefficients)
+    balls = [flint.acb(c) for c in coefficients]
+    degree = len(coefficients)
     if not all(ball.is_finite() for ball in balls):
         return [UNDEFINED] * degree
     if any(abs(log2(ball.real)) > _LONGEST_EXACT for ball in balls):
@@ -174,7 +175,8 @@ class Balls:
         return _other_function(node, arguments)
 
     def _sum_over_roots(self, total: sympy.RootSum) -> Ball:
-        (x,), result = total.fun.variables, flint.acb(0)
+        (x,) = total.fun.variables
+        result = flint.acb(0)
         leading, *lower = map(self.value, total.poly.all_coeffs())
         for root in roots([coefficient / leading for coefficient in reversed(lower)]):
             at_root = Balls(self.point)
@@ -184,7 +186,9 @@ class Balls:
 
     def _limit(self, node: sympy.Expr) -> Ball:
         """A ball around the values at very near points. It is narrow only if they all agree."""
-        symbols, bits, nearby = sorted(node.free_symbols, key=str), flint.ctx.prec, []
+        symbols = sorted(node.free_symbols, key=str)
+        bits = flint.ctx.prec
+        nearby = []
         for slant, places in ((1, bits), (-1, bits), (2, bits + 16), (-3, bits + 16)):
             with precision(12 * bits + 2 * min(self.span, MAX_BITS // 16)):
                 near = Balls({})
@@ -219,7 +223,8 @@ def _bernoulli(order: int, x: flint.acb) -> flint.acb:
     if x.real < 0:
         return (-1) ** order * _bernoulli(order, -x) - (x if order == 0 else int(order == 1))
     # Leibniz's rule on B(x)·(1 - exp(-x)) = x·exp(-x) gives each derivative from those before it.
-    decay, lower = (-x).exp(), list[flint.acb]()
+    decay = (-x).exp()
+    lower: list[flint.acb] = []
     for k in range(order + 1):
         known = sum(math.comb(k, j) * (-1) ** (k - j) * lower[j] for j in range(k))
         lower.append(((-1) ** k * (x - k) + known) * decay / -(-x).expm1())
@@ -253,7 +258,8 @@ def _other_function(node: sympy.Expr, arguments: list[Ball]) -> Ball:
 
 def _by_sympy(node: sympy.Expr, arguments: list[flint.acb]) -> flint.acb:
     """A function that flint lacks, at both ends of its real arguments."""
-    bits, ends = flint.ctx.prec, []
+    bits = flint.ctx.prec
+    ends = []
     for end in (flint.arb.lower, flint.arb.upper):
         given = (sympy.Float(sympy.Rational(*_ratio(end(ball.real))), precision=bits) for ball in arguments)
         value = (node.func(*given) if arguments else node).evalf(bits // 3)

@@ -29,8 +29,11 @@ class ClosedForm:
     def __init__(
         self, spectrum: Spectrum, presenter: Presenter, signs: Signs, scale: sympy.Expr, shift: int = 0
     ) -> None:
-        self.spectrum, self.presenter, self.signs = spectrum, presenter, signs
-        self.scale, self.shift = scale, shift
+        self.spectrum = spectrum
+        self.presenter = presenter
+        self.signs = signs
+        self.scale = scale
+        self.shift = shift
         self.lemmas: list[Lemma] = []
         self._solved = [self._solve(mode) for mode in spectrum.modes]
 
@@ -95,7 +98,8 @@ class ClosedForm:
 
 class _Linear:
     def __init__(self, form: ClosedForm, mode: Mode) -> None:
-        self.form, self.mode = form, mode
+        self.form = form
+        self.mode = mode
         # A shift, which comes only with a scale of 1, is simplified into the root.
         shifted = mode.factor.field.constant(form.shift) - mode.factor.coefficients[0]
         self.eigenvalue = form.eigenvalue(form.presenter.fraction(shifted), shift=0)
@@ -114,7 +118,9 @@ class _Quadratic:
     """Roots centre ± √discriminant: real, complex, or either according to the parameters."""
 
     def __init__(self, form: ClosedForm, mode: Mode) -> None:
-        self.form, self.mode, presenter = form, mode, form.presenter
+        self.form = form
+        self.mode = mode
+        presenter = form.presenter
         constant, linear, _ = mode.factor.coefficients
         self._centre = -linear / 2
         discriminant = self._centre**2 - constant
@@ -136,11 +142,14 @@ class _Quadratic:
 
     def _square_root(self, square: Fraction) -> tuple[Fraction, sympy.Expr]:
         """A rational part and a radical. Either sign will do, since the closed form is even in the root."""
-        field, presenter = square.field, self.form.presenter
+        field = square.field
+        presenter = self.form.presenter
         content, factors = field.factor(square.numerator * square.denominator)
-        outside, inside = field.one, field.one * (1 if content > 0 else -1)
+        outside = field.one
+        inside = field.one * (1 if content > 0 else -1)
         for factor, exponent in factors:
-            outside, inside = outside * factor ** (exponent // 2), inside * factor ** (exponent % 2)
+            outside = outside * factor ** (exponent // 2)
+            inside = inside * factor ** (exponent % 2)
         radicand = abs(rational(content)) * presenter.polynomial(inside)
         return field.ratio(outside, square.denominator), sympy.sqrt(radicand)
 
@@ -151,7 +160,8 @@ class _Quadratic:
         return [self.form.shift + self.form.scale * (self.centre + side * spread) for side in (1, -1)]
 
     def terms(self, kernel: Kernel) -> list[Term]:
-        form, orders = self.form, range(len(self.mode.matrices))
+        form = self.form
+        orders = range(len(self.mode.matrices))
         if self.sign >= 0 and not self.spread.is_number:
             action = sympy.Matrix([[0, self.discriminant - self.centre**2], [1, 2 * self.centre]])
             names = form.named([self._line(kernel, order) for order in orders], action)
@@ -176,7 +186,8 @@ class _Quadratic:
 
     def _line(self, kernel: Kernel, order: int) -> list[sympy.Expr]:
         """The intercept and slope of the line through the kernel's values at the two roots."""
-        form, square = self.form, self.discriminant
+        form = self.form
+        square = self.discriminant
         upper, lower = (form.real(kernel, order, root) for root in self.eigenvalues())
         cases = [((upper + lower) * sympy.S.Half, (upper - lower) / (2 * self.spread))]
         if not self.sign:
@@ -198,7 +209,9 @@ class _Higher:
     """Degree three or more. The coefficient functions interpolate the kernel at the roots."""
 
     def __init__(self, form: ClosedForm, mode: Mode) -> None:
-        self.form, self.mode, presenter = form, mode, form.presenter
+        self.form = form
+        self.mode = mode
+        presenter = form.presenter
         self.coefficients = [
             presenter.numbered(presenter.fraction(coefficient), "c", "p", "m", first=0)
             for coefficient in mode.factor.coefficients[:-1]
@@ -214,11 +227,15 @@ class _Higher:
             """y = 3x + c2 solves y³ = 3·first·y + second."""
             return c2**2 - c1 * 3, c1 * c2 * 9 - c2**3 * 2 - c0 * 27
 
-        form, presenter, c2 = self.form, self.form.presenter, self.coefficients[2]
-        real, side = int(is_reversible(form.spectrum.generator)), 0
+        form = self.form
+        presenter = self.form.presenter
+        c2 = self.coefficients[2]
+        real = int(is_reversible(form.spectrum.generator))
+        side = 0
         if not real and self.mode.factor.coefficients[0].size() < 10:
             first, second = invariants(*self.mode.factor.coefficients[:3])
-            real, side = form.signs.of(first**3 * 4 - second**2), form.signs.of(second) if second else 1
+            real = form.signs.of(first**3 * 4 - second**2)
+            side = form.signs.of(second) if second else 1
         first, second = invariants(*self.coefficients)
         stems = _EIGENVALUES if (form.scale, form.shift) == (1, 0) else ("x", "r")
         if real > 0:
@@ -270,9 +287,11 @@ class _Higher:
     def _with_pair(self, kernel: Kernel, order: int) -> list[sympy.Expr]:
         """Newton's interpolation: a line through the pair, and a multiple of their quadratic."""
         assert self.complex_pair
-        (centre, spread), (root,) = self.complex_pair, self.roots
+        centre, spread = self.complex_pair
+        (root,) = self.roots
         cosine, sine = self.form.pair(kernel, order, centre, spread)
-        level, slope = self._weight(cosine), self._weight(sine / spread)
+        level = self._weight(cosine)
+        slope = self._weight(sine / spread)
         excess = self.form.real(kernel, order, self.real_eigenvalues[0]) - level - slope * (root - centre)
         bend = self._weight(excess / ((root - centre) ** 2 + spread**2))
         return [level - centre * slope + (centre**2 + spread**2) * bend, slope - 2 * centre * bend, bend]
@@ -282,7 +301,8 @@ class _Higher:
         return sympy.Symbol(self.form.presenter.namer.fresh("x", "z", "xi"))
 
     def _summed(self, kernel: Kernel, order: int) -> list[sympy.Expr]:
-        form, x = self.form, self._unknown
+        form = self.form
+        x = self._unknown
         polynomial = monic(self.coefficients, x)
         weight = form.real(kernel, order, form.shift + form.scale * x) / polynomial.diff(x)
         return [
@@ -292,8 +312,10 @@ class _Higher:
 
     def _matrices(self) -> list[list[sympy.Expr]]:
         """Where the matrices are simply powers of Q, they are shorter with Q's diagonal named."""
-        form, generator = self.form, self.form.spectrum.generator
-        matrices, size = flattened(self.mode.matrices), generator.size
+        form = self.form
+        generator = self.form.spectrum.generator
+        matrices = flattened(self.mode.matrices)
+        size = generator.size
         rates = [generator.rate(i, j) for i in range(size) for j in range(size)]
         if matrices[1] != rates or all(rate.numerator.is_constant() for rate in rates):
             return [form.presented(matrix) for matrix in matrices]

@@ -63,7 +63,9 @@ def refutation(
 
     None proves nothing: the conditions may be beyond this method.
     """
-    field, pending, steps = signs.field, list(conditions), list[Step]()
+    field = signs.field
+    pending = list(conditions)
+    steps: list[Step] = []
     try:
         while not any(condition.is_constant() for condition in pending):
             if len(pending) > _MOST_TO_ELIMINATE or not (step := _next_step(signs, pending)):

@@ -43,7 +43,9 @@ def separated(entries: Sequence[sympy.Expr], where: Definitions, time: sympy.Sym
 
 def _integral(first: Term, second: Term, time: sympy.Symbol) -> sympy.Expr:
     """The convolution of two terms: the residues of the product of their Laplace transforms."""
-    (j, a), (k, b), x = first, second, sympy.Dummy()
+    j, a = first
+    k, b = second
+    x = sympy.Dummy()
     factor = sympy.factorial(j) * sympy.factorial(k)
     if a == b:
         return factor * _function((j + k + 1, a), time) / sympy.factorial(j + k + 1)
@@ -64,8 +66,12 @@ class Convolution:
     """
 
     def __init__(self, parts: Parts, reward: Rows, presenter: Presenter, time: sympy.Symbol) -> None:
-        self.parts, self.reward, self.presenter, self.time = parts, reward, presenter, time
-        terms, letter = list(parts), presenter.namer.stem("J", "K")
+        self.parts = parts
+        self.reward = reward
+        self.presenter = presenter
+        self.time = time
+        terms = list(parts)
+        letter = presenter.namer.stem("J", "K")
         self.integrals = {
             presenter.define(_integral(first, second, time), f"{letter}_{k},{m}"): (first, second)
             for (k, first), (m, second) in product(enumerate(terms), repeat=2)
@@ -83,7 +89,8 @@ class Convolution:
 
     def _sum(self, named: bool) -> list[sympy.Expr]:
         """Where the coefficients cannot be simplified, each stage of the product is named instead."""
-        size, labels = len(self.reward), self.presenter.labels
+        size = len(self.reward)
+        labels = self.presenter.labels
 
         def staged(matrix: sympy.Matrix, letter: str, k: int) -> sympy.Matrix:
             def entry(i: int, j: int) -> sympy.Expr:

@@ -41,7 +41,8 @@ class Field:
     """
 
     def __init__(self, variables: Sequence[sympy.Expr], sparse: bool = False) -> None:
-        self.variables, self.sparse = list(variables), sparse
+        self.variables = list(variables)
+        self.sparse = sparse
         self._allowance = WORK_BUDGET
         self.context = flint.fmpq_mpoly_ctx.get(("v", len(self.variables)), "lex")
         self.generators = dict(zip(self.variables, self.context.gens(), strict=True))
@@ -56,9 +57,9 @@ class Field:
         """The fraction that a multiplication gave, whose parts have no common factor."""
         return Fraction(self, numerator, denominator)
 
-    def begin_task(self, share: float = 1.0) -> None:
-        """Start counting afresh, with this share of the budget."""
-        self._allowance = int(WORK_BUDGET * share)
+    def begin_task(self, fraction: float = 1.0) -> None:
+        """Start counting afresh, with this fraction of the budget."""
+        self._allowance = int(WORK_BUDGET * fraction)
 
     def charge(self, work: int) -> None:
         self._allowance -= work
@@ -211,7 +212,9 @@ class Fraction:
     __slots__ = ("denominator", "field", "numerator")
 
     def __init__(self, field: Field, numerator: Polynomial, denominator: Polynomial) -> None:
-        self.field, self.numerator, self.denominator = field, numerator, denominator
+        self.field = field
+        self.numerator = numerator
+        self.denominator = denominator
 
     def __bool__(self) -> bool:
         return not self.numerator.is_zero()

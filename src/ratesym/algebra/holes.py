@@ -31,7 +31,8 @@ def _closed(product: sympy.Expr) -> sympy.Expr:
             continue
         slope, symbol = decay.args[0].as_coeff_Mul()
         if symbol in zeros:
-            ratio, wanted = -constant / weight, float(slope * zeros[symbol])
+            ratio = -constant / weight
+            wanted = float(slope * zeros[symbol])
             if abs(math.log(ratio.p) - math.log(ratio.q) - wanted) <= _ROUNDING * max(abs(wanted), 1):
                 closed = constant * (1 - sympy.exp(slope * (symbol - zeros[symbol])))
                 return product.xreplace({base: closed})

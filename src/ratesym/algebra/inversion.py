@@ -12,7 +12,9 @@ def solved(
 
     `varying` are abbreviations that hide the unknown. Bases of powers must be positive.
     """
-    moving, node, wanted = {unknown, *varying}, value, target
+    moving = {unknown, *varying}
+    node = value
+    wanted = target
     while node != unknown:
         if node.is_Add:  # Terms that share their function of the unknown count as one.
             node = _gathered(node, moving)

@@ -43,13 +43,14 @@ class Exponential:
         return self.variable**order * _exp(point * self.variable)
 
     def pair(self, order: int, real: sympy.Expr, imaginary: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
-        decay, angle = self.real(order, real), imaginary * self.variable
+        decay = self.real(order, real)
+        angle = imaginary * self.variable
         return decay * sympy.cos(angle), decay * sympy.sin(angle)
 
 
 @dataclass(frozen=True)
 class GammaMixture:
-    """g(x) = the mean of exp(rxt) over a gamma law of mean 1: its moment generating function."""
+    """g(x) = the mean of exp(rxt) over a gamma distribution of mean 1: its moment generating function."""
 
     variable: sympy.Expr
     shape: sympy.Expr
@@ -62,8 +63,10 @@ class GammaMixture:
         return self._moment(order) * base**-self.shape / base**order
 
     def pair(self, order: int, real: sympy.Expr, imaginary: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
-        along, across = 1 - real * self.variable / self.shape, imaginary * self.variable / self.shape
-        norm, angle = along**2 + across**2, self.shape * sympy.atan(across / along)
+        along = 1 - real * self.variable / self.shape
+        across = imaginary * self.variable / self.shape
+        norm = along**2 + across**2
+        angle = self.shape * sympy.atan(across / along)
         cosine, sine = _rotated(sympy.cos(angle), sympy.sin(angle), along / norm, across / norm, order)
         modulus = self._moment(order) * norm ** (-self.shape / 2)
         return modulus * cosine, modulus * sine
@@ -84,7 +87,8 @@ class Power:
         return self._falling(order) * point**self.variable / point**order
 
     def pair(self, order: int, real: sympy.Expr, imaginary: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
-        norm, angle = real**2 + imaginary**2, self.variable * sympy.atan2(imaginary, real)
+        norm = real**2 + imaginary**2
+        angle = self.variable * sympy.atan2(imaginary, real)
         cosine, sine = _rotated(sympy.cos(angle), sympy.sin(angle), real / norm, -imaginary / norm, order)
         modulus = self._falling(order) * norm ** (self.variable / 2)
         return modulus * cosine, modulus * sine

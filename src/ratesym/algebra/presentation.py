@@ -26,7 +26,8 @@ def _one_exponential(product: sympy.Expr) -> sympy.Expr:
     """exp(a)/exp(b) as exp(a - b), in a product or in each term of a sum among its factors."""
     if not product.has(sympy.exp):
         return product
-    factors, exponent = [], sympy.S.Zero
+    factors = []
+    exponent = sympy.S.Zero
     for factor in sympy.Mul.make_args(product):
         base, power = factor.as_base_exp()
         if base is sympy.E:
@@ -43,7 +44,8 @@ class Factored:
     """
 
     def __init__(self, generator: Generator) -> None:
-        self.generator, self.field = generator, generator.field
+        self.generator = generator
+        self.field = generator.field
         self._polynomials: dict[str, sympy.Expr] = {}
         self._irreducibles: dict[str, sympy.Expr] = {}
         if generator.simplex.symbols:
@@ -64,8 +66,10 @@ class Factored:
         return self._polynomials[key]
 
     def _product(self, numerator: Polynomial, denominator: Polynomial) -> sympy.Expr:
-        (above, top), (below, bottom) = self.field.factor(numerator), self.field.factor(denominator)
-        content, parts = rational(above / below), []
+        above, top = self.field.factor(numerator)
+        below, bottom = self.field.factor(denominator)
+        content = rational(above / below)
+        parts = []
         for factor, exponent in [*top, *((factor, -exponent) for factor, exponent in bottom)]:
             coefficient, part = self._irreducible(factor).as_coeff_Mul()
             content *= coefficient ** int(exponent)
@@ -74,7 +78,8 @@ class Factored:
             if negatives and (
                 part.as_coeff_Add()[0] < 0 or (content < 0 < exponent and exponent % 2 and 1 not in part.args)
             ):
-                part, content = -part, content * (-1) ** int(exponent % 2)
+                part = -part
+                content = content * (-1) ** int(exponent % 2)
             parts.append(part ** int(exponent))
         product = _one_exponential(sympy.Mul(*parts))
         # sympy would multiply a number into a sum.
@@ -91,10 +96,10 @@ class Factored:
 
     def _shortest(self, polynomial: Polynomial) -> sympy.Expr:
         """Horner's scheme, on the variable that the most terms share."""
-        shares = [sum(map(bool, powers)) for powers in zip(*polynomial.monoms(), strict=True)]
-        if max(shares) < 2 or len(polynomial) > _MAX_TERMS_TO_TIDY:
+        uses = [sum(map(bool, powers)) for powers in zip(*polynomial.monoms(), strict=True)]
+        if max(uses) < 2 or len(polynomial) > _MAX_TERMS_TO_TIDY:
             return self.field.expanded(polynomial)
-        variable = self.field.variables[shares.index(max(shares))]
+        variable = self.field.variables[uses.index(max(uses))]
         quotient, remainder = divmod(polynomial, self.field.generators[variable])
         return variable * self.polynomial(quotient) + self.polynomial(remainder)
 
@@ -115,7 +120,8 @@ class Presenter(Factored):
         within: "Presenter | None" = None,
     ) -> None:
         super().__init__(generator)
-        self.labels, self.namer = labels, namer
+        self.labels = labels
+        self.namer = namer
         self._remembered: dict[Fraction, sympy.Expr] = {}
         self._long: dict[sympy.Expr, sympy.Symbol] = {}
         self.opaque: set[sympy.Symbol] = set()
@@ -169,7 +175,8 @@ class Presenter(Factored):
     def collected(self, expression: sympy.Expr, varying: Iterable[sympy.Symbol]) -> sympy.Expr:
         """A sum over the distinct functions of the `varying` symbols, each with a simplified coefficient."""
         moving = {*varying, *depending_on(self.where, varying)}
-        constants, field = resolved(without(self.where, moving | self.opaque)), self.field
+        constants = resolved(without(self.where, moving | self.opaque))
+        field = self.field
 
         def terms(node: sympy.Expr) -> dict[sympy.Expr, Fraction]:
             if node.free_symbols.isdisjoint(moving) and field.holds(value := node.xreplace(constants)):
@@ -198,7 +205,8 @@ class Presenter(Factored):
 
     def leaving_rate(self, state: int) -> sympy.Symbol:
         """A name for minus a diagonal entry."""
-        is_factored, label = self.field.is_rational and not self.opaque, self.labels[state]
+        is_factored = self.field.is_rational and not self.opaque
+        label = self.labels[state]
         rate = self.fraction(-self.generator.rate(state, state)) if is_factored else -self.rate(state, state)
         return self.define(rate, f"q_{label}", f"r_{label}")
 
@@ -219,7 +227,8 @@ class Presenter(Factored):
 
     def _collected(self, polynomial: Polynomial, outer: list[sympy.Expr]) -> sympy.Expr:
         """A sum over monomials in the outer variables, each coefficient presented by itself."""
-        field, inner = self.field, defaultdict[tuple[int, ...], dict[tuple[int, ...], flint.fmpq]](dict)
+        field = self.field
+        inner = defaultdict[tuple[int, ...], dict[tuple[int, ...], flint.fmpq]](dict)
         is_outer = [variable in outer for variable in field.variables]
         for powers, coefficient in polynomial.terms():
             monomial = tuple(int(power) * flag for power, flag in zip(powers, is_outer, strict=True))
@@ -235,7 +244,8 @@ class Presenter(Factored):
         degree = int(polynomial.total_degree())
         if degree > 3 or len(self.generator.unit) ** degree > 4 * len(polynomial) * degree**2:
             return []
-        whole, forms = self.field.power(self.generator.unit, degree), []
+        whole = self.field.power(self.generator.unit, degree)
+        forms = []
         for constant in {c / whole[powers] for powers, c in polynomial.terms() if whole[powers]}:
             if len(rest := whole - polynomial / constant) < len(polynomial):
                 forms.append(sympy.Mul(rational(constant), 1 - self.polynomial(rest), evaluate=constant == 1))

@@ -44,7 +44,8 @@ class RootSum(sympy.RootSum):
 
     def _eval_derivative(self, symbol: sympy.Symbol) -> sympy.Expr:
         """The roots move too when the polynomial does, which sympy's own rule leaves out."""
-        (x,), summand = self.fun.variables, self.fun.expr
+        (x,) = self.fun.variables
+        summand = self.fun.expr
         polynomial = self.poly.as_expr(x)
         slope = summand.diff(symbol) - summand.diff(x) * polynomial.diff(symbol) / polynomial.diff(x)
         return self.new(self.poly, sympy.Lambda(x, slope))

@@ -34,7 +34,8 @@ def _coprime(factors: list[tuple[Univariate, int]]) -> list[tuple[Univariate, in
 
     flint factors as if √2 were a variable, so it can miss that two roots are equal.
     """
-    done, pending = list[tuple[Univariate, int]](), factors[::-1]
+    done: list[tuple[Univariate, int]] = []
+    pending = factors[::-1]
     while pending:
         factor, exponent = pending.pop()
         if factor.degree < 1:
@@ -93,7 +94,9 @@ class Spectrum:
 
     def _from_traces(self, degree: int) -> list[Polynomial]:
         """Newton's identities. The constant term is zero, since the rows sum to zero."""
-        field, traces, descending = self.field, [], [self.field.one]
+        field = self.field
+        traces = []
+        descending = [self.field.one]
         for k in range(1, degree):
             power = self._power(k)
             traces.append(sum((power[i][i] for i in range(degree)), field.zero))
@@ -113,7 +116,9 @@ class Spectrum:
 
     def _factors(self, coefficients: list[Polynomial]) -> list[tuple[Univariate, int]]:
         """The monic factors for Q itself, with their exponents. The factor x comes first."""
-        field, unknown, scale = self.field, self.generator.unknown, self.generator.scale
+        field = self.field
+        unknown = self.generator.unknown
+        scale = self.generator.scale
         polynomial = sum(c * field.generators[unknown] ** power for power, c in enumerate(coefficients))
         factors = []
         for factor, exponent in field.factor(polynomial)[1]:
@@ -145,7 +150,8 @@ class Spectrum:
         while (residual := factor.at(semisimple, block)).degree >= 0:
             slope = factor.derivative().at(semisimple, block)
             semisimple = (semisimple - residual * slope.inverse(block)) % block
-        matrices, leading = [], others.inverse(block)
+        matrices = []
+        leading = others.inverse(block)
         for j in range(exponent):
             terms = [leading]
             while len(terms) < factor.degree:
@@ -159,7 +165,8 @@ class Spectrum:
 
     def at_matrix(self, polynomial: Univariate) -> list[Fraction]:
         """The polynomial's value at Q, row by row."""
-        field, scale = self.field, self.generator.scale
+        field = self.field
+        scale = self.generator.scale
         weights, denominator = field.common_denominator(
             [coefficient * scale**power for power, coefficient in enumerate(polynomial.coefficients)]
         )

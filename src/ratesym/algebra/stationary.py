@@ -24,7 +24,8 @@ class Balance:
 
     def cycle(self, source: int, target: int) -> list[int]:
         """The cycle that an edge closes with the tree, starting from its first state."""
-        down, up = self._from_root(source), self._from_root(target)
+        down = self._from_root(source)
+        up = self._from_root(target)
         shared = sum(a == b for a, b in zip(down, up, strict=False))
         states = down[shared - 1 :] + up[shared:][::-1]
         first = states.index(min(states))
@@ -39,15 +40,20 @@ class Balance:
 
 def balance(generator: Generator, states: list[int]) -> Balance:
     """Try detailed balance within a communicating class."""
-    field, rates, inside = generator.field, generator.entries, set(states)
+    field = generator.field
+    rates = generator.entries
+    inside = set(states)
     edges = [(i, j) for i in states for j in generator.successors[i] if j in inside]
     if one_way := [(i, j) for i, j in edges if not rates[j][i]]:
         return Balance({}, {}, one_way, [])
-    weights, parents, queue = {states[0]: field.constant(1)}, {}, [states[0]]
+    weights = {states[0]: field.constant(1)}
+    parents = {}
+    queue = [states[0]]
     for i in queue:
         for j in generator.successors[i]:
             if j in inside and j not in weights:
-                weights[j], parents[j] = weights[i] * (rates[i][j] / rates[j][i]), i
+                weights[j] = weights[i] * (rates[i][j] / rates[j][i])
+                parents[j] = i
                 queue.append(j)
 
     def flow(i: int, j: int) -> Polynomial:
@@ -73,7 +79,7 @@ def cleared(generator: Generator, weights: list[Fraction]) -> list[Polynomial]:
 
 
 def stationary_weights(generator: Generator, states: list[int]) -> list[Polynomial]:
-    """Coprime polynomials, one for every state, proportional to a closed class's stationary law."""
+    """Coprime polynomials, one for every state, proportional to a closed class's stationary distribution."""
     field = generator.field
     if (tree := balance(generator, states)).holds:
         weights = cleared(generator, [tree.weights[i] for i in states])
@@ -93,7 +99,8 @@ def stationary_weights(generator: Generator, states: list[int]) -> list[Polynomi
 
 def commonest_monomial(generator: Generator, weights: list[Polynomial]) -> Fraction:
     """The exponentials that most weights share. Dividing by them leaves exp(-E_i), as in a textbook."""
-    field, contents = generator.field, [w.term_content().degrees() for w in weights if not w.is_zero()]
+    field = generator.field
+    contents = [w.term_content().degrees() for w in weights if not w.is_zero()]
     powers = [
         0 if variable.is_Symbol or variable.is_number else min(statistics.multimode(map(int, degrees)))
         for variable, degrees in zip(field.variables, zip(*contents, strict=True), strict=True)
@@ -113,7 +120,9 @@ def absorption(
 
     With `moving`, the times are until the first state outside it.
     """
-    field, rates, closed = generator.field, generator.matrix, generator.closed_classes
+    field = generator.field
+    rates = generator.matrix
+    closed = generator.closed_classes
     chances = [[field.constant(int(i in states)) for states in closed] for i in range(generator.size)]
     transient = [i for i, row in enumerate(chances) if not any(row)] if moving is None else moving
     exits = [[*(sum(rates[i][j] for j in states) for states in closed), field.one] for i in transient]

@@ -28,19 +28,20 @@ def computable(expression: sympy.Expr) -> sympy.Expr:
     simple = [f for f in factors if _is_monomial(f) and inside.isdisjoint(f.free_symbols)]
     rest = sympy.Mul(*(factor for factor in factors if factor not in simple))
     if simple and sympy.Mul(*simple).as_coeff_Mul()[0] < 0:
-        simple, rest = [-sympy.Mul(*simple)], -rest
+        simple = [-sympy.Mul(*simple)]
+        rest = -rest
     return sympy.Mul(*simple, Continued(steady(rest)))
 
 
-def shares_of(weights: Sequence[sympy.Expr]) -> list[sympy.Expr]:
+def normalised_weights(weights: Sequence[sympy.Expr]) -> list[sympy.Expr]:
     """Each weight over their sum, with only differences of exponents, so that no large one overflows."""
     exponents, factors = zip(*map(_logarithm, weights), strict=True)
-    shares = []
+    normalised = []
     for own, factor in zip(exponents, factors, strict=True):
         gaps = (_factored(sympy.expand_mul(other - own)) for other in exponents)
         total = sympy.Add(*(steady(f) * sympy.exp(gap) for f, gap in zip(factors, gaps, strict=True)))
-        shares.append(Continued(steady(factor) / total))
-    return shares
+        normalised.append(Continued(steady(factor) / total))
+    return normalised
 
 
 def _is_monomial(factor: sympy.Expr) -> bool:
@@ -73,7 +74,8 @@ def _without_patches(cases: sympy.Expr) -> sympy.Expr:
     if not isinstance(condition, sympy.Eq | sympy.Ne):
         return cases
     patch, general = (first, second) if isinstance(condition, sympy.Eq) else (second, first)
-    gap, symbols = condition.lhs - condition.rhs, sorted(cases.free_symbols, key=str)
+    gap = condition.lhs - condition.rhs
+    symbols = sorted(cases.free_symbols, key=str)
     for symbol in symbols:
         if (slope := gap.diff(symbol)) != 0 and not slope.has(symbol):
             root = {symbol: -gap.xreplace({symbol: sympy.S.Zero}) / slope}
@@ -149,14 +151,16 @@ def _factored(expression: sympy.Expr) -> sympy.Expr:
     if not expression.has(sympy.Add) or sympy.count_ops(expression) > _MOST_OPERATIONS:
         return expression
     masked, terms = _masked(expression)
-    constant, parts = sympy.S.One, []
+    constant = sympy.S.One
+    parts = []
     for side, polynomial in zip((1, -1), masked.as_numer_denom(), strict=True):
         content, factors = sympy.factor_list(polynomial) if polynomial.free_symbols else (polynomial, [])
         constant *= content**side
         for factor, power in factors:
             factor = factor.xreplace(terms)
             if factor.could_extract_minus_sign():
-                factor, constant = -factor, constant * (-1) ** power
+                factor = -factor
+                constant = constant * (-1) ** power
             parts.append(factor ** (side * power))
     rest = sympy.Mul(*parts)
     return sympy.Mul(constant, rest, evaluate=False) if rest.is_Add and constant != 1 else constant * rest
@@ -181,7 +185,8 @@ def _as_product(base: sympy.Expr) -> sympy.Expr:
 
 def _logarithm(product: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
     """ℓ and c, such that the product is c·exp(ℓ) and c has no exponential."""
-    exponent, rest = sympy.S.Zero, sympy.S.One
+    exponent = sympy.S.Zero
+    rest = sympy.S.One
     for factor in sympy.Mul.make_args(product):
         base, power = factor.as_base_exp()
         if base is sympy.E or not power.is_Rational:
@@ -247,7 +252,8 @@ def _merged(product: sympy.Expr) -> sympy.Expr:
     best = gathered(product)
     for factor in sympy.Mul.make_args(best):
         base, power = factor.as_base_exp()
-        others, choices = best / factor, []
+        others = best / factor
+        choices = []
         if isinstance(base, Bernoulli):  # B(x) = B(-x)/exp(x)
             choices = [Bernoulli(0, _negated(base.args[1])) ** power / sympy.exp(base.args[1]) ** power]
         elif isinstance(base, expm1):

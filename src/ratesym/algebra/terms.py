@@ -79,7 +79,8 @@ class _Splitter:
 
     def _log(self, argument: sympy.Expr) -> sympy.Expr:
         """The argument is positive, so it is the product of its factors' absolute values."""
-        (sign, factors), total = self._factors(argument), sympy.S.Zero
+        sign, factors = self._factors(argument)
+        total = sympy.S.Zero
         unknown = [(factor, exponent) for factor, exponent in factors if not self._is_positive(factor)]
         for factor, exponent in factors:
             if factor in self.exponents:
@@ -126,13 +127,16 @@ class _Splitter:
         above, below = product.as_numer_denom()
         is_small = is_rational(product) and sympy.count_ops(product) <= _MOST_OPERATIONS_TO_FACTOR
         if is_small and all(abs(power.exp) < 10 for power in product.atoms(sympy.Pow)):
-            above, below = sympy.factor(above), sympy.factor(below)
-        constant, factors = sympy.S.One, []
+            above = sympy.factor(above)
+            below = sympy.factor(below)
+        constant = sympy.S.One
+        factors = []
         for side, part in ((1, above), (-1, below)):
             for base, exponent in (factor.as_base_exp() for factor in sympy.Mul.make_args(part)):
                 content, rest = base.as_content_primitive()
                 if rest.could_extract_minus_sign() and not self._is_positive(rest):
-                    content, rest = -content, -rest
+                    content = -content
+                    rest = -rest
                 constant *= content ** (side * exponent)
                 if rest != 1:
                     factors.append((rest, side * exponent))
@@ -192,7 +196,8 @@ class SplitField(Field):
         return bool(self._relations)
 
     def _meaning(self, base: sympy.Symbol) -> sympy.Expr:
-        meaning, unit = self._splitter.meanings.get(base, base), self._units[base]
+        meaning = self._splitter.meanings.get(base, base)
+        unit = self._units[base]
         if base not in self._splitter.exponents:
             return meaning if unit == 1 else sympy.Pow(meaning, unit, evaluate=False)
         exponent = unit * self._splitter.exponents[base].xreplace(self._splitter.meanings)

@@ -43,7 +43,8 @@ class Univariate:
         return self if exponent == 1 else self * self ** (exponent - 1)
 
     def __divmod__(self, divisor: Univariate) -> tuple[Univariate, Univariate]:
-        remainder, quotient = list(self.coefficients), []
+        remainder = list(self.coefficients)
+        quotient = []
         while len(remainder) > divisor.degree:
             quotient.append(remainder.pop() / divisor.coefficients[-1])
             for i, coefficient in enumerate(divisor.coefficients[:-1], start=len(remainder) - divisor.degree):
@@ -70,10 +71,13 @@ class Univariate:
 
     def inverse(self, modulus: Univariate) -> Univariate:
         """The inverse modulo a coprime polynomial, by Euclid's algorithm."""
-        older, newer = modulus, self % modulus
-        older_factor, newer_factor = self.constant(0), self.constant(1)
+        older = modulus
+        newer = self % modulus
+        older_factor = self.constant(0)
+        newer_factor = self.constant(1)
         while newer.degree > 0:
             quotient, remainder = divmod(older, newer)
-            older, newer = newer, remainder
+            older = newer
+            newer = remainder
             older_factor, newer_factor = newer_factor, older_factor - quotient * newer_factor
         return newer_factor * self.constant(newer.coefficients[0] ** -1)

@@ -53,7 +53,9 @@ def changes(model: Process) -> list[sympy.Expr]:
 
 def facts_about(model: Process, where: Definitions | None = None) -> Facts:
     """The frequencies have their sum, and a rate's one factor of unknown sign is positive."""
-    rates, positive, before = [*changes(model), model.speed], set(model.assumed_positive), -1
+    rates = [*changes(model), model.speed]
+    positive = set(model.assumed_positive)
+    before = -1
     while len(positive) > before:
         before = len(positive)
         for rate in rates:

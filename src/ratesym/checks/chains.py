@@ -17,7 +17,8 @@ def _solves(
     model: Process, rows: Rows, where: Definitions, gain: int, fixed: Mapping[int, Sequence[sympy.Expr]]
 ) -> bool:
     """X = gain + (I + Q)·X in every row but the fixed ones, which the chain is sure to reach."""
-    facts, free = facts_about(model, where), [i for i in range(len(model.rates)) if i not in fixed]
+    facts = facts_about(model, where)
+    free = [i for i in range(len(model.rates)) if i not in fixed]
     if len(rows) != len(model.rates) or sympy.oo in flattened([rows[i] for i in free]):
         return False
     finite = [[sympy.S.Zero if entry == sympy.oo else entry for entry in row] for row in rows]
@@ -75,7 +76,8 @@ class IsLimit(Certificate):
         """Then the chain can be anywhere in the class after at most Wielandt's number of steps."""
         if not all(facts.equal([self.model.rates[i][i]], [sympy.S.NegativeOne]) for i in group):
             return True
-        steps, reached = successors(self.model), {min(group)}
+        steps = successors(self.model)
+        reached = {min(group)}
         for _ in range((len(group) - 1) ** 2 + 1):
             if (reached := {j for i in reached for j in steps[i]}) == group:
                 return True

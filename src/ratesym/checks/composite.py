@@ -37,7 +37,8 @@ class FromTransition(Certificate):
 @dataclass(frozen=True, eq=False)
 class IsExpectedIdentity(FromTransition):
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        facts, chances = self.facts(where), self.transition.rows
+        facts = self.facts(where)
+        chances = self.transition.rows
         staying = [[row[i]] for i, row in enumerate(chances)]
         expected = (sympy.Matrix([self.stationary.entries]) * sympy.Matrix(staying))[0]
         return facts is not None and facts.equal(flattened(rows), [expected])
@@ -53,9 +54,11 @@ class AreLogOdds(FromTransition):
     def verify(self, rows: Rows, where: Definitions) -> bool:
         found = []
         for row in rows:
-            for score, share in zip(row, self.stationary.entries, strict=True):
+            for score, frequency in zip(row, self.stationary.entries, strict=True):
                 power = score * (sympy.log(self.base) if self.base else 1) / self.per
-                found.append(share * (power.args[0] if isinstance(power, sympy.log) else sympy.exp(power)))
+                found.append(
+                    frequency * (power.args[0] if isinstance(power, sympy.log) else sympy.exp(power))
+                )
         facts = self.facts(where)
         return facts is not None and facts.equal(found, flattened(self.transition.rows))
 
@@ -74,7 +77,8 @@ class Inverts(Certificate):
         return self.by_name
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        ((solution,),), ((value,),) = rows, self.forward.rows
+        ((solution,),) = rows
+        ((value,),) = self.forward.rows
         if self.by_name:
             arguments = sympy.Lambda(self.time, value), self.target
             is_inverse = isinstance(solution, AppliedUndef) and solution.args == arguments
@@ -100,15 +104,15 @@ class IsPatternProbability(FromTransition):
     def verify(self, rows: Rows, where: Definitions) -> bool:
         if not agree(where, self.where) or (facts := self.facts(self.where)) is None:
             return False
-        where, names, alike = self.where, dict[sympy.Expr, sympy.Symbol](), Where()
+        where = self.where
+        names: dict[sympy.Expr, sympy.Symbol] = {}
+        alike = Where()
         for symbol, definition in where.items():
             if symbol not in self.stationary.where and symbol not in self.transition.where:
                 alike[symbol] = names.setdefault(definition.xreplace(alike), symbol)
         chances = {node: self._on_branch(node, names) for node in range(1, len(self.parents))}
-        found, expected = (
-            [rows[0][0]],
-            [sum(self.stationary.entries[i] * self._below(0, i, chances) for i in self.allowed[0])],
-        )
+        found = [rows[0][0]]
+        expected = [sum(self.stationary.entries[i] * self._below(0, i, chances) for i in self.allowed[0])]
         for (node, state), symbol in self.partials.items():
             found.append(where[symbol])
             expected.append(self._below(node, state, chances))
@@ -146,7 +150,8 @@ class IsPatternProbability(FromTransition):
             raise TooLargeError("There are too many assignments of states to sum over.")
         terms = []
         for assignment in itertools.product(*(self.allowed[node] for node in inner)):
-            states, factors = {top: state, **dict(zip(inner, assignment, strict=True))}, []
+            states = {top: state, **dict(zip(inner, assignment, strict=True))}
+            factors = []
             for node, parent in enumerate(self.parents):
                 if parent in states:
                     row = chances[node][states[parent]]

@@ -24,7 +24,8 @@ class Cycles(Evidence):
         if (possible != possible.T).any():
             return claim.holds is False
         logs = numpy.log(self.matrix, out=numpy.zeros(possible.shape), where=possible)
-        ratios, levels = logs - logs.T, numpy.full(len(logs), numpy.nan)
+        ratios = logs - logs.T
+        levels = numpy.full(len(logs), numpy.nan)
         while numpy.isnan(levels).any():
             levels[root := int(numpy.isnan(levels).argmax())] = 0.0
             for state in (queue := [root]):

@@ -24,7 +24,8 @@ class _Tangents:
     """
 
     def __init__(self, speeds: Where, parameter: str | None) -> None:
-        self.speeds, self.parameter = speeds, parameter
+        self.speeds = speeds
+        self.parameter = parameter
         self._found: dict[sympy.Expr, sympy.Expr] = {}
 
     def of(self, node: sympy.Expr) -> sympy.Expr:
@@ -45,7 +46,8 @@ class _Tangents:
             return _summation(node) * moved.of(node.fun(x))
         if isinstance(node, Root):
             return self._of_root(node, [*node.args[1:], sympy.S.One])
-        parts, changes = node.args, [self.of(part) for part in node.args]
+        parts = node.args
+        changes = [self.of(part) for part in node.args]
         if isinstance(node, AppliedUndef):
             varied = sympy.Function(derivative_name(node.name, self.parameter or "t"))(*parts)
             return varied if self.parameter else varied * changes[0]
@@ -95,7 +97,9 @@ class IsDerivative(Certificate):
         return self.original.certificate.is_definition
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        old, entries, step = self.original.where, flattened(self.original.rows), sympy.Dummy()
+        old = self.original.where
+        entries = flattened(self.original.rows)
+        step = sympy.Dummy()
         moved = {self.variable: self.variable + step}
         if self.variable in self.simplex.symbols:
             total = self.simplex.total
@@ -109,7 +113,8 @@ class IsDerivative(Certificate):
             speeds, None if any(call.has(self.variable) for call in named) else self.variable.name
         )
 
-        found, expected = flattened(rows), []
+        found = flattened(rows)
+        expected = []
         stated = []
         for symbol, definition in old.items():
             speeds[symbol] = tangents.of(as_cases(definition))

@@ -39,15 +39,17 @@ class RoundTrip(Certificate):
     time: sympy.Symbol
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        model, transition = self.stationary.model, self.transition()
+        model = self.stationary.model
+        transition = self.transition()
         if self.stationary.facts({}) is None or not transition.holds:
             return False
-        shares = [written_out(share, self.stationary.where) for share in self.stationary.entries]
+        pi = [written_out(frequency, self.stationary.where) for frequency in self.stationary.entries]
         expected = {
-            p: sympy.Add(*(shares[i] * transition.rows[i][j] for i, j in pairs))
+            p: sympy.Add(*(pi[i] * transition.rows[i][j] for i, j in pairs))
             for p, pairs in self.cells.items()
         }
-        facts, distance = facts_about(model, transition.where), written_out(rows[0][0], where)
+        facts = facts_about(model, transition.where)
+        distance = written_out(rows[0][0], where)
         entries = sympy.Tuple(*{entry for row in transition.rows for entry in row})
         # Each logarithm or power in the distance must meet one of P(t)'s own decays, which it then undoes.
         if model.site_rates.shape is None:
@@ -95,19 +97,22 @@ class IsMeanLogarithm(Certificate):
     cells: Cells
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        model, size = self.stationary.model, len(self.stationary.entries)
+        model = self.stationary.model
+        size = len(self.stationary.entries)
         known = self.stationary.facts({})
         if known is None or not is_balanced(model, self.stationary.entries, known):
             return False
-        shares = [written_out(share, self.stationary.where) for share in self.stationary.entries]
+        pi = [written_out(frequency, self.stationary.where) for frequency in self.stationary.entries]
         change = sympy.zeros(size)
         for proportion, pairs in self.cells.items():
             for i, j in pairs:
-                change[i, j] = proportion / (len(pairs) * shares[i] * (1 - model.site_rates.invariant))
+                change[i, j] = proportion / (len(pairs) * pi[i] * (1 - model.site_rates.invariant))
                 change[i, i] -= change[i, j]
         observed = [*self.cells, *depending_on(where, self.cells)]
-        inverses, x = _inverses(model, [rows[0][0], *where.values()], observed), sympy.Dummy()
-        facts, roots = facts_about(model, where), [value - 1 for value in inverses.values()]
+        inverses = _inverses(model, [rows[0][0], *where.values()], observed)
+        x = sympy.Dummy()
+        facts = facts_about(model, where)
+        roots = [value - 1 for value in inverses.values()]
         polynomial = sympy.Mul(*(x - root for root in roots))
         # Where the roots are written in named coefficients, two small steps replace a large one.
         named = [s for s, d in needed(roots, where).items() if d.has(*self.cells)]
@@ -126,11 +131,11 @@ class IsMeanLogarithm(Certificate):
             else [1 - value / model.site_rates.shape for value in values]
         )
         replaced = dict(zip(inverses, values, strict=True))
-        powers = [sympy.eye(size) - sympy.Matrix([shares] * size), *(change**m for m in range(1, len(roots)))]
+        powers = [sympy.eye(size) - sympy.Matrix([pi] * size), *(change**m for m in range(1, len(roots)))]
         expected = (model.site_rates.invariant - 1) * sum(
-            weight * share * power[i, i]
+            weight * frequency * power[i, i]
             for weight, power in zip(weights, powers, strict=True)
-            for i, share in enumerate(shares)
+            for i, frequency in enumerate(pi)
         )
         facts = facts_about(
             model, {symbol: definition.xreplace(replaced) for symbol, definition in where.items()}
@@ -149,7 +154,8 @@ class IsLogDet(Certificate):
     time: sympy.Symbol
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        size, table = len(self.table), sympy.Matrix(self.table)
+        size = len(self.table)
+        table = sympy.Matrix(self.table)
         weight, logarithm = rows[0][0].as_coeff_Mul()
         if not isinstance(logarithm, sympy.log):
             return False

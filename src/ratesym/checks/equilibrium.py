@@ -13,7 +13,8 @@ from ratesym.algebra.special import is_rational
 from ratesym.checks.certificate import Certificate, Process, agree, changes, facts_about
 from ratesym.checks.facts import Facts
 
-ZERO, ONE = sympy.S.Zero, sympy.S.One
+ZERO = sympy.S.Zero
+ONE = sympy.S.One
 
 
 def successors(model: Process) -> list[set[int]]:
@@ -44,7 +45,8 @@ def closed_classes(model: Process) -> list[frozenset[int]]:
 
 def is_balanced(model: Process, weights: Sequence[sympy.Expr], facts: Facts) -> bool:
     """Whether the flows between every two states are equal."""
-    pairs, rates = list(combinations(range(len(weights)), 2)), model.rates
+    pairs = list(combinations(range(len(weights)), 2))
+    rates = model.rates
     return facts.equal(
         [weights[i] * rates[i][j] for i, j in pairs], [weights[j] * rates[j][i] for i, j in pairs]
     )
@@ -166,7 +168,9 @@ class AreHoldingTimes(Certificate):
     scaling: Scaling
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        model, facts, (times,) = self.scaling.model, self.scaling.facts(where), rows
+        model = self.scaling.model
+        facts = self.scaling.facts(where)
+        (times,) = rows
         if facts is None or [time != sympy.oo for time in times] != list(map(bool, successors(model))):
             return False
         jumps = [

@@ -75,7 +75,8 @@ class Facts:
         """Whether result = left · right, as matrices."""
 
         def test(facts: Facts, entries: list[sympy.Expr]) -> bool:
-            identities, flat = facts.identities(entries), iter(entries)
+            identities = facts.identities(entries)
+            flat = iter(entries)
             whole, (first, below_first), (second, below_second) = (
                 identities.matrix([[next(flat) for _ in row] for row in rows])
                 for rows in (result, left, right)
@@ -160,7 +161,8 @@ def _as_switches(
     identities: Identities, difference: sympy.Expr, switches: list[Polynomial]
 ) -> tuple[int, list[tuple[int, int]]]:
     """A sign, and the place in `switches` and exponent of each factor that can change its own."""
-    fraction, powers = identities.of(difference), []
+    fraction = identities.of(difference)
+    powers = []
     if not fraction:
         return 0, []
     constant, factors = identities.factor(fraction.numerator * fraction.denominator)
@@ -189,6 +191,7 @@ def _at_zeros(identities: Identities, zeros: list[Polynomial], sides: sympy.Tupl
         for symbol in sorted(equation.free_symbols, key=str):
             if (slope := equation.diff(symbol)).is_Rational and slope:
                 solution = {symbol: sympy.expand(symbol - equation / slope)}
-                sides, equations = sides.xreplace(solution), [e.xreplace(solution) for e in equations]
+                sides = sides.xreplace(solution)
+                equations = [e.xreplace(solution) for e in equations]
                 break
     return sides

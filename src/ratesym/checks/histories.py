@@ -57,7 +57,8 @@ class IsConditionalMean(Certificate):
             return False
         if (facts := self.scaling.facts(self.where)) is None or not self._hints_hold():
             return False
-        rates, size = self.scaling.model.rates, len(rows)
+        rates = self.scaling.model.rates
+        size = len(rows)
         reward = sympy.zeros(size)
         for i, j in self.rewarded:
             reward[i, j] = 1 if i == j else self.scaling.factor * rates[i][j]

@@ -115,7 +115,8 @@ class Identities(Field):
 
     def equal(self, left: tuple[Matrix, Polynomial], right: tuple[Matrix, Polynomial]) -> bool:
         common = self.gcd(left[1], right[1])
-        to_right, to_left = right[1] / common, left[1] / common
+        to_right = right[1] / common
+        to_left = left[1] / common
         differences = (
             self.multiply(a, to_right) - self.multiply(b, to_left)
             for a, b in zip(flattened(left[0]), flattened(right[0]), strict=True)

@@ -112,7 +112,9 @@ class Weights(Evidence):
         )
 
     def supports(self, claim: Claim) -> bool:
-        model, weights, steps = self.model, self.weights, successors(self.model)
+        model = self.model
+        weights = self.weights
+        steps = successors(self.model)
         pairs = [(i, j) for i, j in combinations(range(len(steps)), 2) if j in steps[i] or i in steps[j]]
         there = [weights[i] * model.rates[i][j] for i, j in pairs]
         back = [weights[j] * model.rates[j][i] * self.ratios.get((i, j), 1) for i, j in pairs]
@@ -213,7 +215,8 @@ class Substitution(Evidence):
         return "checked exactly: the verdict is whether the rates match under the only possible substitution"
 
     def _sides(self, values: Definitions, factor: sympy.Expr) -> Sides:
-        general, place = self.general, {state: k for k, state in enumerate(self.general.states)}
+        general = self.general
+        place = {state: k for k, state in enumerate(self.general.states)}
         sides = {
             (general.rates[place[a]][place[b]], rate)
             for a, row in zip(self.model.states, self.model.rates, strict=True)
@@ -297,10 +300,8 @@ class Ranks(Evidence):
         return "checked at random rational points: the ranks of the matrices, their tangents and a bracket"
 
     def supports(self, claim: Claim) -> bool:
-        rng, rates = (
-            random.Random(1),
-            sympy.Matrix(self.model.rates).xreplace(self.model.simplex.elimination()),
-        )
+        rng = random.Random(1)
+        rates = sympy.Matrix(self.model.rates).xreplace(self.model.simplex.elimination())
         symbols = sorted(rates.free_symbols, key=str)
         points = [{s: sympy.Integer(rng.randrange(1, 2**40)) for s in symbols} for _ in range(self.span + 2)]
         members = [rates.xreplace(point) for point in points]

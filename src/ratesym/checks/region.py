@@ -25,7 +25,8 @@ class Region:
     def __init__(
         self, model: Process, expressions: Iterable[sympy.Expr], positive: Iterable[sympy.Symbol] = ()
     ) -> None:
-        simplex, total = model.simplex, sympy.Dummy()
+        simplex = model.simplex
+        total = sympy.Dummy()
         self._shares = {symbol: simplex.total * symbol / total for symbol in simplex.symbols}
         self.field = field = Identities(
             [total, *(expression.xreplace(self._shares) for expression in (*changes(model), *expressions))],
@@ -80,7 +81,8 @@ class Region:
 
     def _signs_of(self, fraction: Fraction) -> tuple[int, list[Polynomial]]:
         """The product of the signs that are known, and the factors that could change it."""
-        sign, doubtful = 1, []
+        sign = 1
+        doubtful = []
         for constant, factors in map(self.field.factor, (fraction.numerator, fraction.denominator)):
             sign = sign if constant > 0 else -sign
             for factor in (factor for factor, exponent in factors if exponent % 2):
@@ -92,7 +94,8 @@ class Region:
 
     def _plain_sign(self, factor: Polynomial) -> int:
         """By its terms' signs, by its value if it is a constant, or by Sturm's count of its roots."""
-        field, used = self.field, self.field.used(factor)
+        field = self.field
+        used = self.field.used(factor)
         unsigned = [
             k for k, variable in enumerate(field.variables) if variable not in field.rewriting.positive
         ]

@@ -27,7 +27,8 @@ def is_positive(node: sympy.Expr, positive: Collection[sympy.Symbol]) -> bool:
 
 def coprime_basis(numbers: Iterable[int]) -> list[int]:
     """Pairwise coprime numbers of which all these are products, so that √6 is seen to be √2·√3."""
-    basis, pending = list[int](), list(numbers)
+    basis: list[int] = []
+    pending = list(numbers)
     while pending:
         if (number := pending.pop()) == 1:
             continue
@@ -53,8 +54,11 @@ class Rewriting:
         integers: Collection[sympy.Symbol],
         basis: Iterable[int] = (),
     ) -> None:
-        self.positive, self.defined, self.integers = set(positive), defined, integers
-        self.basis, self.numbers = list(basis), set[int]()
+        self.positive = set(positive)
+        self.defined = defined
+        self.integers = integers
+        self.basis = list(basis)
+        self.numbers: set[int] = set()
         # Each stand-in's kind and argument, inner ones first.
         self.terms: dict[sympy.Symbol, tuple[str, sympy.Expr]] = {}
         self.exponents: dict[sympy.Symbol, set[sympy.Rational]] = {}
@@ -162,7 +166,8 @@ class Rewriting:
         return result
 
     def _root(self, radicand: sympy.Expr, exponent: sympy.Rational) -> sympy.Expr:
-        powers, result = self._powers(radicand), sympy.S.One
+        powers = self._powers(radicand)
+        result = sympy.S.One
         sign = (-1) ** powers.pop(sympy.S.NegativeOne, sympy.S.Zero)
         doubtful = {f: power for f, power in powers.items() if not is_positive(f, self.positive)}
         bases = {f: power for f, power in powers.items() if f not in doubtful}

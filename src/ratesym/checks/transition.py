@@ -25,7 +25,8 @@ def _one_step_later(value: sympy.Expr, n: sympy.Symbol) -> sympy.Expr:
             step = sum(atom.args) - n
             later[atom] = sympy.KroneckerDelta(n, step - 1) if step else sympy.S.Zero
         elif not atom.is_Pow and atom.has(n):
-            now, turn = atom.args[0], atom.args[0] / n
+            now = atom.args[0]
+            turn = atom.args[0] / n
             if isinstance(atom, sympy.sin):
                 later[atom] = atom * sympy.cos(turn) + sympy.cos(now) * sympy.sin(turn)
             else:
@@ -38,7 +39,7 @@ class SolvesEquation(Certificate):
     """X is I at the start and satisfies an equation A(X) = Q·B(X) that has only one solution.
 
     That is X′ = QX, or X′ = Q(X + tX′/α) under gamma rates. The formula is p·I + (1 - p)·X, with Q divided
-    by 1 - p, for a share p of invariant sites. If it `is_discrete`, X(n + 1) = (I + Q)·X(n).
+    by 1 - p, for a proportion p of invariant sites. If it `is_discrete`, X(n + 1) = (I + Q)·X(n).
     """
 
     scaling: Scaling
@@ -49,20 +50,25 @@ class SolvesEquation(Certificate):
     def _sides(self, value: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
         if self.is_discrete:
             return _one_step_later(value, self.variable), value
-        slope, shape = value.diff(self.variable), self.scaling.model.site_rates.shape
+        slope = value.diff(self.variable)
+        shape = self.scaling.model.site_rates.shape
         return slope, value if shape is None else value + self.variable * slope / shape
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        model, start = self.scaling.model, {self.variable: sympy.S.Zero}
+        model = self.scaling.model
+        start = {self.variable: sympy.S.Zero}
         if (facts := self.scaling.facts(where)) is None or len(rows) != len(model.rates):
             return False
         varying = resolved(depending_on(facts.definitions, {self.variable}))
-        facts = replace(facts.leaving_free(varying), integers=frozenset([self.variable] * self.is_discrete))
+        facts = replace(
+            facts.leaving_free(varying), integers=frozenset([self.variable] if self.is_discrete else [])
+        )
         if not all(self._lemma_holds(lemma, facts, varying) for lemma in self.lemmas):
             return False
 
         # By the lemmas, each named function's A-side is a known combination of the B-sides.
-        a_sides, b_sides = Where(), Where()
+        a_sides = Where()
+        b_sides = Where()
         for lemma in self.lemmas:
             images = sympy.Matrix([sympy.Dummy() for _ in lemma.functions])
             a_sides.update(zip(lemma.functions, lemma.matrix * images, strict=True))
@@ -72,7 +78,9 @@ class SolvesEquation(Certificate):
             [entry - model.site_rates.invariant * int(i == j) for j, entry in enumerate(row)]
             for i, row in enumerate(rows)
         ]
-        left, right, factor = {}, {}, self.scaling.factor / (1 - model.site_rates.invariant)
+        left = {}
+        right = {}
+        factor = self.scaling.factor / (1 - model.site_rates.invariant)
         for entry in set(flattened(moving)):
             parts = [entry.xreplace(dict.fromkeys(a_sides, sympy.S.Zero))]
             a_side, b_side = self._sides(parts[0])
@@ -80,10 +88,12 @@ class SolvesEquation(Certificate):
                 parts.append(weight := entry.diff(name))
                 if weight.has(self.variable):
                     return False
-                a_side, b_side = a_side + weight * a_sides[name], b_side + weight * b_sides[name]
+                a_side = a_side + weight * a_sides[name]
+                b_side = b_side + weight * b_sides[name]
             if any(part.free_symbols & varying.keys() for part in parts):
                 return False
-            left[entry], right[entry] = a_side - int(self.is_discrete) * b_side, factor * b_side
+            left[entry] = a_side - int(self.is_discrete) * b_side
+            right[entry] = factor * b_side
         at_start = {entry: entry.xreplace(start) for entry in set(flattened(rows))}
         return facts.equal(
             [at_start[entry] for entry in flattened(rows)], list(sympy.eye(len(rows)))
@@ -130,7 +140,8 @@ class SolvesEquation(Certificate):
         constant = polynomial.subs(x, 0)
         if any(other != polynomial for other in others) or not constant.is_Symbol:
             return False
-        summands, degree = [total.fun(x) for total in sums], sums[0].poly.degree()
+        summands = [total.fun(x) for total in sums]
+        degree = sums[0].poly.degree()
         for k, summand in enumerate(summands):
             numerator = sympy.cancel(summand.subs(self.variable, 0) * polynomial.diff(x))
             if not numerator.is_polynomial(x):
@@ -201,7 +212,9 @@ class AreEigenvalues(Certificate):
     def verify(self, rows: Rows, where: Definitions) -> bool:
         if (facts := self.scaling.facts(where)) is None:
             return False
-        x, factors, unsolved = sympy.Dummy("x"), [], dict[tuple[sympy.Expr, ...], list[sympy.Expr]]()
+        x = sympy.Dummy("x")
+        factors = []
+        unsolved: dict[tuple[sympy.Expr, ...], list[sympy.Expr]] = {}
         for eigenvalue in flattened(rows):
             root = (eigenvalue - self.shift) / self.scaling.factor
             if isinstance(root, Root):
@@ -226,7 +239,8 @@ class Specialises(Certificate):
     for_general: Certificate
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        model, general = self.model, self.general
+        model = self.model
+        general = self.general
         if any(getattr(model, key) != getattr(general, key) for key in ("scaled", "speed", "site_rates")):
             return False
         changes = [(i, j) for i in range(len(model.rates)) for j in range(len(model.rates)) if i != j]

@@ -34,7 +34,7 @@ def catalogue(arguments: argparse.Namespace) -> Result:
             "patterns": PATTERNS,
         }
     rows = [
-        [e.name, e.family, e.summary + f" (also {', '.join(e.aliases)})" * bool(e.aliases)]
+        [e.name, e.family, f"{e.summary} (also {', '.join(e.aliases)})" if e.aliases else e.summary]
         for e in ENTRIES
         if e.family != "Lie-Markov"
     ]
@@ -65,7 +65,8 @@ def _formula(model: Model, arguments: argparse.Namespace) -> Formula:
     if subject is None and what in ("dwell-times", "pattern"):
         raise RatesymError(f"--what {what} needs --of. See `ratesym derive --help`.")
     try:
-        return getattr(model, QUANTITIES[what])(*[subject] * (subject is not None))
+        method = getattr(model, QUANTITIES[what])
+        return method() if subject is None else method(subject)
     except TooLargeError:
         if what == "transition" and arguments.format in LANGUAGES:  # Code needs no closed form.
             return model.transition(closed_form=False)
@@ -95,7 +96,7 @@ def derive(arguments: argparse.Namespace) -> Result:
     if arguments.format in LANGUAGES:
         default = re.sub(r"^(?![a-z])", "model_", re.sub(r"[^a-z0-9]+", "_", name.lower()))
         code = formula.code(
-            arguments.format, arguments.name or default + "_derivative" * bool(arguments.diff)
+            arguments.format, arguments.name or (f"{default}_derivative" if arguments.diff else default)
         )
         return description | {"code": code} if arguments.json else code
     return description | formula.as_dict() if arguments.json else _written(formula, arguments.format)

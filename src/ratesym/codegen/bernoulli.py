@@ -20,7 +20,9 @@ def _horner(coefficients: list[float], variable: str) -> str:
 def bernoulli_routine(order: int) -> str:
     """The source of bernoulli_<order>(x), the derivative of that order."""
     # Higher derivatives of the exponential form cancel further out. The series converges up to 2π.
-    radius, parity, series = min(1.0 + order, 3.0), order % 2, list[float]()
+    radius = min(1.0 + order, 3.0)
+    parity = order % 2
+    series: list[float] = []
     while len(series) < 3 or abs(series[-1]) * radius ** (2 * len(series)) > _NEGLIGIBLE:
         power = 2 * len(series) + parity
         series.append(float(flint.fmpq.bernoulli(power + order) / math.factorial(power)))

@@ -168,7 +168,8 @@ class Emitter:
         if not (node.is_Add or node.is_Mul or name in FUNCTIONS):
             raise NoDoublePrecision
         parts = [self.value(argument) for argument in node.args]
-        safe, signs = all(part.safe for part in parts), [part.sign for part in parts]
+        safe = all(part.safe for part in parts)
+        signs = [part.sign for part in parts]
         if node.is_Add:
             sign = signs[0] if len(set(signs)) == 1 else 0
             # One subtraction of exact inputs, such as 1 - p, is exact or nearly so.
@@ -208,7 +209,8 @@ class Emitter:
         return first if isinstance(condition, sympy.And) else second
 
     def _power(self, node: sympy.Pow) -> Value:
-        base, exponent = self.value(node.base), node.exp
+        base = self.value(node.base)
+        exponent = node.exp
         if exponent == -1:
             return Value(self.let(f"1.0 / {base.text}"), base.sign, base.safe)
         if exponent.is_Integer and abs(exponent) <= _LONGEST_CHAIN:
@@ -240,12 +242,12 @@ class Emitter:
             return self.chain("+", [self.magnitude(term) for term in node.args])
         if node.is_Mul:
             factors = [factor for factor in node.args if factor != -1]
-            shares = [
+            errors = [
                 self.chain("*", [self.magnitude(f) if f is shaky else self.value(f).size for f in factors])
                 for shaky in factors
                 if not self.value(shaky).safe
             ]
-            return self.chain("+", shares)
+            return self.chain("+", errors)
         if isinstance(node, Continued):
             return self.magnitude(node.args[0])
         if isinstance(node, sympy.Piecewise):
@@ -267,7 +269,8 @@ class Emitter:
         if not node.is_Pow:
             slope = self.value(sympy.S.One if isinstance(node, sympy.Abs | sympy.floor) else node.fdiff())
             return self.let(f"{value.size} + {slope.size} * {self.magnitude(node.args[0])}")
-        base, exponent = self.value(node.base), self.value(node.exp)
+        base = self.value(node.base)
+        exponent = self.value(node.exp)
         if node.exp.is_Integer and node.exp > 0:
             return self.let(f"{self.value(node.base ** (node.exp - 1)).size} * {self.magnitude(node.base)}")
         sensitivity = f"{exponent.size} * {self.magnitude(node.base)} / {base.size}"
@@ -285,7 +288,7 @@ class Emitter:
         total = self.chain("+", [value.size for value in values])
         return [f"{total} < INFINITY"] + [
             f"{self.magnitude(node)} <= {growth} * {largest or value.size}"
-            + f" + {_NEGLIGIBLE}" * (node.has(Continued))
+            + (f" + {_NEGLIGIBLE}" if node.has(Continued) else "")
             for node, value in zip(distinct, values, strict=True)
             if not value.safe
         ]

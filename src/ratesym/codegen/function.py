@@ -5,11 +5,11 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy
 import sympy
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ratesym.algebra.special import Continued
 from ratesym.codegen.batches import BatchKernel, batch_kernel
@@ -22,6 +22,12 @@ from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, shortened
 from ratesym.markov.uniformisation import TransitionSeries
 
+if TYPE_CHECKING:
+    from ratesym.data.inputs import ParameterValue
+
+Argument: TypeAlias = "ArrayLike | ParameterValue | None"
+"""A number or an array of them; for `pi`, frequencies by name too. None is a value left out."""
+
 MAX_RESULT_BYTES = 16 * 10**9
 _CHUNK = 3000
 # Above this many states, BLAS beats the generated loops.
@@ -32,9 +38,22 @@ _SECONDS_PER_GENERAL_ROW = 1e-4
 
 
 class Function:
-    """A formula as a function of keyword or positional arguments, which broadcast as in NumPy.
+    """A formula as a picklable NumPy function, which `lambdify` returns.
 
-    `method` says how it computes, and `source` is the generated program.
+    Parameters
+    ----------
+    recipe : Recipe
+        How the formula is computed.
+    name : str
+        The function's name.
+    compiled : bool, optional
+        Whether to compile it. By default that happens once it has done enough work to repay that.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> rs.model("K80").lambdify()(t=[0.1, 0.2, 0.3], kappa=2).shape
+    (3, 4, 4)
     """
 
     def __init__(self, recipe: Recipe, name: str, compiled: bool | None = None) -> None:
@@ -96,12 +115,14 @@ class Function:
 
     @property
     def method(self) -> str:
+        """How it computes, in words."""
         if self._shares_series:
             return GENERAL_METHOD
         return self._program.method if self._program else "ball arithmetic, one value at a time"
 
     @property
     def source(self) -> str | None:
+        """The generated program, if there is one."""
         return self._program.source if self._program else None
 
     @cached_property
@@ -119,7 +140,21 @@ class Function:
         calls = sum(function.size * (1 + 5 * function.is_mixture) for function in self._recipe.functions)
         return _SECONDS_PER_LINE * len(self._program.general) + _SECONDS_PER_GENERAL_ROW * calls
 
-    def __call__(self, /, *positional: Any, **named: Any) -> NDArray[Any]:
+    def __call__(self, /, *positional: Argument, **named: Argument) -> Vector:
+        """Evaluate the formula, to within 1e-12.
+
+        Parameters
+        ----------
+        *positional : array_like
+            Values in the order of `parameters`.
+        **named : array_like
+            Values by name. `pi` gives all the frequencies, on its last axis.
+
+        Returns
+        -------
+        numpy.ndarray
+            The arguments' broadcast shape, followed by the formula's.
+        """
         # Loops call this with plain numbers, and every microsecond here is a tenth of a call to expm.
         if positional:
             named = self._parameters.by_keyword(positional, named)

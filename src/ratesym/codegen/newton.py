@@ -20,8 +20,10 @@ Sparse = list[list[str | None]]
 
 def newton_form(emitter: Emitter, function: MatrixFunction) -> tuple[list[str], list[str]]:
     """The entries, and the conditions under which they can be trusted."""
-    size, time = function.size, emitter.value(function.time).text
-    factors, limit = function.shortcuts.factors, function.shortcuts.limit
+    size = function.size
+    time = emitter.value(function.time).text
+    factors = function.shortcuts.factors
+    limit = function.shortcuts.limit
     conditions = emitter.within([*flattened(factors), *limit], _COEFFICIENT_GROWTH, signed=False)
     roots = flattened([_roots(emitter, factor) for factor in factors])
     conditions.append(f"{emitter.chain('+', roots)} <= 0.0")  # Sorting would hide a NaN.
@@ -34,7 +36,9 @@ def newton_form(emitter: Emitter, function: MatrixFunction) -> tuple[list[str], 
         [emitter.value(rate).text if rate != 0 else None for rate in function.rates], size
     )
     term: Sparse = [["1.0" if i == j else None for j in range(size)] for i in range(size)]
-    bound, terms, bounds = term, [], []
+    bound = term
+    terms = []
+    bounds = []
     for k, (root, node) in enumerate(zip(roots, nodes, strict=True)):
         weight = emitter.chain("*", [differences[k], *[time] * k])
         terms.append((weight, flattened(term)))
@@ -55,7 +59,9 @@ def newton_form(emitter: Emitter, function: MatrixFunction) -> tuple[list[str], 
 
 def _roots(emitter: Emitter, factor: Flat) -> list[str]:
     """Ascending roots. The lowest is free of cancellation, and dividing it out keeps the others so."""
-    let, coefficients, roots = emitter.let, [emitter.value(c).text for c in factor], []
+    let = emitter.let
+    coefficients = [emitter.value(c).text for c in factor]
+    roots = []
     if len(coefficients) == 3:
         roots.append(let(f"lowest_root({', '.join(coefficients)})"))
         reciprocal = let(f"-1.0 / {roots[0]}")

@@ -82,7 +82,7 @@ class Parameters:
             if spelling in self._by_name:
                 return self._by_name[spelling]
         known = [*self.keywords.values(), *self.vector_names[:1]]
-        hint = " To give a model other frequencies, add +F to its name." * (spelled(text) == "pi")
+        hint = " To give a model other frequencies, add +F to its name." if spelled(text) == "pi" else ""
         choices = f"The parameters are {listed(known)}." if known else "There are none."
         raise RatesymError(f"There is no parameter called {text}.{suggestion(text, known)} {choices}{hint}")
 
@@ -164,7 +164,8 @@ class Parameters:
         shown = [
             f"{s.name} = {float(v):g}" for s, v in zip(self.symbols, values, strict=True) if s in involved
         ]
-        return RatesymError(f"Cannot evaluate{' at ' * bool(shown)}{listed(shown)}: {message}.")
+        place = f" at {listed(shown)}" if shown else ""
+        return RatesymError(f"Cannot evaluate{place}: {message}.")
 
 
 def plain_reader(parameters: Parameters, given: tuple[str, ...]) -> Callable[[dict[str, Any]], Any]:
@@ -174,9 +175,11 @@ def plain_reader(parameters: Parameters, given: tuple[str, ...]) -> Callable[[di
     """
     import numpy
 
-    frequencies, plain = parameters.simplex.symbols, {float, int, numpy.float64}
+    frequencies = parameters.simplex.symbols
+    plain = {float, int, numpy.float64}
     names = [parameters.keywords[symbol] for symbol in parameters.symbols]
-    at, count = -1, len(names)
+    at = -1
+    count = len(names)
     if frequencies and parameters.vector_names and parameters.vector_names[0] in given:
         at = parameters.symbols.index(frequencies[0])
         names[at : at + len(frequencies)] = parameters.vector_names[:1]

@@ -72,8 +72,10 @@ def _root(recipe: Recipe, point: Point) -> Ball:
         upper *= 2
     while residual(upper / 2) > 0:
         upper /= 2
-    older, newer = upper / 2, upper
-    before, now = residual(older), residual(newer)
+    older = upper / 2
+    newer = upper
+    before = residual(older)
+    now = residual(newer)
     steepness = (now - before) / older
     while not now.contains(0) and abs(newer - older) > 0:
         guess = (newer - now * (newer - older) / (now - before)).mid()
@@ -81,13 +83,15 @@ def _root(recipe: Recipe, point: Point) -> Ball:
             break
         value = residual(guess)
         older, before = (newer, now) if value * now < 0 else (older, before / 2)
-        newer, now = guess, value
+        newer = guess
+        now = value
     # The slope at the root may be far below the bracket's, so the error is taken generously.
     return flint.acb(newer + flint.arb(0, (2**20 * now / steepness).abs_upper()))
 
 
 def _checked_point(recipe: Recipe, values: Sequence[sympy.Expr], with_requirements: bool) -> Point:
-    parameters, simplex = recipe.parameters, recipe.parameters.simplex
+    parameters = recipe.parameters
+    simplex = recipe.parameters.simplex
     point = dict(zip(parameters.symbols, values, strict=True))
     for symbol, value in point.items():
         if not value.is_number or sign_of(value) is None:
@@ -137,7 +141,8 @@ class _Evaluator(Balls):
             self.decay += 3 * int(largest.ceil().upper().unique_fmpz() or 0) if log2(largest) < 60 else 2**62
         if flint.ctx.prec > _MANY_BITS and function.shortcuts.terms is not None and not function.reward:
             # A decay far below the working precision is no reason to look further.
-            span, entries = self.span, list(map(self.value, _closed_form(function)))
+            span = self.span
+            entries = list(map(self.value, _closed_form(function)))
             self.span = span
             if all(flint.acb(entry).is_finite() for entry in entries):
                 return entries

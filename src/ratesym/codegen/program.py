@@ -124,7 +124,8 @@ class _Writer:
     """What both functions do: check the input, get each matrix function, and combine their entries."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self.recipe, parameters = recipe, recipe.parameters
+        self.recipe = recipe
+        parameters = recipe.parameters
         self.inputs = {symbol: f"x{k}" for k, symbol in enumerate(parameters.symbols)}
         known = {*parameters.simplex.symbols, *(r.value for r in parameters.requirements)}
         self.presumptions = [
@@ -141,7 +142,8 @@ class _Writer:
         raise NotImplementedError
 
     def body(self) -> tuple[str, ...]:
-        recipe, emitter = self.recipe, self.emitter
+        recipe = self.recipe
+        emitter = self.emitter
         self.check_input()
         outputs = [f"out[{k}]" for k in range(len(recipe.entries))]
         if len(recipe.functions) == 1 and recipe.entries == recipe.functions[0].symbols:
@@ -163,13 +165,15 @@ class _Writer:
         self.require(self.presumptions + self.emitter.within(values, growth, signed), None)
 
     def check_input(self) -> None:
-        parameters, emitter = self.recipe.parameters, self.emitter
+        parameters = self.recipe.parameters
+        emitter = self.emitter
         simplex = parameters.simplex
         for symbol, name in self.inputs.items():
             if symbol not in simplex.symbols:
                 self.require([f"abs({name}) < INFINITY"], ("every value must be a finite number", {symbol}))
         if frequencies := [self.inputs[symbol] for symbol in simplex.symbols]:
-            involved, wanted = set(simplex.symbols), literal(simplex.total)
+            involved = set(simplex.symbols)
+            wanted = literal(simplex.total)
             self.require(
                 [f"{name} >= 0.0" for name in frequencies],
                 ("frequencies must be non-negative numbers", involved),
@@ -266,7 +270,8 @@ class _GeneralWriter(_Writer):
 
     def check_rates(self, function: MatrixFunction, jets: Flat, result: str) -> None:
         """Rates that subtract can lose digits, and an error in a rate of leaving grows with the decay."""
-        emitter, count = self.emitter, len(function.rates)
+        emitter = self.emitter
+        count = len(function.rates)
         for start in range(0, len(jets), count):
             if not all(emitter.value(entry).safe for entry in jets[start : start + count]):
                 self.require_digits(jets[start : start + count], _RATE_GROWTH, signed=start > 0)
@@ -281,7 +286,10 @@ class _GeneralWriter(_Writer):
         self, function: MatrixFunction, arrays: list[Flat], names: list[str], result: str
     ) -> None:
         """A derivative that is far below those of the rates is what is left of a subtraction."""
-        emitter, count, jets, limit = self.emitter, len(function.rates), arrays[0], arrays[-1]
+        emitter = self.emitter
+        count = len(function.rates)
+        jets = arrays[0]
+        limit = arrays[-1]
         shaky = [entry for entry in dict.fromkeys(limit[-count:]) if not emitter.value(entry).safe]
         drift = emitter.largest(list(map(emitter.magnitude, shaky)) or ["0.0"])
         sizes = f"{function.size}, {len(jets) // count}, {int(bool(limit))}"
@@ -303,7 +311,8 @@ class _GeneralWriter(_Writer):
         return name
 
     def matrix_function(self, function: MatrixFunction, targets: dict[int, str]) -> None:
-        emitter, count = self.emitter, len(function.rates)
+        emitter = self.emitter
+        count = len(function.rates)
         routine, arrays, numbers = function.call()
         result = self.array((sympy.S.Zero,) * len(arrays[0]))
         names = list(map(self.array, arrays))
@@ -312,7 +321,8 @@ class _GeneralWriter(_Writer):
             self.check_rates(function, arrays[0], result)
             if function.directions and function.is_exponential:
                 self.check_derivative(function, arrays, names, result)
-        last, index = len(arrays[0]) - count, emitter.variable("k")
+        last = len(arrays[0]) - count
+        index = emitter.variable("k")
         copies_all = list(targets.values()) == [f"out[{k}]" for k in range(count)]
         with emitter.block(f"for {index} in range({count})"):
             entry = f"{result}[{last} + {index}]" if last else f"{result}[{index}]"

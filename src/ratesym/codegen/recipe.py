@@ -17,7 +17,8 @@ Direction = Mapping[sympy.Symbol, sympy.Expr]
 
 def derivative(expression: sympy.Expr, direction: Direction) -> sympy.Expr:
     """The rate of change when each symbol moves at its speed in `direction`."""
-    present, expression = expression.free_symbols, as_cases(expression)
+    present = expression.free_symbols
+    expression = as_cases(expression)
     return sympy.Add(*(expression.diff(s) * speed for s, speed in direction.items() if s in present))
 
 
@@ -198,7 +199,8 @@ class Recipe:
             raise RatesymError(
                 "The number of steps is a whole number, so nothing can be differentiated in it."
             )
-        speeds, functions = dict(direction), list(self.functions)
+        speeds = dict(direction)
+        functions = list(self.functions)
         for function in self.functions:
             if not function.free_symbols.isdisjoint(direction):
                 functions.append(replace(function, directions=(*function.directions, direction)))

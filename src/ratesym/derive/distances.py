@@ -54,7 +54,8 @@ class Estimator:
 
     def variance(self) -> Formula:
         """The delta method, for proportions that are multinomial over n sites."""
-        distance, proportions = self.distance, list(self.cells)
+        distance = self.distance
+        proportions = list(self.cells)
         slopes = [(self.simpler or distance).diff(proportion) for proportion in proportions]
         where = {symbol: value for slope in slopes for symbol, value in slope.where.items()}
         namer = Namer(symbol.name for symbol in (*where, *distance.inputs.symbols))
@@ -167,7 +168,9 @@ def freedom(values: list[sympy.Expr], definition: Definition, known: set[sympy.S
 
 def undo_decay(decay: sympy.Expr, shape: sympy.Expr | None) -> sympy.Expr:
     """-λt, from the mean of exp(λrt) over rates r: the inverse of the function that P(t) is made with."""
-    elapsed, observed, name = sympy.Dummy(), sympy.Dummy(), sympy.Dummy()
+    elapsed = sympy.Dummy()
+    observed = sympy.Dummy()
+    name = sympy.Dummy()
     kernel = Exponential(elapsed) if shape is None else GammaMixture(elapsed, name)
     inverse = solved(kernel.real(0, sympy.S.NegativeOne), observed, elapsed)
     assert inverse is not None
@@ -181,21 +184,26 @@ def by_spectrum(analysis: Analysis) -> Estimator:
     exp(λ_k·t). The distance is then -Σ π_i·q_ii·t = Σ_k (Σ_i π_i·A_k,ii)·(-λ_k·t).
     """
     analysis.renew_budget()
-    definition, generator, presenter = analysis.definition, analysis.generator, analysis.presenter()
+    definition = analysis.definition
+    generator = analysis.generator
+    presenter = analysis.presenter()
     analysis.require_one_class("find a distance")
     if not analysis.is_reversible or len(generator.classes) > 1 or analysis.prefers_names:
         raise NoClosedDistance
-    field, size, law = generator.field, generator.size, analysis.stationary[0]
+    field = generator.field
+    size = generator.size
+    pi = analysis.stationary[0]
     if any(factor.degree > 1 for factor, _ in analysis.spectrum.factors):
         raise NoClosedDistance
-    known, modes = known_symbols(analysis), analysis.spectrum.modes[1:]
+    known = known_symbols(analysis)
+    modes = analysis.spectrum.modes[1:]
     projectors = [in_rows(mode.matrices[0][0], size) for mode in modes]
     roots = [analysis.factored.fraction(mode.factor.coefficients[0]) for mode in modes]
     if freedom(roots, definition, known) < len(modes):
         raise NoClosedDistance
 
-    # A pair's share of sites is Σ_k loss_k·(1 - exp(λ_k·t)).
-    losses = {(i, j): [law[i] * a[i][j] * -2 for a in projectors] for i, j in combinations(range(size), 2)}
+    # A pair's proportion of sites is Σ_k loss_k·(1 - exp(λ_k·t)).
+    losses = {(i, j): [pi[i] * a[i][j] * -2 for a in projectors] for i, j in combinations(range(size), 2)}
     classes = _classes(analysis, losses, known, len(modes))
     zero = field.constant(0)
     system = [
@@ -207,7 +215,7 @@ def by_spectrum(analysis: Analysis) -> Estimator:
     if not inverse:
         raise NoClosedDistance
     slopes = [[generator.reduced(field.ratio(entry, determinant)) for entry in row] for row in inverse]
-    weights = [generator.reduced(sum((law[i] * a[i][i] for i in range(size)), zero)) for a in projectors]
+    weights = [generator.reduced(sum((pi[i] * a[i][i] for i in range(size)), zero)) for a in projectors]
     if not all(analysis.factored.fraction(f).free_symbols <= known for f in [*weights, *flattened(slopes)]):
         raise NoClosedDistance
 
@@ -223,15 +231,15 @@ def by_spectrum(analysis: Analysis) -> Estimator:
         ]
 
     def total(
-        shares: list[sympy.Expr], values: list[sympy.Expr], categories: Sequence[Category]
+        coefficients: list[sympy.Expr], values: list[sympy.Expr], categories: Sequence[Category]
     ) -> sympy.Expr:
         if len(categories) > 1:
             times = [time_to_change(1 - value, *flattened(categories)) for value in values]
-            return moving * sympy.Add(*map(sympy.Mul, shares, times))
+            return moving * sympy.Add(*map(sympy.Mul, coefficients, times))
         return moving * sympy.Add(
             *(
-                share * undo_decay(value, definition.site_rates.shape)
-                for share, value in zip(shares, values, strict=True)
+                coefficient * undo_decay(value, definition.site_rates.shape)
+                for coefficient, value in zip(coefficients, values, strict=True)
             )
         )
 

@@ -17,7 +17,8 @@ from ratesym.substitution.analysis import Analysis
 
 def eigenvalues(analysis: Analysis, shift: int = 0) -> Formula:
     """Those of Q or, with a shift of 1, of the chain I + Q."""
-    matrix, definition = "P" if shift else "Q", analysis.definition
+    matrix = "P" if shift else "Q"
+    definition = analysis.definition
 
     def stable(value: sympy.Expr) -> sympy.Expr:
         calls = (part for part in value.atoms(sympy.Function, sympy.Pow) if not is_rational(part))

@@ -23,8 +23,10 @@ _MOST_STATES_IN_CLOSED_FORM = 8
 
 
 def expected_counts(analysis: Analysis, changes: Changes) -> Formula:
-    definition, size = analysis.definition, len(analysis.definition.states)
-    counted, subject = {(i, j) for i in range(size) for j in range(size) if i != j}, "substitutions"
+    definition = analysis.definition
+    size = len(analysis.definition.states)
+    counted = {(i, j) for i in range(size) for j in range(size) if i != j}
+    subject = "substitutions"
     if changes is not None:
         counted = set()
         for change in changes.replace(",", " ").split() if isinstance(changes, str) else changes:
@@ -41,7 +43,8 @@ def expected_counts(analysis: Analysis, changes: Changes) -> Formula:
 
 
 def dwell_times(analysis: Analysis, states: str | Iterable[str]) -> Formula:
-    definition, chosen = analysis.definition, state_indices(analysis.definition, states)
+    definition = analysis.definition
+    chosen = state_indices(analysis.definition, states)
     return _conditional_mean(
         analysis,
         frozenset((i, i) for i in chosen),
@@ -62,7 +65,8 @@ def _conditional_mean(
     analysis: Analysis, rewarded: frozenset[tuple[int, int]], is_time: bool, letter: str, subject: str
 ) -> Formula:
     """∫P(s)·W·P(t - s) ds over P(t), entry by entry, where W holds the rates counted or marks the states."""
-    definition, size = analysis.definition, len(analysis.definition.states)
+    definition = analysis.definition
+    size = len(analysis.definition.states)
     mask = [[int((i, j) in rewarded) for j in range(size)] for i in range(size)]
     if definition.is_mixture:
         raise RatesymError("Counts and dwell times are derived for equal rates only. Leave out +G and +I.")

@@ -17,10 +17,13 @@ from ratesym.substitution.definition import t
 
 
 def expected_identity(analysis: Analysis) -> Formula:
-    definition, size = analysis.definition, analysis.generator.size
+    definition = analysis.definition
+    size = analysis.generator.size
     transition, presenter = transition_or_name(analysis)
     distribution = analysis.distribution(presenter, "find the expected identity")
-    plain = sympy.Add(*(share * transition.expr[i, i] for i, share in enumerate(distribution.entries)))
+    plain = sympy.Add(
+        *(frequency * transition.expr[i, i] for i, frequency in enumerate(distribution.entries))
+    )
 
     def plan() -> Recipe:
         recipe = transition.recipe
@@ -30,7 +33,7 @@ def expected_identity(analysis: Analysis) -> Formula:
     statement = f"it is Σ π_i·P_ii(t), {premises(transition)}"
     return Formula.of(
         presenter.namer.fresh("I", "identity"),
-        f"{definition.name}: the share of sites that are the same at time 0 and time t",
+        f"{definition.name}: the proportion of sites that are the same at time 0 and time t",
         [presenter.collected(plain, {t})],
         presenter.where,
         (),
@@ -41,10 +44,12 @@ def expected_identity(analysis: Analysis) -> Formula:
 
 
 def time_to_identity(analysis: Analysis) -> Formula:
-    forward, definition, size = expected_identity(analysis), analysis.definition, analysis.generator.size
+    forward = expected_identity(analysis)
+    definition = analysis.definition
+    size = analysis.generator.size
     target = sympy.Symbol(analysis.namer().fresh("identity"))
-    law = analysis.stable_stationary[0]
-    limit = sympy.Add(*(share**2 for share in law))
+    pi = analysis.stable_stationary[0]
+    limit = sympy.Add(*(frequency**2 for frequency in pi))
     if definition.site_rates.invariant != 0:
         limit = definition.site_rates.invariant + (1 - definition.site_rates.invariant) * limit
     inputs = analysis.parameters.preceded_by(target).requiring(
@@ -63,8 +68,8 @@ def time_to_identity(analysis: Analysis) -> Formula:
         # The mismatch keeps its digits at small times, where the identity is all but 1.
         mismatch = sympy.Add(
             *(
-                share * sympy.Add(*row[:i], *row[i + 1 :])
-                for i, (share, row) in enumerate(zip(law, rows, strict=True))
+                frequency * sympy.Add(*row[:i], *row[i + 1 :])
+                for i, (frequency, row) in enumerate(zip(pi, rows, strict=True))
             )
         )
         residual = sympy.Add(mismatch, sympy.Mul(-1, 1 - target, evaluate=False), evaluate=False)

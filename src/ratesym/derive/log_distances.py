@@ -36,8 +36,10 @@ def by_logarithm(analysis: Analysis) -> Estimator:
     R = P - I is itself a reversible rate matrix, so the engine gives exp(tR) as a sum over R's eigenvalues.
     The logarithm is the same sum with log(1 + λ) in place of each exp(λt).
     """
-    definition, generator = analysis.definition, analysis.generator
-    size, pairs = generator.size, list(combinations(range(generator.size), 2))
+    definition = analysis.definition
+    generator = analysis.generator
+    size = generator.size
+    pairs = list(combinations(range(generator.size), 2))
     if (
         size > _MOST_STATES
         or len(definition.site_rates.categories) > 1
@@ -46,17 +48,15 @@ def by_logarithm(analysis: Analysis) -> Estimator:
         or not all(map(is_rational, analysis.plain_stationary[0]))
     ):
         raise NoClosedDistance
-    known, law, moving = (
-        known_symbols(analysis),
-        analysis.plain_stationary[0],
-        1 - definition.site_rates.invariant,
-    )
+    known = known_symbols(analysis)
+    pi = analysis.plain_stationary[0]
+    moving = 1 - definition.site_rates.invariant
     if freedom([definition.rates[i][j] for i, j in pairs], definition, known) < len(pairs):
         raise NoClosedDistance
     cells = proportion_symbols(definition.states, [[pair] for pair in pairs], analysis.namer())
-    share = {pair: symbol for symbol, both in cells.items() for pair in both}
+    proportion = {pair: symbol for symbol, both in cells.items() for pair in both}
     observed = with_diagonal(
-        [[share.get((i, j), 0) / (2 * law[i] * moving) for j in range(size)] for i in range(size)]
+        [[proportion.get((i, j), 0) / (2 * pi[i] * moving) for j in range(size)] for i in range(size)]
     )
     step = Analysis(Definition(definition.name, definition.states, observed, definition.simplex))
     exponential, presenter = transition(step, [symbol.name for symbol in known])
@@ -68,14 +68,14 @@ def by_logarithm(analysis: Analysis) -> Estimator:
         )
 
     # The eigenvalue 0 contributes the constant term, and its logarithm is 0.
-    identity = sympy.Add(*(p * exponential.expr[i, i] for i, p in enumerate(law))) - sympy.Add(
-        *(p**2 for p in law)
+    identity = sympy.Add(*(p * exponential.expr[i, i] for i, p in enumerate(pi))) - sympy.Add(
+        *(p**2 for p in pi)
     )
     value = moving * undone(presenter.collected(identity, {t}))
     where = {symbol: undone(definition_) for symbol, definition_ in presenter.where.items()}
-    table = sympy.diag(*law) * (sympy.eye(size) + sympy.Matrix(observed))
+    table = sympy.diag(*pi) * (sympy.eye(size) + sympy.Matrix(observed))
     margins = tuple(
-        leibniz_determinant(table[:k, :k].tolist()) / sympy.Mul(*law[:k]) for k in range(1, size + 1)
+        leibniz_determinant(table[:k, :k].tolist()) / sympy.Mul(*pi[:k]) for k in range(1, size + 1)
     )
     inputs = distance_inputs(analysis, list(cells), margins, known)
 
@@ -86,7 +86,7 @@ def by_logarithm(analysis: Analysis) -> Estimator:
         rows = in_rows(function.symbols, size)
         # The diagonal alone has entries of one sign.
         return Recipe(
-            (-moving * sympy.Add(*(p * rows[i][i] for i, p in enumerate(law))),), (), inputs, (function,)
+            (-moving * sympy.Add(*(p * rows[i][i] for i, p in enumerate(pi))),), (), inputs, (function,)
         )
 
     statement = (

@@ -92,13 +92,34 @@ def is_logdet(name: object, has_values: bool = False) -> bool:
 
 
 def logdet_distance() -> Formula:
-    """The LogDet (paralinear) distance for DNA, in the sixteen proportions F_AA to F_TT.
+    """Derive the LogDet (paralinear) distance for DNA.
 
     It is additive along a tree even where base composition drifts. With equal frequencies it estimates t.
+
+    Returns
+    -------
+    Formula
+        A scalar in the sixteen proportions F_AA to F_TT.
+
+    Examples
+    --------
+    >>> logdet_distance().parameters[:3]
+    (F_AA, F_AC, F_AG)
     """
     return logdet().distance
 
 
 def logdet_variance() -> Formula:
-    """The delta-method variance of `logdet_distance` over n sites."""
+    """Derive the variance of `logdet_distance` over n sites, by the delta method.
+
+    Returns
+    -------
+    Formula
+        A scalar in the sixteen proportions and n.
+
+    Examples
+    --------
+    >>> logdet_variance().parameters[-1]
+    n
+    """
     return logdet().variance()

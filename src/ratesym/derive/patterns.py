@@ -65,12 +65,12 @@ def _allowed_states(definition: Definition, tree: Tree[sympy.Expr]) -> list[list
 def _pruned(
     tree: Tree[sympy.Expr],
     allowed: list[list[int]],
-    law: Sequence[sympy.Expr],
+    pi: Sequence[sympy.Expr],
     matrices: dict[int, list[sympy.Expr]],
     name: Callable[[int, int, sympy.Expr], sympy.Expr] | None = None,
 ) -> sympy.Expr:
     """Felsenstein's pruning. `name` may abbreviate the partial likelihood of an inner node in a state."""
-    size = len(law)
+    size = len(pi)
     partial = [[sympy.Integer(int(i in states)) for i in range(size)] for states in allowed]
     for node in reversed(range(1, len(tree.parents))):
         below = partial[node]
@@ -80,11 +80,12 @@ def _pruned(
             partial[tree.parents[node]][i] *= sympy.Add(
                 *(p * x for p, x in zip(row, below, strict=True) if x != 0)
             )
-    return sympy.Add(*map(sympy.Mul, law, partial[0]))
+    return sympy.Add(*map(sympy.Mul, pi, partial[0]))
 
 
 def pattern_probability(analysis: Analysis, newick: str) -> Formula:
-    definition, states = analysis.definition, analysis.definition.states
+    definition = analysis.definition
+    states = analysis.definition.states
     if definition.is_mixture:
         raise RatesymError("Site patterns are derived for equal rates only. Leave out +G, +R and +I.")
     tree, lengths = _pattern_tree(analysis, newick)
@@ -92,7 +93,8 @@ def pattern_probability(analysis: Analysis, newick: str) -> Formula:
     times = list(dict.fromkeys(s for length in lengths[1:] for s in sorted(length.free_symbols, key=str)))
     transition, presenter = transition_or_name(analysis, [symbol.name for symbol in times])
     distribution = analysis.distribution(presenter, "start at the root")
-    branches, moving = range(1, len(tree.parents)), depending_on(transition.where, {t})
+    branches = range(1, len(tree.parents))
+    moving = depending_on(transition.where, {t})
     decays = [decay for decay in transition.expr.atoms(sympy.exp) if decay.has(t)]
     is_short = bool(decays) and not moving and (1 + len(decays)) ** len(branches) <= _MOST_EXPANDED_TERMS
 

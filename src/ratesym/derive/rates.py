@@ -21,7 +21,8 @@ from ratesym.substitution.analysis import Analysis
 
 def scale(analysis: Analysis) -> Formula:
     analysis.renew_budget()
-    definition, presenter = analysis.definition, analysis.presenter()
+    definition = analysis.definition
+    presenter = analysis.presenter()
     normaliser = analysis.presented_normaliser(presenter)
     return Formula.of(
         presenter.namer.fresh("beta", "nu", "B"),
@@ -49,8 +50,10 @@ def _row_by_row(
 ) -> Formula:
     """A formula whose row i follows from row i of the rates and from the scale."""
     analysis.renew_budget()
-    definition, presenter = analysis.definition, analysis.presenter()
-    scaling, span = analysis.scaling(presenter), range(len(definition.states))
+    definition = analysis.definition
+    presenter = analysis.presenter()
+    scaling = analysis.scaling(presenter)
+    span = range(len(definition.states))
     shown = [[presenter.rate(i, j) for j in span] for i in span]
     for i, row in enumerate(shown):
         if is_square and row[i].has(sympy.Add):

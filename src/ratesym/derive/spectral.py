@@ -18,13 +18,12 @@ Naming = Callable[[Analysis, Presenter], Definition]
 
 
 def _by_exchangeabilities(analysis: Analysis, presenter: Presenter) -> Definition:
-    definition, law = analysis.definition, analysis.plain_stationary[0]
-    if tuple(law) != definition.simplex.symbols and not all(share.is_Rational for share in law):
-        law = analysis.name_stationary(presenter, always=True)
-        presenter.opaque.update(law)
-    return with_named_exchangeabilities(
-        definition, analysis.generator, presenter, law, analysis.stationary[0]
-    )
+    definition = analysis.definition
+    pi = analysis.plain_stationary[0]
+    if tuple(pi) != definition.simplex.symbols and not all(frequency.is_Rational for frequency in pi):
+        pi = analysis.name_stationary(presenter, always=True)
+        presenter.opaque.update(pi)
+    return with_named_exchangeabilities(definition, analysis.generator, presenter, pi, analysis.stationary[0])
 
 
 def _by_rates(analysis: Analysis, presenter: Presenter) -> Definition:
@@ -72,7 +71,8 @@ def from_spectrum(
                 general = Analysis(naming(analysis, presenter))
                 names = needed(flattened(general.definition.rates), presenter.where)
                 formula = derive(general, general.presenter(within=presenter))
-                statement, certificate = formula.certificate.statement, formula.certificate
+                statement = formula.certificate.statement
+                certificate = formula.certificate
                 special = Specialises(statement, analysis.definition, general.definition, names, certificate)
                 formula = replace(formula, certificate=special)
         except TooLargeError as error:

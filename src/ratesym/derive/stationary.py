@@ -11,7 +11,8 @@ from ratesym.substitution.analysis import Analysis
 
 def stationary(analysis: Analysis) -> Formula:
     analysis.renew_budget()
-    definition, presenter = analysis.definition, analysis.presenter()
+    definition = analysis.definition
+    presenter = analysis.presenter()
     rows = analysis.presented_stationary(presenter)
     axes: Axes = (definition.states,)
     title = f"{definition.name}: the stationary distribution"

@@ -65,7 +65,8 @@ def _title(definition: Definition) -> str:
 
 def transition(analysis: Analysis, taken: Sequence[str] = ()) -> tuple[Formula, Presenter]:
     """P(t) in closed form, and the presenter that has its abbreviations, none of them `taken`."""
-    definition, resting = analysis.definition, analysis.definition.site_rates.invariant
+    definition = analysis.definition
+    resting = analysis.definition.site_rates.invariant
     kernel: Kernel = (
         Exponential(t)
         if definition.site_rates.shape is None
@@ -73,7 +74,8 @@ def transition(analysis: Analysis, taken: Sequence[str] = ()) -> tuple[Formula, 
     )
 
     def derive(working: Analysis, presenter: Presenter) -> Formula:
-        spectrum, scaling = working.spectrum, working.scaling(presenter)
+        spectrum = working.spectrum
+        scaling = working.scaling(presenter)
         working.name_stationary(presenter)
         form = ClosedForm(spectrum, presenter, working.signs, working.scale(scaling) / (1 - resting))
         entries = form.entries(kernel)
@@ -112,9 +114,13 @@ def _over_categories(analysis: Analysis, equal: Formula, presenter: Presenter) -
 
 
 def _equation(definition: Definition) -> str:
-    subject, rate, where, resting = "P", "Q", "", definition.site_rates.invariant
+    subject = "P"
+    rate = "Q"
+    where = ""
+    resting = definition.site_rates.invariant
     if resting != 0:
-        subject, rate = "X", f"Q/({as_text(1 - resting)})"
+        subject = "X"
+        rate = f"Q/({as_text(1 - resting)})"
         where = f", where P = {as_text(resting)}·I + ({as_text(1 - resting)})·X"
     moved = (
         subject

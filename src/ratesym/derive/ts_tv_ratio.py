@@ -17,7 +17,9 @@ from ratesym.substitution.analysis import Analysis
 
 def ts_tv_ratio(analysis: Analysis) -> Formula:
     analysis.renew_budget()
-    definition, generator, presenter = analysis.definition, analysis.generator, analysis.presenter()
+    definition = analysis.definition
+    generator = analysis.generator
+    presenter = analysis.presenter()
     if definition.states not in (DNA, RNA):
         raise RatesymError(
             f"Transitions and transversions are changes of bases, and {definition.name} is not on ACGT."
@@ -30,11 +32,12 @@ def ts_tv_ratio(analysis: Analysis) -> Formula:
     if not any(distribution.entries[i] != 0 for i, _ in kinds[1]):
         raise RatesymError(f"{definition.name} makes no transversions.")
 
-    def ratio(law: Sequence[sympy.Expr], rates: Rows) -> sympy.Expr:
-        above, below = (sympy.Add(*(law[i] * rates[i][j] for i, j in kind)) for kind in kinds)
+    def ratio(pi: Sequence[sympy.Expr], rates: Rows) -> sympy.Expr:
+        above, below = (sympy.Add(*(pi[i] * rates[i][j] for i, j in kind)) for kind in kinds)
         return above / below
 
-    shown, reduced = ratio(distribution.entries, definition.rates), None
+    shown = ratio(distribution.entries, definition.rates)
+    reduced = None
     if not (analysis.prefers_names or analysis.has_long_stationary):
         flows = (
             sum((analysis.weights[0][i] * generator.matrix[i][j] for i, j in kind), generator.field.zero)

@@ -23,16 +23,19 @@ def _slope(definition: sympy.Expr, speeds: Direction) -> sympy.Expr:
 
 def differentiated(rows: Rows, where: Definitions, name: str, direction: Direction) -> tuple[Rows, Where]:
     """The chain rule, with a new abbreviation for the derivative of each old one."""
-    speeds, extended = dict(direction), dict(where)
+    speeds = dict(direction)
+    extended = dict(where)
     # A function of time that is only named depends on the model's parameters too, which sympy cannot know.
     calls = {call for part in (*flattened(rows), *where.values()) for call in part.atoms(AppliedUndef)}
     if any(len(call.args) > 1 for call in calls):
         raise RatesymError("A result that is found by solving an equation cannot be differentiated here.")
     in_time = any(call.has(*direction) for call in calls)
-    marks, unmarked = {call: sympy.Dummy() for call in calls}, Where()
+    marks = {call: sympy.Dummy() for call in calls}
+    unmarked = Where()
     for call, mark in marks.items():
         named = sympy.Function(derivative_name(call.name, "t" if in_time else name))(*call.args)
-        unmarked[mark], speeds[mark] = call, sympy.Dummy()
+        unmarked[mark] = call
+        speeds[mark] = sympy.Dummy()
         unmarked[speeds[mark]] = named * derivative(call.args[0], direction) if in_time else named
     for symbol, definition in where.items():
         slope = _slope(definition.xreplace(marks), speeds).xreplace(unmarked)

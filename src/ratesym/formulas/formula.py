@@ -25,11 +25,13 @@ from ratesym.core.errors import RatesymError, listed
 from ratesym.core.names import derivative_name
 from ratesym.formulas import layout, markdown
 from ratesym.formulas.calculus import differentiated
+from ratesym.formulas.json import Json
 from ratesym.formulas.printers import as_sympy, kept_apart, text_name
 from ratesym.io.expressions import exact
 
 if TYPE_CHECKING:
     from ratesym.codegen.function import Function
+    from ratesym.data.inputs import ParameterValue
 
 Axes = tuple[tuple[str, ...], ...]
 MAX_DERIVATIVES = 4
@@ -38,10 +40,37 @@ MAX_DIGITS = 10_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Formula:
-    """A scalar, vector or matrix in closed form.
+    """A derived scalar, vector or matrix, which prints, checks, evaluates and exports itself.
 
-    `expr` is compact sympy, and `where` says what its abbreviations stand for; each definition uses only
-    those before it. `axes` has the labels along each dimension. A vector's `expr` is a matrix of one row.
+    Attributes
+    ----------
+    name : str
+        Its letter, such as P.
+    title : str
+        What it is, in words.
+    expr : sympy expression or matrix
+        Compact sympy that uses the abbreviations. A vector is a matrix of one row.
+    where : dict
+        What each abbreviation stands for. A definition uses only those before it.
+    axes : tuple of tuple of str
+        The labels along each dimension.
+    certificate : Certificate
+        What `check` runs. Its `statement` says what that proves.
+    inputs : Parameters
+        The symbols, and their allowed values.
+    plan : callable
+        Makes the `recipe` when it is first needed.
+    index : tuple
+        The labels that indexing has fixed, with None for each axis that is left.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> entry = rs.model("JC69").transition()["A", "C"]
+    >>> entry.explicit()
+    1/4 - exp(-4*t/3)/4
+    >>> entry.check()
+    True
     """
 
     name: str
@@ -56,21 +85,46 @@ class Formula:
 
     @classmethod
     def of(
-        cls, name: str, title: str, entries: list[sympy.Expr], where: Where, axes: Axes, **others: Any
+        cls,
+        name: str,
+        title: str,
+        entries: list[sympy.Expr],
+        where: Where,
+        axes: Axes,
+        *,
+        certificate: Certificate,
+        inputs: Parameters,
+        plan: Callable[[], Recipe],
+        index: tuple[str | None, ...] = (),
     ) -> Formula:
-        """From entries listed row by row, keeping only the abbreviations that they use."""
+        """Make a formula from its entries, and keep only the abbreviations that they use.
+
+        Parameters
+        ----------
+        name, title, where, axes, certificate, inputs, plan, index
+            The formula's attributes.
+        entries : list of sympy expressions
+            Row by row.
+
+        Returns
+        -------
+        Formula
+            The formula.
+        """
         expr = sympy.ImmutableMatrix(in_rows(entries, len(axes[-1]))) if axes else entries[0]
-        return cls(name, title, expr, needed(entries, where), axes, **others)
+        return cls(name, title, expr, needed(entries, where), axes, certificate, inputs, plan, index)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"recipe": self.recipe, "plan": None}
 
     @cached_property
     def recipe(self) -> Recipe:
+        """How it is computed, in a form that keeps its digits."""
         return self.plan()
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each axis."""
         return tuple(map(len, self.axes))
 
     @property
@@ -83,24 +137,46 @@ class Formula:
         return self.expr.tolist() if isinstance(self.expr, sympy.MatrixBase) else [[self.expr]]
 
     def explicit(self) -> sympy.Expr | sympy.ImmutableMatrix:
-        """Plain sympy without abbreviations."""
+        """Write the formula out as plain sympy.
+
+        Returns
+        -------
+        sympy expression or matrix
+            It has no abbreviations, so it may be long.
+        """
         return written_out(self.expr, self.where)
 
     def check(self) -> bool:
-        """Verify the formula as displayed, exactly. `certificate.statement` says what that proves.
+        """Verify the formula as displayed against its defining property, in exact arithmetic.
 
-        A formula that divides by something that is identically zero fails too.
+        Returns
+        -------
+        bool
+            Whether `certificate.statement` holds, and the formula divides by nothing that is identically
+            zero.
         """
         return self.certificate.verify(self._rows, self.where) and self.is_defined()
 
     def is_defined(self) -> bool:
-        """Whether the formula as displayed is finite at some allowed values of its parameters."""
+        """Test that the formula as displayed is finite at some allowed values of its parameters.
+
+        Returns
+        -------
+        bool
+            False if it divides by something that is identically zero.
+        """
         positive = [requirement.value for requirement in self.inputs.requirements]
         tries = generic_points([*self.inputs.symbols, *self.inputs.ignored], self.inputs.simplex, positive)
         return is_defined(flattened(self._rows), self.where, tries)
 
     def certified(self) -> Certified:
-        """The formula as a premise for another's certificate."""
+        """Give the formula as a premise for another's certificate.
+
+        Returns
+        -------
+        Certified
+            Its entries, abbreviations and certificate.
+        """
         return Certified(self._rows, self.where, self.certificate)
 
     def __iter__(self) -> Iterator[Formula]:
@@ -109,7 +185,18 @@ class Formula:
         return (self[label] for label in self.axes[0])
 
     def __getitem__(self, key: str | int | slice | tuple[str | int | slice, ...]) -> Formula:
-        """An entry, row or column, by label or by position from 0."""
+        """Take an entry, a row or a column.
+
+        Parameters
+        ----------
+        key : str, int, slice or tuple of those
+            Labels, or positions from 0.
+
+        Returns
+        -------
+        Formula
+            That part, with only the abbreviations that it needs.
+        """
         keys = key if isinstance(key, tuple) else (key,)
         if not keys:
             return self
@@ -143,9 +230,18 @@ class Formula:
         return tuple(next(remaining) if label is None else label for label in self.index) or tuple(labels)
 
     def diff(self, *variables: str | sympy.Symbol | int) -> Formula:
-        """The derivative in t or in parameters: `diff(t)`, `diff("kappa", t)`, `diff(t, 2)`.
+        """Differentiate in t or in parameters, up to the fourth order.
 
-        A frequency is varied with all the frequencies rescaled to keep their sum.
+        Parameters
+        ----------
+        *variables : str, sympy.Symbol or int
+            As in `diff("kappa", "t")` or `diff("t", 2)`. A frequency is varied with all the frequencies
+            rescaled to keep their sum.
+
+        Returns
+        -------
+        Formula
+            The derivative.
         """
         result = self
         for symbol in self.inputs.repeated(variables, MAX_DERIVATIVES):
@@ -169,22 +265,54 @@ class Formula:
         )
 
     def lambdify(self, compiled: bool | None = None) -> Function:
-        """A picklable NumPy function of the parameters, right to 1e-12.
+        """Make the formula a NumPy function that is right to 1e-12.
 
-        It is compiled once it has done enough work to repay that. `compiled` forces the choice.
+        Parameters
+        ----------
+        compiled : bool, optional
+            Whether to compile it. By default that happens once it has done enough work to repay that.
+
+        Returns
+        -------
+        Function
+            It takes the `parameters`, which broadcast.
         """
         from ratesym.codegen.function import Function
 
         return Function(self.recipe, self.name, compiled)
 
-    def evalf(self, digits: int = 15, /, **values: Any) -> mpmath.mpf | mpmath.matrix:
-        """The value to any precision. A float stands for the decimal that it prints as."""
+    def evalf(self, digits: int = 15, /, **values: ParameterValue) -> mpmath.mpf | mpmath.matrix:
+        """Compute the formula to any precision.
+
+        Parameters
+        ----------
+        digits : int
+            Significant digits, up to 10,000.
+        **values
+            Each parameter. A float stands for the decimal that it prints as.
+
+        Returns
+        -------
+        mpmath.mpf or mpmath.matrix
+            Every entry has that many right digits.
+        """
         return evaluate_to_digits(self.recipe, digits, values)
 
     def code(self, language: str, name: str | None = None) -> str:
-        """A self-contained function in "python", "c", "r" or "julia": the program that `lambdify` runs.
+        """Export the program that `lambdify` runs, as a self-contained function.
 
-        Its arguments are `parameters`, in order. In C the result goes to a last argument, row by row.
+        Parameters
+        ----------
+        language : {"python", "c", "r", "julia"}
+            The language to write.
+        name : str, optional
+            The function's name; "formula" by default.
+
+        Returns
+        -------
+        str
+            Source text. The arguments are `parameters`, in order; in C the result goes to a last one, row by
+            row.
         """
         from ratesym.codegen.export import export
 
@@ -207,21 +335,39 @@ class Formula:
     __repr__ = __str__
 
     def latex(self, document: bool = False) -> str:
-        """An `aligned` block for math mode or, with `document`, a whole file for pdflatex."""
+        """Write the formula in LaTeX.
+
+        Parameters
+        ----------
+        document : bool
+            Whether to write a whole file for pdflatex.
+
+        Returns
+        -------
+        str
+            By default an `aligned` block for math mode.
+        """
         entries, abbreviations = self._equations()
         with kept_apart(self._symbols):
-            main, definitions = layout.latex_lines(entries), layout.latex_lines(abbreviations, packed=True)
+            main = layout.latex_lines(entries)
+            definitions = layout.latex_lines(abbreviations, packed=True)
         if not document:
             return layout.aligned(
                 [*main, *([r"\text{where}\quad " + definitions[0], *definitions[1:]] if definitions else [])]
             )
         blocks = [layout.latex_prose(self.title), layout.aligned(main, "align*")]
-        return layout.latex_document(
-            "\n".join(blocks + ["where", layout.aligned(definitions, "align*")] * bool(definitions))
-        )
+        if definitions:
+            blocks += ["where", layout.aligned(definitions, "align*")]
+        return layout.latex_document("\n".join(blocks))
 
-    def as_dict(self) -> dict[str, Any]:
-        """The formula as plain data for JSON, with expressions in sympy's notation."""
+    def as_dict(self) -> dict[str, Json]:
+        """Give the formula as plain data for JSON.
+
+        Returns
+        -------
+        dict
+            Its title, axes, entries and abbreviations, with expressions in sympy's notation.
+        """
         cells = [[as_sympy(entry, self._symbols) for entry in row] for row in self._rows]
         return {
             "title": self.title,
@@ -231,6 +377,13 @@ class Formula:
         }
 
     def markdown(self) -> str:
+        """Write the formula in Markdown.
+
+        Returns
+        -------
+        str
+            A block of mathematics that GitHub and notebooks render.
+        """
         return markdown.display_math(self.latex())
 
     def _repr_latex_(self) -> str:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import sympy
 
@@ -11,6 +10,7 @@ from ratesym.algebra.linear import flattened
 from ratesym.checks.proofs import Evidence
 from ratesym.core.errors import RatesymError
 from ratesym.formulas import layout, markdown
+from ratesym.formulas.json import Json
 from ratesym.formulas.printers import as_latex, as_sympy, as_text, kept_apart
 
 # Longer lists of like equations are cut short in print. The check still covers them all.
@@ -27,10 +27,31 @@ class Step:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Proof:
-    """`holds` is True for all parameter values, False for none, and None if exactly under `conditions`.
+    """The answer to a yes-or-no question about a model, with the steps that lead to it.
 
-    Where it does not always hold, `counterexample` may give values for which it fails.
-    A proof that one model is a special case of another has the `substitution`.
+    Attributes
+    ----------
+    verdict : str
+        The answer in words.
+    holds : bool or None
+        True for all values of the parameters, False for none, and None if exactly under the conditions.
+    conditions : list of sympy.Eq
+        What must hold, where the answer depends on the parameters.
+    steps : tuple of Step
+        The argument, as sentences with equations.
+    evidence : Evidence
+        What `check` runs.
+    counterexample : dict
+        Values for which it fails, if a short search found some.
+    substitution : dict
+        The general model's parameters, where one model is a special case of another.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> proof = rs.model("HKY85").reversibility()
+    >>> proof.holds, proof.check()
+    (True, True)
     """
 
     verdict: str
@@ -42,7 +63,13 @@ class Proof:
     substitution: dict[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
 
     def check(self) -> bool:
-        """Verify the answer exactly, from the evidence behind the steps."""
+        """Verify the answer by code that the prover does not share.
+
+        Returns
+        -------
+        bool
+            Whether the evidence supports the verdict and the steps.
+        """
         return self.evidence.supports(self)
 
     @property
@@ -84,8 +111,19 @@ class Proof:
 
     __repr__ = __str__
 
-    def as_dict(self, question: str = "holds") -> dict[str, Any]:
-        """The proof as plain data for JSON. The answer stands under `question`."""
+    def as_dict(self, question: str = "holds") -> dict[str, Json]:
+        """Give the proof as plain data for JSON.
+
+        Parameters
+        ----------
+        question : str
+            The key under which the answer stands.
+
+        Returns
+        -------
+        dict
+            The answer, verdict, conditions, counterexample, substitution and steps.
+        """
         return {
             question: self.holds,
             "conditions": [self._plain(condition.args) for condition in self.conditions],
@@ -96,8 +134,9 @@ class Proof:
                 {"text": step.text, "equations": list(map(self._plain, step.equations))}
                 for step in self.steps
             ],
-            "notes": [f"{question} is null because the answer depends on the conditions."]
-            * (self.holds is None),
+            "notes": []
+            if self.holds is not None
+            else [f"{question} is null because the answer depends on the conditions."],
         }
 
     def _plain(self, chain: tuple[sympy.Expr, ...]) -> str:
@@ -110,6 +149,13 @@ class Proof:
             ]
 
     def markdown(self) -> str:
+        """Write the proof in Markdown.
+
+        Returns
+        -------
+        str
+            Paragraphs, with mathematics that GitHub and notebooks render.
+        """
         blocks = []
         for step in self._paragraphs():
             blocks.append(markdown.prose(step.text))
@@ -121,10 +167,22 @@ class Proof:
         return self.markdown()
 
     def latex(self, document: bool = False) -> str:
-        """Paragraphs for text mode or, with `document`, a whole file for pdflatex."""
-        body = "\n\n".join(
-            layout.latex_prose(step.text)
-            + ("\n" + layout.aligned(self._rows(step), "align*")) * bool(step.equations)
-            for step in self._paragraphs()
-        )
+        """Write the proof in LaTeX.
+
+        Parameters
+        ----------
+        document : bool
+            Whether to write a whole file for pdflatex.
+
+        Returns
+        -------
+        str
+            By default paragraphs for text mode.
+        """
+        paragraphs = []
+        for step in self._paragraphs():
+            paragraphs.append(layout.latex_prose(step.text))
+            if step.equations:
+                paragraphs[-1] += "\n" + layout.aligned(self._rows(step), "align*")
+        body = "\n\n".join(paragraphs)
         return layout.latex_document(body) if document else body

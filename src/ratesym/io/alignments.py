@@ -33,6 +33,11 @@ def read_alignment(path: Source) -> Alignment:
     -------
     Alignment
         In upper case, and with any dots that stand for the first sequence's letter filled in.
+
+    Examples
+    --------
+    >>> read_alignment("examples/primates.phy")
+    <Alignment of 5 sequences and 895 sites>
     """
     text = read_text(path, MAX_FILE_BYTES)
     with located(source_name(path)):
@@ -43,7 +48,8 @@ def parse_alignment(text: str) -> Alignment:
     lines = text.splitlines()
     starts = list(itertools.islice((k for k, line in enumerate(lines) if line.strip()), _TITLE_LINES))
     for start in starts:
-        line, rest = lines[start].strip(), lines[start:]
+        line = lines[start].strip()
+        rest = lines[start:]
         if line.startswith(">"):
             return _with_matches_inferred(_in_upper_case(_fasta(rest)))
         if HEADER.fullmatch(line):

@@ -15,14 +15,19 @@ def fasta_records(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
 
     GCG's format serves too: its header is a line that ends in a checksum and two dots.
     """
-    header, pieces, count = "", list[str](), 0
+    header = ""
+    pieces: list[str] = []
+    count = 0
     for line in map(str.strip, lines):
         if not count and _GCG_HEADER.fullmatch(line):
-            header, count = line, 1
+            header = line
+            count = 1
         elif line.startswith(">"):
             if count:
                 yield header, "".join(pieces)
-            header, pieces, count = line[1:].strip(), [], count + 1
+            header = line[1:].strip()
+            pieces = []
+            count = count + 1
             if not header:
                 raise RatesymError(f"Sequence number {count} has no name.")
         elif count and not line.startswith((";", "#")):

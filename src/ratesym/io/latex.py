@@ -36,7 +36,8 @@ def latex_matrix(text: str) -> tuple[str, list[list[str]], str] | None:
     text = _DECORATION.sub(" ", re.sub(r"(?<!\\)%.*", "", text).replace("\\\\", "\\cr "))
     if not (found := _ENVIRONMENT.search(text) or _BORDERED.search(text)):
         return None
-    body, kind = found["body"], found.groupdict().get("kind")
+    body = found["body"]
+    kind = found.groupdict().get("kind")
     if kind in ("array", "tabular", "blockarray") and (columns := _COLUMN_FORMAT.match(body)):
         body = body[columns.end() :]
     # GTR has a rate called e.
@@ -103,7 +104,9 @@ class _Translator:
             self.fail(f"it is nested more than {_MOST_NESTING} deep")
         item = self.atom()
         while self.tokens and self.tokens[-1] in ("_", "^"):
-            if self.tokens.pop() == "_":
+            if self.tokens.pop() == "_" or (
+                self.tokens[-2:] == ["(", "{"] and self.tokens[-5:-3] == ["}", ")"]
+            ):
                 item += "_" + self.subscript()
             elif item == "e" and not self.has_e:
                 item = f"exp({self.argument()})"
@@ -128,7 +131,8 @@ class _Translator:
 
     def subscript(self) -> str:
         """A name's subscript, or a word in another font, is not a product."""
-        words, depth = [self.first_character()], 0
+        words = [self.first_character()]
+        depth = 0
         while (depth := depth + (words[-1] == "{") - (words[-1] == "}")) or words[-1][1:] in _FONTS:
             if not self.tokens:
                 self.fail("a brace is not closed")
@@ -158,5 +162,5 @@ class _Translator:
         if command in _FONTS:
             return self.subscript()
         if command.removeprefix("var") in GREEK or command in _FUNCTIONS:
-            return command.removeprefix("var")
+            return command
         self.fail(f"{token} is not known")

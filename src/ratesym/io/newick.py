@@ -21,8 +21,11 @@ _TOKEN = re.compile(r"""\[[^\]]*\]|'(?:[^']|'')*'|"[^"]*"|[(),:;]|[^(),:;\[\]\s'
 def parse_newick(text: str, length: Callable[[str], Length]) -> list[Tree[Length]]:
     """Every tree in the text. `length` converts what follows a colon. The last semicolon is optional."""
     trees: list[Tree[Length]] = []
-    parents, labels, lengths = [-1], [""], list[Length | None]([None])
-    node, previous = 0, ";"
+    parents = [-1]
+    labels = [""]
+    lengths = list[Length | None]([None])
+    node = 0
+    previous = ";"
 
     def fail(position: int, reason: str) -> RatesymError:
         return RatesymError(
@@ -31,12 +34,15 @@ def parse_newick(text: str, length: Callable[[str], Length]) -> list[Tree[Length
         )
 
     tokens = [(m[0].strip(), m.start()) for m in _TOKEN.finditer(text) if m[0][0] != "[" or len(m[0]) == 1]
-    for token, position in tokens + [(";", len(text))] * bool(tokens and tokens[-1][0] != ";"):
+    if tokens and tokens[-1][0] != ";":
+        tokens.append((";", len(text)))
+    for token, position in tokens:
         if previous == ":":
             if token in ("(", ")", ",", ":", ";"):
                 raise fail(position, "a branch length is missing")
             with located(f"The branch above {labels[node] or 'an inner node'}"):
-                lengths[node], token = length(token), "length"
+                lengths[node] = length(token)
+                token = "length"
         elif token == "(" and previous not in ("(", ",", ";"):
             raise fail(position, "a bracket opens in mid-node; quote names that contain brackets")
         elif token in (",", ")") and node == 0:
@@ -53,11 +59,14 @@ def parse_newick(text: str, length: Callable[[str], Length]) -> list[Tree[Length
                 raise fail(position, "the tree ends with a bracket still open")
             if previous != ";":
                 trees.append(Tree(tuple(parents), tuple(labels), tuple(lengths)))
-            parents, labels, lengths = [-1], [""], [None]
+            parents = [-1]
+            labels = [""]
+            lengths = [None]
         elif previous == "length" or token in "[]'\"" or (token != ":" and previous == "label"):
             raise fail(position, "this is out of place; quote names that contain punctuation")
         elif token != ":":
-            labels[node], token = unquoted(token), "label"
+            labels[node] = unquoted(token)
+            token = "label"
         previous = token
     if not trees:
         raise RatesymError("There is no tree in it.")
@@ -73,10 +82,14 @@ def _number(text: str) -> float:
 
 def _from_nexus(text: str) -> tuple[list[str], dict[str, str]]:
     """The Newick text of each tree command, and the table that translates their numbers to names."""
-    trees, names = [], {}
+    trees = []
+    names = {}
     for _, name, rest in commands(text):
         if name in ("tree", "utree") and (found := re.match(r"(?:'[^']*'|[^='])*=(.*)", rest, re.DOTALL)):
             trees.append(found[1])
+        elif name == "taxlabels" and not trees:  # Without a table, a tip's number is its place here.
+            taxa = [unquoted(word) for word in re.findall(r"(?:'[^']*')+|\S+", rest)]
+            names = {str(k): taxon for k, taxon in enumerate(taxa, start=1) if str(k) not in taxa}
         elif name == "translate" and not trees:
             words = [unquoted(word) for word in re.findall(r"(?:'[^']*')+|[^\s,]+", rest)]
             names = dict(zip(words[::2], words[1::2], strict=False))
@@ -94,8 +107,10 @@ def _first_tree(text: str) -> tuple[str, int]:
 
 
 def _without_marks(tree: Tree[float], text: str, is_paml: bool) -> Tree[float]:
-    """PAML marks branches with #1 and clades with $1. A name may end that way too, if it needs to."""
-    mark = re.compile(rf"(?<=\S)\s*{_MARK}$" if is_paml else rf"(?<=\S)\s+{_MARK}$")
+    """PAML marks branches with #1 and clades with $1, and HyPhy with {name}.
+
+    A name may end that way too, if it needs to."""
+    mark = re.compile(rf"(?<=\S)\s*{_MARK}$" if is_paml else rf"(?<=\S)(?:\s+{_MARK}|\{{\w+\}})$")
     labels = list(tree.labels)
     for tip in tree.tips:
         if mark.search(labels[tip]) and f"'{labels[tip]}'" not in text:
@@ -153,7 +168,8 @@ def as_tree(given: Any) -> Tree[float]:
         return given
     if not hasattr(given, "find_clades"):
         return read_tree(given)
-    rows, stack = list[Any](), [(-1, given.root)]
+    rows: list[Any] = []
+    stack = [(-1, given.root)]
     while stack:
         parent, clade = stack.pop()
         stack += [(len(rows), child) for child in reversed(clade.clades)]

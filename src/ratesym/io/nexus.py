@@ -24,14 +24,18 @@ def unquoted(word: str) -> str:
 
 def commands(text: str) -> Iterator[tuple[str, str, str]]:
     """The block, the name and the rest of each command, without comments. Both names are in lower case."""
-    block, pieces, depth, at = "", list[str](), 0, 0
+    block = ""
+    pieces: list[str] = []
+    depth = 0
+    at = 0
     marks = re.compile(rf"(?<![\w']){_QUOTED}|[][;]|\Z")
     while at < len(text):
         found = (re.compile(r"[][]|\Z") if depth else marks).search(text, at)
         assert found
         if not depth:
             pieces.append(text[at : found.start()] + ("" if found[0] in "[];" else found[0]))
-        depth, at = max(depth + (found[0] == "[") - (found[0] == "]"), 0), found.end()
+        depth = max(depth + (found[0] == "[") - (found[0] == "]"), 0)
+        at = found.end()
         if found[0] in (";", ""):
             name, *rest = re.sub(r"(?i)^\s*#nexus", "", "".join(pieces)).split(None, 1) or [""]
             pieces.clear()
@@ -54,7 +58,8 @@ class _Shape:
 
 def parse_nexus(text: str) -> Alignment:
     options: dict[str, str] = {}
-    taxa, matrices = list[str](), list[tuple[str, dict[str, str]]]()
+    taxa: list[str] = []
+    matrices: list[tuple[str, dict[str, str]]] = []
     for block, name, rest in commands(text):
         is_data = block in ("data", "characters")
         if name in ("dimensions", "format") and (is_data or block == "taxa"):
@@ -86,7 +91,8 @@ def _alignment(matrix: str, options: dict[str, str], taxa: list[str]) -> Alignme
         )
     if not options.get("nchar", "").isdecimal() or not options.get("ntax", "0").isdecimal():
         raise RatesymError("It is not valid NEXUS: DIMENSIONS must give NCHAR and NTAX as whole numbers.")
-    sites, count = int(options["nchar"]), int(options.get("ntax", 0)) or len(taxa) or None
+    sites = int(options["nchar"])
+    count = int(options.get("ntax", 0)) or len(taxa) or None
     is_transposed = _is_on(options, "transpose")
     if (is_transposed or "nolabels" in options) and not taxa:
         raise RatesymError(

@@ -53,7 +53,8 @@ def parse_paml(text: str) -> Exchangeabilities:
     numbers = [parse_expression(word) for word in words[: _PAIRS + STATES]]
 
     def exchangeability(i: int, j: int) -> sympy.Expr:
-        row, column = max(i, j), min(i, j)
+        row = max(i, j)
+        column = min(i, j)
         return numbers[row * (row - 1) // 2 + column] if i != j else sympy.S.Zero
 
     matrix = tuple(tuple(exchangeability(i, j) for j in range(STATES)) for i in range(STATES))

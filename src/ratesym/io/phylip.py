@@ -10,6 +10,7 @@ from ratesym.core.errors import RatesymError, notify
 
 HEADER = re.compile(r"\s*(\d{1,9})[ \t]+(\d{1,9})((?:[ \t]+[A-Za-z]{1,4})*)\s*")
 _LETTERS = re.compile(r"[A-Za-z0-9?*.~-]*")
+_MOST_LETTERS = 2 * 10**9
 
 Records = list[tuple[str, str]]
 Splitter = Callable[[str], tuple[str, str]]
@@ -35,16 +36,19 @@ def _letters(text: str) -> str:
 
 def _sequential(lines: list[str], count: int, length: int, split: Splitter) -> tuple[Records, int] | None:
     """The records, and the number of lines that they take."""
-    records, at = [], 0
+    records = []
+    at = 0
     for _ in range(count):
         if at == len(lines):
             return None
         name, rest = split(lines[at])
-        pieces, at = [_letters(rest)], at + 1
+        pieces = [_letters(rest)]
+        at = at + 1
         filled = len(pieces[0])
         while filled < length and at < len(lines):
             pieces.append(_letters(lines[at]))
-            filled, at = filled + len(pieces[-1]), at + 1
+            filled = filled + len(pieces[-1])
+            at = at + 1
         if filled != length:
             return None
         records.append((name, "".join(pieces)))
@@ -53,7 +57,8 @@ def _sequential(lines: list[str], count: int, length: int, split: Splitter) -> t
 
 def _interleaved(lines: list[str], count: int, length: int, split: Splitter) -> tuple[Records, int] | None:
     names, firsts = zip(*map(split, lines[:count]), strict=True)
-    blocks, at = [list(map(_letters, firsts))], count
+    blocks = [list(map(_letters, firsts))]
+    at = count
     filled = len(blocks[0][0])
     while filled < length and at + count <= len(lines):
         if lines[at].strip() == str(filled + 1) and at + count < len(lines):  # PAML numbers its blocks.
@@ -64,7 +69,8 @@ def _interleaved(lines: list[str], count: int, length: int, split: Splitter) -> 
         ):
             block = [split(line)[1] for line in block]
         blocks.append(list(map(_letters, block)))
-        filled, at = filled + len(blocks[-1][0]), at + count
+        filled = filled + len(blocks[-1][0])
+        at = at + count
     if filled != length or any(len(set(map(len, block))) > 1 for block in blocks):
         return None
     return list(zip(names, map("".join, zip(*blocks, strict=True)), strict=True)), at
@@ -105,18 +111,33 @@ def _readings(body: list[str], count: int, length: int, options: str) -> list[tu
     return list(readings.values())
 
 
+def _repeated(patterns: Records, lines: list[str]) -> Records:
+    """PAML's option P lists each distinct column once, and then how many sites have it."""
+    length = len(patterns[0][1])
+    counts = " ".join(lines).split()[:length]
+    if len(counts) < length or not all(count.isdecimal() and len(count) < 10 for count in counts):
+        raise RatesymError(f"The option P promises a whole count for each of the {length} site patterns.")
+    if sum(map(int, counts)) * len(patterns) > _MOST_LETTERS:
+        raise RatesymError(f"The counts of its site patterns come to more than {_MOST_LETTERS:,} letters.")
+    return [(name, "".join(map(str.__mul__, row, map(int, counts)))) for name, row in patterns]
+
+
 def parse_phylip(lines: list[str]) -> Records:
     """`lines` begin with the header, and none is blank. PAML's notes may follow the sequences."""
-    header, body = HEADER.fullmatch(lines[0]), lines[1:]
+    header = HEADER.fullmatch(lines[0])
+    body = lines[1:]
     assert header
-    count, length, options = int(header[1]), int(header[2]), header[3].upper()
+    count = int(header[1])
+    length = int(header[2])
+    options = header[3].upper()
     if "G" in options:
         body = _without_genes(body)
     readings = _readings(body, count, length, options)
     if all(_mixes_digits(records) for records, _, _ in readings):
         unnumbered = _without_positions(body)
         if found := _readings(unnumbered, count, length, options):
-            body, readings = unnumbered, found
+            body = unnumbered
+            readings = found
     # A reading that takes names for sequence leaves lines over, or mixes digits into letters.
     ranked = sorted(readings, key=lambda reading: (_mixes_digits(reading[0]), -reading[1]))
     if not ranked:
@@ -129,6 +150,8 @@ def parse_phylip(lines: list[str]) -> Records:
             "It can be read as PHYLIP in two ways. Put I (interleaved) or S (sequential) after the "
             "header's numbers."
         )
+    if "P" in options:
+        return _repeated(records, body[used:])
     if body[used:] and HEADER.fullmatch(body[used]):
         notify("The file holds more than one alignment. Only the first was read.")
     elif (extra := _sequential(body[used:], 1, length, best)) and _LETTERS.fullmatch(extra[0][0][1]):

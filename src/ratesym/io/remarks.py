@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from ratesym.core.errors import RatesymError, shortened
+from ratesym.core.names import GREEK
 from ratesym.io.numerals import NUMBER
 
 _VALUE = rf"(?<![\w.:/-])[-+]?(?>{NUMBER})(?![\w:/-]|\.\d)"
@@ -17,8 +18,25 @@ _FREQUENCIES = re.compile(
 _SCALE = re.compile(
     r"(?i)(?<![a-z\d])[x*/]\s*(?:10(?!\d*\s*[x*])|1\.?0*e)|\b10\s*(?:\^|\*\*|[⁻¹²³⁴-⁹])|\b1(?:\.0*)?e[-+]?\d|%|‰"
     r"|\b(?:per ?cent|per (?:10+|thousand|million)\b|out of \d|(?:multipl\w+|divided?|scaled?) by|times 10)"
-    r"|\b(?:scale|factor|multiplier)\b\D{0,12}\d"
+    r"|\b(?:hundred|thousand|million)ths?\b|\be-\d|\b(?:scale|factor|multiplier)\b\D{0,12}\d"
 )
+
+
+_PROSE = re.compile(r"[^\W\d_]{3,}")
+_NUMBERED_TITLE = re.compile(r"(?i)\b(?:table|figure|fig|version|section|eq|equation)\.? ?[\d.]+")
+
+
+def refuse_scale(lines: Iterable[tuple[int, str]]) -> None:
+    """For comments and headings, which may say anything but that the entries are scaled."""
+    refuse_unread([(number, line) for number, line in lines if _SCALE.search(line)], (), has_scale=True)
+
+
+def _is_mathematics(line: str) -> bool:
+    """Such as "/ 3" or "Q^T =". A date, a name such as Q1, and "Q =" are not."""
+    if any(word not in GREEK for word in _PROSE.findall(line)):
+        return False
+    undated = re.sub(r"\d+[/.]\d+[/.]\d+", "", line)
+    return bool(re.search(r"[*/^]\s*[\w({]|[\w)]\s*[*/']|=\s*[^\s=]", undated)) or line.strip(" \\") in GREEK
 
 
 def refuse_unread(lines: Iterable[tuple[int, str]], names: Collection[str], has_scale: bool) -> None:
@@ -32,7 +50,7 @@ def refuse_unread(lines: Iterable[tuple[int, str]], names: Collection[str], has_
 
 
 def _repair(line: str, names: Collection[str], has_scale: bool) -> str | None:
-    values = re.findall(_VALUE, line)
+    values = re.findall(_VALUE, _NUMBERED_TITLE.sub("", line))
     words = re.findall(r"[^\W\d]\w+", line)
     settings = _SETTING.findall(line)
     if values and _COSTS.search(line):
@@ -43,9 +61,9 @@ def _repair(line: str, names: Collection[str], has_scale: bool) -> str | None:
         return "Multiply the entries by any factor, and remove the line."
     if any(name in names for name in settings) or (settings and set(words) <= {*settings, "c"}):
         return "Put the values into the table or give them as options, and remove the line."
-    if _CHANGE.search(line) and "diag" not in line:
+    if (_CHANGE.search(line) and "diag" not in line) or _is_mathematics(line):
         return "Write out the matrix as it finally is, and remove the line."
     decimals = [value for value in values if not value.isdigit()]
-    if len(decimals) > len(words) or len(values) > len(words) + 1:
+    if len(decimals) >= max(len(words), 1) or len(values) > len(words) + 1:
         return "Remove it, or keep it in a file of its own."
     return None

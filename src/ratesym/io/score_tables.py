@@ -15,9 +15,9 @@ from ratesym.io.numerals import NUMBER
 from ratesym.io.tables import parse_table
 
 _STOP = "stop_codon"
-_SHARE = rf"\b([A-Za-z])\b[\s=:,;]+({NUMBER})"
+_FREQUENCY = rf"\b([A-Za-z])\b[\s=:,;]+({NUMBER})"
 _BACKGROUND = re.compile(
-    rf"(?i)[\s#]*(?:freqs?|(?:background )?frequencies|background)\b[\s:=,;]*((?:{_SHARE}[\s,;]*)+)$"
+    rf"(?i)[\s#]*(?:freqs?|(?:background )?frequencies|background)\b[\s:=,;]*((?:{_FREQUENCY}[\s,;]*)+)$"
 )
 
 
@@ -46,9 +46,11 @@ def stated_background(text: str) -> dict[str, str]:
     stated: dict[str, str] = {}
     for line in text.splitlines():
         if ours := re.match(r"# Background: (.*)", line):
-            stated |= {letter: share for letter, _, share in (p.rpartition("=") for p in ours[1].split())}
+            stated |= {
+                letter: frequency for letter, _, frequency in (p.rpartition("=") for p in ours[1].split())
+            }
         elif theirs := _BACKGROUND.match(line):
-            stated |= {letter.upper(): share for letter, share in re.findall(_SHARE, theirs[1])}
+            stated |= {letter.upper(): frequency for letter, frequency in re.findall(_FREQUENCY, theirs[1])}
     return stated
 
 
@@ -73,15 +75,16 @@ def parse_scores(text: str) -> tuple[list[str], Any]:
     return labels, numpy.array(table.cells, float)
 
 
-def parse_shares(text: str, alphabet: tuple[str, ...]) -> dict[str, str]:
+def parse_frequencies(text: str, alphabet: tuple[str, ...]) -> dict[str, str]:
     """Lines that hold a letter and its frequency, in either order. Other lines are passed over."""
-    letters, shares = {x.upper(): x for x in alphabet} | {x: x for x in alphabet}, {}
+    letters = {x.upper(): x for x in alphabet} | {x: x for x in alphabet}
+    frequencies = {}
     for line in text.splitlines():
         words = re.findall(r'[^\s,;:="%]+', re.sub(r"(?<=\d),(?=\d)", ".", line))
-        for letter, share in (words, words[::-1]) if len(words) == 2 else ():
+        for letter, frequency in (words, words[::-1]) if len(words) == 2 else ():
             if letter := letters.get(letter) or letters.get(letter.upper()):
-                if letter in shares:
+                if letter in frequencies:
                     raise RatesymError(f"The background has {letter} twice.")
-                shares[letter] = share
+                frequencies[letter] = frequency
                 break
-    return shares
+    return frequencies

@@ -5,14 +5,14 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from ratesym.core.errors import RatesymError
+from ratesym.core.errors import RatesymError, notify
 from ratesym.data.alphabets import default_states, standard_alphabet
 from ratesym.data.labels import is_numbering, label_key, matched_labels
 from ratesym.io.brackets import TwoTables, pasted_matrix
 from ratesym.io.cells import SPLITTERS, Row, is_label, is_number, trimmed
 from ratesym.io.layouts import mirrored, side_by_side, unwrapped, with_worded_labels
 from ratesym.io.numerals import NUMBER, plain_signs
-from ratesym.io.remarks import refuse_unread
+from ratesym.io.remarks import refuse_scale, refuse_unread
 
 MISSING = {"na", "nan", "n/a", "#n/a", "null", "none", "inf", "-inf"}
 _MOST_LINES_ABOVE = 20
@@ -33,12 +33,17 @@ class Table:
 
 @dataclass(frozen=True)
 class _Grid:
-    """`lines` are those that the labels and cells came from."""
+    """`lines` are those that the labels and cells came from. `corner` is the header's first cell."""
 
     rows: list[str]
     columns: list[str]
     cells: list[list[str]]
     lines: set[int]
+    corner: str = ""
+
+    def transposed(self) -> "_Grid":
+        cells = [list(column) for column in zip(*self.cells, strict=True)]
+        return replace(self, rows=self.columns, columns=self.rows, cells=cells)
 
 
 def parse_table(text: str, is_symmetric: bool = False, has_scale: bool = False) -> Table:
@@ -47,22 +52,39 @@ def parse_table(text: str, is_symmetric: bool = False, has_scale: bool = False) 
     If it `is_symmetric`, one half is enough. If it `has_scale`, a title that speaks of a factor is refused.
     """
     text = "\n".join(plain_signs(text).splitlines())
+    if "|" in text:  # Markdown's bold labels
+        text = re.sub(r"(?<=\|) *\*\*([^|*]+)\*\* *(?=\|)", r"\1", text)
     if pasted := pasted_matrix(text):
-        lines, factor = _lines(pasted.others), pasted.factor
+        lines = _lines(pasted.others)
+        factor = pasted.factor
+        remarks = pasted.comments
         above = [Row(n, re.findall(r"[^\s,;\"']+", line)) for n, line in lines if n < pasted.rows[0].line]
         grid = _grid([*(row for row in above[-1:] if _is_standard(row.cells)), *pasted.rows], is_symmetric)
         if pasted.is_transposed:
-            grid = _Grid(
-                grid.columns, grid.rows, [list(c) for c in zip(*grid.cells, strict=True)], grid.lines
-            )
+            grid = grid.transposed()
     else:
         lines, factor = _without_factor(_lines(list(enumerate(text.split("\n"), start=1))))
         grid = _grid_in(lines, is_symmetric)
+        remarks = [
+            (number, line.partition(" # ")[2]) for number, line in enumerate(text.split("\n"), start=1)
+        ]
+    if has_scale:
+        refuse_scale([(min(grid.lines - {0}), ", ".join([grid.corner, *grid.columns])), *remarks])
+    if _rows_are_targets(grid, lines):
+        notify("The headings say that rows are 'to', so the table was transposed: rows are 'from'.")
+        grid = grid.transposed()
     table = _ordered(grid, factor)
     if others := [(number, line) for number, line in lines if number not in grid.lines]:
         names = set(re.findall(r"[^\W\d]\w*", " ".join(map(" ".join, table.cells))))
         refuse_unread(others, names, has_scale)
     return table
+
+
+def _rows_are_targets(grid: _Grid, lines: Lines) -> bool:
+    """As under the corner "to\\from", or where R prints "from" above a header that begins with "to"."""
+    corner = grid.corner.casefold()
+    above = [line.strip().casefold() for number, line in lines if number < min(grid.lines - {0})]
+    return bool(re.fullmatch(r"to\W+from", corner)) or (corner == "to" and above[-1:] == ["from"])
 
 
 def _is_standard(labels: list[str]) -> bool:
@@ -138,7 +160,8 @@ def _body(rows: list[Row]) -> tuple[list[Row], Row | None]:
     run = max(runs, key=len)
     if width > 2 and sum(len(other) >= max(width - 1, 2) for other in runs) > 1:
         raise TwoTables()
-    start, end = run[0], run[-1] + 1
+    start = run[0]
+    end = run[-1] + 1
     last_has_blank_diagonal = "" in rows[end - 1].cells[-2:] and end < len(rows)
     if last_has_blank_diagonal and len(rows[end].cells) == width - 1:
         rows[end].cells.append("")
@@ -174,7 +197,8 @@ def _labelled_alike(body: list[Row], above: Row | None) -> _Grid | None:
     if above and len(above.cells) == width - 1:
         candidates.insert(0, (above, body))
     for header, rows in candidates:
-        columns, labels = list(map(_label, header.cells[1 - width :])), [_label(row.cells[0]) for row in rows]
+        columns = list(map(_label, header.cells[1 - width :]))
+        labels = [_label(row.cells[0]) for row in rows]
         shared = set(map(label_key, columns)) & set(map(label_key, labels))
         are_names = all(map(is_label, columns)) and all(map(is_label, labels[: len(columns)]))
         is_whole = len(shared) == len(columns) == len(labels) and not _blank_diagonal(body)
@@ -183,13 +207,16 @@ def _labelled_alike(body: list[Row], above: Row | None) -> _Grid | None:
         if any(row.cells == header.cells for row in rows):
             raise TwoTables()
         matched_labels(labels, columns)
-        return _Grid(labels, columns, [row.cells[1:] for row in rows], {row.line for row in [header, *rows]})
+        corner = header.cells[0] if len(header.cells) == width else ""
+        lines = {row.line for row in [header, *rows]}
+        return _Grid(labels, columns, [row.cells[1:] for row in rows], lines, corner)
     return None
 
 
 def _by_shape(body: list[Row], above: Row | None) -> _Grid:
     """A table with labels on one side or on none, or with other labels on each."""
-    width, candidates = len(body[0].cells), [above, *body] if above else body
+    width = len(body[0].cells)
+    candidates = [above, *body] if above else body
 
     def row_above(count: int) -> Row:
         row = candidates[-count - 1] if len(candidates) > count else Row(0, [])
@@ -208,14 +235,17 @@ def _by_shape(body: list[Row], above: Row | None) -> _Grid:
     ):
         column_labels = header[-size:]
     elif could_be_labelled and (len(body) == size or _is_title(header)):
-        line, column_labels = 0, row_labels
+        line = 0
+        column_labels = row_labels
     elif (len(body) >= width and body[-width].cells[0]) or _blank_diagonal(body):
         line, header = row_above(width)
         if len({row.cells[0] for row in body[-width:] if row.cells[0].isalpha()} & {*header}) > 1:
             raise _not_square(body)  # The first column holds labels after all.
-        size, header = width, [cell for cell in header if cell]
+        size = width
+        header = [cell for cell in header if cell]
         if len(header) != size or not all(map(is_label, header)) or _is_title(header):
-            line, header = 0, list(default_states(size))
+            line = 0
+            header = list(default_states(size))
         row_labels = column_labels = header
     else:
         raise _not_square(body)
@@ -278,7 +308,8 @@ def _ordered(grid: _Grid, factor: str | None) -> Table:
     order = list(range(len(states)))
     if alphabet := standard_alphabet(states):
         upper = [state.upper() for state in states]
-        states, order = list(alphabet), [upper.index(letter) for letter in alphabet]
+        states = list(alphabet)
+        order = [upper.index(letter) for letter in alphabet]
     cells = grid.cells
     if factor or any(cell.endswith("%") for row in cells for cell in row):
         cells = [[_scaled(cell, factor) for cell in row] for row in cells]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
 from itertools import combinations
+from typing import TYPE_CHECKING
 
 import sympy
 
@@ -17,6 +18,9 @@ from ratesym.models.lie_markov import BASES, PAIRINGS, lie_markov
 from ratesym.models.model import Model
 from ratesym.substitution.site_rates.catalogue import LAWS, suffix_pattern
 from ratesym.substitution.validation import MAX_STATES
+
+if TYPE_CHECKING:
+    from ratesym.data.inputs import FrequenciesLike
 
 _PI = sympy.symbols("pi_A pi_C pi_G pi_T")
 _EQUAL = (1, 1, 1, 1)
@@ -67,7 +71,8 @@ class Entry:
 def _entries() -> list[Entry]:
     pi_a, pi_c, pi_g, pi_t = _PI
     kappa_1, kappa_2, kappa_r, kappa_y = sympy.symbols("kappa_1 kappa_2 kappa_R kappa_Y")
-    weak, strong = (1 - _THETA) / 2, _THETA / 2
+    weak = (1 - _THETA) / 2
+    strong = _THETA / 2
     hky = _transitions(_KAPPA, _KAPPA)
     f84 = _transitions(1 + _KAPPA / (pi_a + pi_g), 1 + _KAPPA / (pi_c + pi_t))
     reversible: list[tuple[str, str, Sequence[object], Sequence[object], str]] = [
@@ -131,7 +136,7 @@ def _entries() -> list[Entry]:
         "mtREV": "Adachi & Hasegawa 1996, mitochondrial",
         "cpREV": "Adachi et al. 2000, chloroplast",
     }.items():
-        entries.append(Entry(name, "protein", summary, _empirical, ("mtREV24",) * (name == "mtREV")))
+        entries.append(Entry(name, "protein", summary, _empirical, ("mtREV24",) if name == "mtREV" else ()))
     for name, summary in {
         "GY94": "Goldman & Yang 1994: kappa, omega and codon frequencies",
         "MG94": "Muse & Gaut 1994: kappa, omega and base frequencies",
@@ -139,7 +144,8 @@ def _entries() -> list[Entry]:
         entries.append(Entry(name, "codon", summary, codon_model, (name[:2],)))
     for pairing in PAIRINGS:
         for number, matrices in BASES.items():
-            build, short = partial(lie_markov, number, pairing), (number,) * (pairing == "RY")
+            build = partial(lie_markov, number, pairing)
+            short = (number,) if pairing == "RY" else ()
             entries.append(Entry(pairing + number, "Lie-Markov", " + ".join(matrices), build, short))
     return entries
 
@@ -235,16 +241,33 @@ def model(
     name: str,
     scaled: bool = True,
     *,
-    frequencies: object = None,
+    frequencies: "FrequenciesLike | None" = None,
     states: int | Iterable[str] | None = None,
     genetic_code: int | str | None = None,
 ) -> Model:
-    """A model from the catalogue, by name in any case, or by one of IQ-TREE's six-digit rate codes.
+    """Get a model from the catalogue.
 
-    +F frees the frequencies, +FQ makes them equal, +G adds gamma rates and +I invariant sites.
-    `frequencies` replaces the model's own. `states` is Mk's number of states, or their names.
-    `genetic_code` is NCBI's number or name for a codon model's code; the default is the standard one.
+    Parameters
+    ----------
+    name : str
+        In any case, or one of IQ-TREE's six-digit rate codes. +F frees the frequencies and +FQ makes them
+        equal; +G, +G4 and +R4 let rates vary across sites; +I adds invariant sites.
+    scaled : bool
+        Whether to scale Q to one substitution per unit time.
+    frequencies : FrequenciesLike, optional
+        Frequencies in place of the model's own.
+    states : int or iterable of str, optional
+        For Mk, the number of states or their names.
+    genetic_code : int or str, optional
+        For a codon model, NCBI's number or name of the code. The default is the standard one.
 
+    Returns
+    -------
+    Model
+        The model.
+
+    Examples
+    --------
     >>> model("hky").parameters
     (kappa, pi_A, pi_C, pi_G, pi_T)
     """

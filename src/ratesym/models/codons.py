@@ -28,7 +28,8 @@ def codon_model(name: str, code: int | str = 1) -> Model:
 
     GY94 weights a change by the frequency of the new codon, and MG94 by that of the new base.
     """
-    meanings, (kappa, omega) = genetic_code(code), sympy.symbols("kappa omega")
+    meanings = genetic_code(code)
+    kappa, omega = sympy.symbols("kappa omega")
     frequencies = {unit: sympy.Symbol(f"pi_{unit}") for unit in (meanings if name == "GY94" else DNA)}
 
     def rate(old: str, new: str) -> sympy.Expr:

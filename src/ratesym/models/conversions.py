@@ -31,14 +31,25 @@ def _choice(given: str, known: Mapping[str, object]) -> str:
 
 
 def gtr_conversion(source: str, target: str) -> Formula:
-    """GTR's rates in the order and scale of `target`, from those of `source`.
+    """Convert GTR's rates from one program's order and scale to another's.
 
-    Each is "ratesym", "PAML", "IQ-TREE" or "RAxML". Frequencies are not converted: PAML lists them as TCAG.
+    Parameters
+    ----------
+    source, target : {"ratesym", "PAML", "IQ-TREE", "RAxML"}
+        The two programs. Frequencies are not converted: PAML lists them as TCAG.
 
+    Returns
+    -------
+    Formula
+        The target's rates, in terms of the source's.
+
+    Examples
+    --------
     >>> gtr_conversion("PAML", "IQ-TREE").expr
     Matrix([[d/c, 1/c, b/c, e/c, a/c]])
     """
-    source, target = _choice(source, _GTR_ORDERS), _choice(target, _GTR_ORDERS)
+    source = _choice(source, _GTR_ORDERS)
+    target = _choice(target, _GTR_ORDERS)
     given = {pair: sympy.Symbol(name) for name, pair in _GTR_ORDERS[source].items()}
     rates = dict.fromkeys(_PAIRS, sympy.S.One) | given
     reference = "AG" if target == "PAML" else "GT"
@@ -65,18 +76,31 @@ def gtr_conversion(source: str, target: str) -> Formula:
 
 
 def kappa_conversion(source: str, target: str) -> Formula:
-    """Between HKY85's "kappa", the expected ratio "R" of transitions to transversions, and "F84"'s parameter.
+    """Convert between three measures of transition bias, for models with the same R.
 
-    The argument is called kappa, R or K. Models correspond when their R is the same.
+    Parameters
+    ----------
+    source, target : {"kappa", "R", "F84"}
+        HKY85's kappa, the expected ratio R of transitions to transversions, or F84's parameter.
 
+    Returns
+    -------
+    Formula
+        The target, in the frequencies and in an argument called kappa, R or K.
+
+    Examples
+    --------
     >>> float(kappa_conversion("R", "kappa").evalf(R=2, pi=[0.25] * 4))
     4.0
     """
-    source, target = _choice(source, _RATIOS), _choice(target, _RATIOS)
+    source = _choice(source, _RATIOS)
+    target = _choice(target, _RATIOS)
     old, new = (sympy.Symbol("K" if name == "F84" else name) for name in (source, target))
-    analysis, kappa = model("HKY85", scaled=False).analysis, sympy.Symbol("kappa")
+    analysis = model("HKY85", scaled=False).analysis
+    kappa = sympy.Symbol("kappa")
     analysis.renew_budget()
-    generator, presenter = analysis.generator, analysis.presenter()
+    generator = analysis.generator
+    presenter = analysis.presenter()
     formulas = [model(name).ts_tv_ratio() if (name := _RATIOS[side]) else None for side in (source, target)]
     ratios = [formula.explicit() if formula else kappa for formula in formulas]
     before, after = (formula.certified() if formula else None for formula in formulas)

@@ -18,11 +18,27 @@ MAX_FILE_BYTES = 5 * 10**6
 
 
 def read_model(path: Source, scaled: bool | None = None) -> Model:
-    """A model from a table of rates, or from PAML's exchangeabilities and frequencies.
+    """Read a model from a table of rates, or from PAML's exchangeabilities and frequencies.
 
-    By default a table is taken as written, and a PAML file is scaled, as PAML does.
+    Parameters
+    ----------
+    path : str or path
+        A text file or workbook, or "-" for standard input.
+    scaled : bool, optional
+        Whether to scale Q. By default a table is taken as written, and a PAML file is scaled, as PAML does.
+
+    Returns
+    -------
+    Model
+        It is named after the file.
+
+    Examples
+    --------
+    >>> read_model("examples/methylation.csv").reversibility().holds
+    True
     """
-    text, name = read_table_text(path, MAX_FILE_BYTES), Path(source_name(path)).name
+    text = read_table_text(path, MAX_FILE_BYTES)
+    name = Path(source_name(path)).name
     with located(source_name(path)):
         if is_paml(text):
             model = paml_model(text, name)
@@ -57,14 +73,31 @@ def reversible_model(
 
 
 def paml_text(model: Model) -> str:
-    """A reversible protein model without parameters, as a PAML .dat file."""
+    """Write a protein model in PAML's .dat format.
+
+    Parameters
+    ----------
+    model : Model
+        A reversible model of the twenty amino acids, without parameters.
+
+    Returns
+    -------
+    str
+        The lower triangle of exchangeabilities, and then the frequencies.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> len(paml_text(rs.model("WAG")).split())
+    230
+    """
     if model.states != PROTEIN or model.parameters or not model.reversibility().holds:
         raise RatesymError(
             "A PAML file holds a reversible model of the twenty amino acids, with no parameters."
         )
-    law = model.stationary().lambdify()()
-    if not law.all():
+    pi = model.stationary().lambdify()()
+    if not pi.all():
         raise RatesymError("A PAML file needs every frequency to be positive.")
-    exchangeabilities = model.rates().lambdify()() / law
-    rows: list[Iterable[float]] = [*(row[:i] for i, row in enumerate(exchangeabilities) if i), [], law]
+    exchangeabilities = model.rates().lambdify()() / pi
+    rows: list[Iterable[float]] = [*(row[:i] for i, row in enumerate(exchangeabilities) if i), [], pi]
     return "".join(" ".join(f"{x:.15g}" for x in row) + "\n" for row in rows) + f"\n{' '.join(PROTEIN)}\n"

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
 
 import mpmath
 import sympy
@@ -36,19 +36,38 @@ from ratesym.substitution.definition import Definition, t
 
 if TYPE_CHECKING:
     from ratesym.codegen.function import Function
+    from ratesym.data.inputs import FrequenciesLike, MatrixLike, ParameterValue
+
+Value: TypeAlias = SupportsFloat | str | sympy.Expr
+"""A number, a name, or an expression in text or sympy."""
 
 
 class Model:
-    """A rate matrix Q. Rows are "from", and each sums to 0. Models are immutable.
+    """A continuous-time substitution model, given by its rate matrix Q.
 
-    `matrix` is any square sympy, NumPy or pandas matrix, or nested lists of numbers, expressions or text.
-    "*" on the diagonal is filled in. Parameters named pi_<state> are frequencies that sum to 1.
+    Models are immutable: each method that changes one returns another.
 
+    Parameters
+    ----------
+    matrix : MatrixLike
+        A square sympy, NumPy or pandas matrix, or nested lists of numbers, expressions or text. Rows are
+        "from", and each sums to 0; a "*" on the diagonal is filled in. Parameters named pi_<state> are
+        frequencies that sum to 1.
+    states : iterable of str, optional
+        The names of the states. By default they are a table's labels, ACGT for 4 states, the amino acids for
+        20, and otherwise 1, 2, ….
+    name : str
+        What formulas and messages call the model.
+
+    Examples
+    --------
     >>> Model([["*", "a"], ["b", "*"]], states=["on", "off"]).stationary()["on"].expr
     b/(a + b)
     """
 
-    def __init__(self, matrix: Any, states: Iterable[object] | None = None, name: str = "The model") -> None:
+    def __init__(
+        self, matrix: MatrixLike, states: Iterable[Hashable] | None = None, name: str = "The model"
+    ) -> None:
         cells, labels = validation.square_cells(matrix, states)
         entries = validation.exact_entries(cells, labels, reserved=t.name)
         symbols = {
@@ -61,6 +80,18 @@ class Model:
 
     @classmethod
     def defined_by(cls, definition: Definition) -> Model:
+        """Make a model from another's `definition`, without validating it again.
+
+        Parameters
+        ----------
+        definition : Definition
+            The rates, states, scaling and rates across sites.
+
+        Returns
+        -------
+        Model
+            The model that it defines.
+        """
         model = cls.__new__(cls)
         model.analysis = Analysis(definition)
         return model
@@ -83,19 +114,22 @@ class Model:
 
     @property
     def definition(self) -> Definition:
+        """The rates, states, scaling and rates across sites, as one immutable value."""
         return self.analysis.definition
 
     @property
     def name(self) -> str:
+        """What formulas and messages call the model."""
         return self.definition.name
 
     @property
     def states(self) -> tuple[str, ...]:
+        """The names of the states, in the order of Q's rows."""
         return self.definition.states
 
     @property
     def parameters(self) -> tuple[sympy.Symbol, ...]:
-        """Rate parameters by name, then frequencies, then any overall rate, `alpha` and `p_inv`."""
+        """The symbols: rates by name, then frequencies, any overall rate, and those of rates across sites."""
         return self.definition.symbols
 
     @cached_property
@@ -105,50 +139,161 @@ class Model:
         return sympy.ImmutableMatrix([[factor * rate for rate in row] for row in self.definition.rates])
 
     def scaled(self) -> Model:
-        """The model multiplied by β, so that one substitution is expected per unit time at stationarity."""
+        """Multiply Q by β, so that one substitution is expected per unit time at stationarity.
+
+        Returns
+        -------
+        Model
+            The scaled model.
+        """
         if visible := self.definition.substitution_rate:
             return Model.defined_by(replace(self.definition, speed=1 / visible))
         model = Model.defined_by(replace(self.definition, scaled=True, speed=sympy.S.One))
         model.analysis.require_mean_rate()  # Refuse here, rather than at first use, if there is none.
         return model
 
-    def with_rate(self, rate: object = "mu") -> Model:
-        """The model with P(t) = exp(rate·t·Q). The rate is a name, a number or an expression."""
+    def with_rate(self, rate: Value = "mu") -> Model:
+        """Multiply Q by an overall rate, so that P(t) = exp(rate·t·Q).
+
+        Parameters
+        ----------
+        rate : number, str or sympy expression
+            A value, or the name of a new parameter.
+
+        Returns
+        -------
+        Model
+            The faster or slower model.
+        """
         return Model.defined_by(modifiers.with_rate(self.definition, rate))
 
-    def with_frequencies(self, frequencies: object = None) -> Model:
-        """A reversible model with the same exchangeabilities and other frequencies: symbols, by default."""
+    def with_frequencies(self, frequencies: FrequenciesLike | None = None) -> Model:
+        """Give a reversible model other frequencies, and keep its exchangeabilities.
+
+        Parameters
+        ----------
+        frequencies : FrequenciesLike, optional
+            One for each state. By default they become parameters.
+
+        Returns
+        -------
+        Model
+            The model with those frequencies.
+        """
         model = Model.defined_by(modifiers.with_free_frequencies(self.analysis))
         return model if frequencies is None else model.subs(frequencies=frequencies)
 
-    def with_gamma(self, shape: object = None, categories: int | None = None) -> Model:
-        """Rates vary across sites by a gamma law of mean 1. Its shape is `alpha` by default."""
+    def with_gamma(self, shape: Value | None = None, categories: int | None = None) -> Model:
+        """Let rates vary across sites by a gamma distribution of mean 1.
+
+        Parameters
+        ----------
+        shape : number, str or sympy expression, optional
+            By default a parameter called alpha.
+        categories : int, optional
+            That many equally likely categories, as in +G4. By default the distribution is continuous, as in
+            +G.
+
+        Returns
+        -------
+        Model
+            The model whose P(t) is the mean over those rates.
+        """
         suffix = "G" if categories is None else f"G{categories}"
         return Model.defined_by(
             modifiers.with_site_rates(self.definition, suffix, [] if shape is None else [shape])
         )
 
     def with_site_rates(self, law: str) -> Model:
-        """Rates vary across sites by the law with this suffix, such as "+R4"."""
+        """Let rates vary across sites by a law from the catalogue.
+
+        Parameters
+        ----------
+        law : str
+            Its suffix: "+G", "+G4" or "+R4", with any number in place of 4.
+
+        Returns
+        -------
+        Model
+            The model with the law's parameters added.
+
+        Examples
+        --------
+        >>> Model([["*", 1], [1, "*"]]).with_site_rates("+R2").parameters
+        (weight_1, weight_2, rate_1, rate_2)
+        """
         return Model.defined_by(modifiers.with_site_rates(self.definition, law))
 
-    def with_invariant(self, share: object = "p_inv") -> Model:
-        """A share of sites never change, and the others are faster, so that the mean rate is kept."""
+    def with_invariant(self, share: Value = "p_inv") -> Model:
+        """Let a proportion of sites never change. The others are faster, so that the mean rate is kept.
+
+        Parameters
+        ----------
+        share : number, str or sympy expression
+            The proportion, or the name of a new parameter.
+
+        Returns
+        -------
+        Model
+            The model with +I.
+        """
         return Model.defined_by(modifiers.with_invariant(self.definition, share))
 
-    def covarion(self, switch_on: object = "s_on", switch_off: object = "s_off") -> Model:
-        """Tuffley and Steel's model: sites switch between following this model and being frozen.
+    def covarion(self, switch_on: Value = "s_on", switch_off: Value = "s_off") -> Model:
+        """Let sites switch between following this model and being frozen (Tuffley and Steel 1998).
 
-        States are A_on, …, A_off, …. If this model is scaled, substitutions still average one per unit time.
+        Parameters
+        ----------
+        switch_on, switch_off : number, str or sympy expression
+            The rates of switching, or names for them.
+
+        Returns
+        -------
+        Model
+            Its states are A_on, …, A_off, …. If this model is scaled, substitutions still average one per
+            unit time.
         """
         return Model.defined_by(modifiers.covarion(self.analysis, switch_on, switch_off))
 
     def lumped(self, partition: lumping.Partition) -> Model:
-        """The process on groups of states, where the model is lumpable. Its time is this model's."""
+        """Merge states into groups, where the model is lumpable over them.
+
+        Parameters
+        ----------
+        partition : str, list or dict
+            The groups of states, such as "AG/CT" or {"R": "AG", "Y": "CT"}.
+
+        Returns
+        -------
+        Model
+            The process on the groups, on this model's time scale.
+        """
         return Model.defined_by(lumping.lumped(self.analysis, partition))
 
-    def subs(self, values: Mapping[Any, object] | None = None, /, **named: object) -> Model:
-        """The model with parameters replaced by numbers or expressions. `pi=` gives all the frequencies."""
+    def subs(
+        self, values: Mapping[str | sympy.Symbol, ParameterValue] | None = None, /, **named: ParameterValue
+    ) -> Model:
+        """Replace parameters by numbers or expressions.
+
+        Parameters
+        ----------
+        values : mapping, optional
+            Values by name or by symbol.
+        **named
+            Values by name. `pi` gives all the frequencies.
+
+        Returns
+        -------
+        Model
+            The model with those values. Where a rate becomes 0/0, it has its limit.
+
+        Examples
+        --------
+        >>> Model([["*", "a"], ["b", "*"]]).subs(b="2*a").rate_matrix
+        Matrix([
+        [ -a,    a],
+        [2*a, -2*a]])
+        """
         given = {str(name): value for name, value in (values or {}).items()} | named
         return Model.defined_by(modifiers.substituted(self.analysis, given))
 
@@ -157,97 +302,261 @@ class Model:
         return transition(self.analysis)[0]
 
     def transition(self, closed_form: bool = True) -> Formula:
-        """P(t) in closed form. Raises TooLargeError where that would be too large.
+        """Derive the transition probabilities P(t) = exp(tQ), averaged over any rates across sites.
 
-        Without `closed_form` its entries are only named, which is enough to differentiate or export it.
+        Parameters
+        ----------
+        closed_form : bool
+            If False, the entries are only named, which is enough to differentiate or export them.
+
+        Returns
+        -------
+        Formula
+            A matrix in t and the parameters. `TooLargeError` is raised where it would be too large to write.
+
+        Examples
+        --------
+        >>> Model([["*", "a"], ["a", "*"]]).transition()[0, 1].explicit()
+        1/2 - exp(-2*a*t)/2
         """
         return self._transition if closed_form else unevaluated_transition(self.analysis)
 
     def lambdify(self, compiled: bool | None = None) -> Function:
-        """P(t) as a NumPy function, whether or not it has a closed form. See `Formula.lambdify`."""
+        """Make P(t) a NumPy function, whether or not it has a closed form.
+
+        Parameters
+        ----------
+        compiled : bool, optional
+            Whether to compile it. By default that happens once it has done enough work to repay that.
+
+        Returns
+        -------
+        Function
+            It takes t and the parameters, which broadcast, and is right to 1e-12.
+        """
         return transition_function(self.analysis, compiled)
 
-    def evalf(self, digits: int = 15, /, **values: Any) -> mpmath.matrix:
-        """P(t) to any precision, whether or not it has a closed form."""
+    def evalf(self, digits: int = 15, /, **values: ParameterValue) -> mpmath.matrix:
+        """Compute P(t) to any precision, whether or not it has a closed form.
+
+        Parameters
+        ----------
+        digits : int
+            Significant digits, up to 10,000.
+        **values
+            t and each parameter. A float stands for the decimal that it prints as.
+
+        Returns
+        -------
+        mpmath.matrix
+            Every entry has that many right digits.
+        """
         return evaluate_to_digits(transition_recipe(self.analysis), digits, values)
 
     def rates(self) -> Formula:
-        """Q, with its scale named."""
+        """Write out Q, with its scale named.
+
+        Returns
+        -------
+        Formula
+            The rate matrix.
+        """
         return rates(self.analysis)
 
     def stationary(self) -> Formula:
-        """The stationary distribution: a vector, or a row for each of several closed classes."""
+        """Derive the stationary distribution π.
+
+        Returns
+        -------
+        Formula
+            A vector, or a row for each of several closed classes.
+        """
         return stationary(self.analysis)
 
     def scale(self) -> Formula:
-        """β: the factor that scales the matrix, as defined, to one substitution per unit time."""
+        """Derive β, the factor that scales the matrix as defined to one substitution per unit time.
+
+        Returns
+        -------
+        Formula
+            A scalar.
+        """
         return scale(self.analysis)
 
     def eigenvalues(self) -> Formula:
-        """Q's eigenvalues, with repeats, starting from 0."""
+        """Derive the eigenvalues of Q.
+
+        Returns
+        -------
+        Formula
+            A vector with repeats, starting from 0.
+        """
         return eigenvalues(self.analysis)
 
     def holding_times(self) -> Formula:
-        """The mean of the exponential time spent in each state; infinite where the state absorbs."""
+        """Derive the mean time spent in each state before a jump.
+
+        Returns
+        -------
+        Formula
+            A vector, which is infinite where a state absorbs.
+        """
         return holding_times(self.analysis)
 
     def jump_chain(self) -> Formula:
-        """The chance that a jump from each state goes to each other. An absorbing state stays put."""
+        """Derive the probability that a jump from each state goes to each other.
+
+        Returns
+        -------
+        Formula
+            A matrix, in which an absorbing state stays put.
+        """
         return jump_chain(self.analysis)
 
     def ts_tv_ratio(self) -> Formula:
-        """R: the expected number of transitions for each transversion, at stationarity."""
+        """Derive R, the expected number of transitions for each transversion at stationarity.
+
+        Returns
+        -------
+        Formula
+            A scalar. The model must be on the four bases.
+        """
         return ts_tv_ratio(self.analysis)
 
     def expected_identity(self) -> Formula:
-        """The share of sites that are the same at times 0 and t, at stationarity."""
+        """Derive the proportion of sites that are the same at times 0 and t, at stationarity.
+
+        Returns
+        -------
+        Formula
+            A scalar in t.
+        """
         return expected_identity(self.analysis)
 
     def time_to_identity(self) -> Formula:
-        """The inverse of `expected_identity`, in the argument `identity`."""
+        """Derive the time at which the expected identity has fallen to a given value.
+
+        Returns
+        -------
+        Formula
+            A scalar in the argument `identity`. It is explicit only where P(t) has one exponential.
+        """
         return time_to_identity(self.analysis)
 
     def pattern_probability(self, tree: str) -> Formula:
-        """The chance of one site's states at the tips of a tree, such as "((A:t1,G:t2):t3,C:t4)".
+        """Derive the probability of one site's states on a tree whose root is at stationarity.
 
-        Tips are states, sets of states, or ? for any. The root is at stationarity. States at the root or at
-        inner nodes are part of the pattern: the result is the chance of those and the tips together.
+        Parameters
+        ----------
+        tree : str
+            Newick such as "((A:t1,G:t2):t3,C:t4)". Tips are states, sets of states, or ? for any. A state on
+            the root or an inner node is part of the pattern.
+
+        Returns
+        -------
+        Formula
+            A scalar in the branch lengths and the parameters.
         """
         return pattern_probability(self.analysis, tree)
 
     def expected_counts(self, changes: histories.Changes = None) -> Formula:
-        """The mean number of changes on a branch of length t, by the states at its start and end.
+        """Derive the mean number of changes on a branch of length t, given the states at its ends.
 
-        `changes` limits which are counted: ["AG", "GA"], or "on>off". By default all are.
+        Parameters
+        ----------
+        changes : str or list, optional
+            Those to count, such as ["AG", "GA"] or "on>off". By default all are counted.
+
+        Returns
+        -------
+        Formula
+            A matrix, by the state at the start and the state at the end.
         """
         return histories.expected_counts(self.analysis, changes)
 
     def dwell_times(self, states: str | Iterable[str]) -> Formula:
-        """The mean time spent in these states on a branch of length t, by the states at its start and end."""
+        """Derive the mean time spent in some states on a branch of length t, given the states at its ends.
+
+        Parameters
+        ----------
+        states : str or list of str
+            The states whose time is counted.
+
+        Returns
+        -------
+        Formula
+            A matrix, by the state at the start and the state at the end.
+        """
         return histories.dwell_times(self.analysis, states)
 
     @cached_property
     def estimator(self) -> Estimator:
+        """The distance, with the pairs of states that each of its proportions pools."""
         return log_distances.estimator(self.analysis)
 
     def distance(self) -> Formula:
-        """Expected substitutions per site, from the observed proportions of each kind of difference."""
+        """Derive the evolutionary distance from the observed proportions of each kind of difference.
+
+        Returns
+        -------
+        Formula
+            Expected substitutions per site. An error says so where only maximum likelihood can find it.
+        """
         return self.estimator.distance
 
     def distance_variance(self) -> Formula:
-        """The variance of `distance` over n sites, by the delta method."""
+        """Derive the variance of `distance` over n sites, by the delta method.
+
+        Returns
+        -------
+        Formula
+            A scalar in the proportions and n.
+        """
         return self.estimator.variance()
 
     def reversibility(self) -> Proof:
-        """Whether positive weights satisfy detailed balance: always, never, or under which conditions."""
+        """Prove or refute that positive weights satisfy detailed balance.
+
+        Returns
+        -------
+        Proof
+            It holds always, never, or exactly under its conditions.
+
+        Examples
+        --------
+        >>> Model([["*", "a"], ["b", "*"]]).reversibility().holds
+        True
+        """
         return reversibility.reversibility(self.analysis)
 
     def lumpability(self, partition: lumping.Partition) -> Proof:
-        """Whether groups of states, such as "AG/CT" or {"R": "AG", "Y": "CT"}, form a Markov process."""
+        """Prove or refute that groups of states form a Markov process of their own.
+
+        Parameters
+        ----------
+        partition : str, list or dict
+            The groups of states, such as "AG/CT" or {"R": "AG", "Y": "CT"}.
+
+        Returns
+        -------
+        Proof
+            It holds always, never, or exactly under its conditions.
+        """
         return lumping.lumpability(self.analysis, partition)
 
     def special_case_of(self, general: Model) -> Proof:
-        """Whether a `substitution` for the other's parameters gives this rate matrix, up to its scale."""
+        """Prove or refute that values for another model's parameters give this Q, up to its scale.
+
+        Parameters
+        ----------
+        general : Model
+            A model on the same states.
+
+        Returns
+        -------
+        Proof
+            Its `substitution` has those values.
+        """
         if not isinstance(general, Model):
             raise RatesymError(
                 f"Expected a model, such as ratesym.model('GTR'), not {shortened(repr(general))}."
@@ -255,5 +564,11 @@ class Model:
         return nesting.special_case(self.analysis, general.analysis)
 
     def lie_closure(self) -> Proof:
-        """Whether the multiples of the rate matrices are a linear space closed under XY - YX."""
+        """Prove or refute that the multiples of Q form a linear space that is closed under XY - YX.
+
+        Returns
+        -------
+        Proof
+            If it holds, products of the model's P(t) stay in the model.
+        """
         return lie_closure.lie_closure(self.analysis)

@@ -75,20 +75,21 @@ def with_invariant(definition: Definition, proportion: object) -> Definition:
 
 
 def with_free_frequencies(analysis: Analysis) -> Definition:
-    definition, generator = analysis.definition, analysis.generator
+    definition = analysis.definition
+    generator = analysis.generator
     frequencies = tuple(sympy.Symbol(f"pi_{state}") for state in definition.states)
     if len(generator.classes) > 1 or not analysis.is_reversible:
         raise RatesymError(
             f"{definition.name} is not reversible and irreducible, so it has no exchangeabilities."
         )
-    law = analysis.stationary[0]
+    pi = analysis.stationary[0]
     if tuple(analysis.plain_stationary[0]) == definition.simplex.symbols:
         return definition
     if definition.simplex.symbols or {s.name for s in frequencies} & {s.name for s in definition.symbols}:
         raise RatesymError(f"{definition.name} already has frequencies among its parameters.")
     rates = [
         [
-            analysis.factored.fraction(generator.entries[i][j] / law[j]) * frequency
+            analysis.factored.fraction(generator.entries[i][j] / pi[j]) * frequency
             for j, frequency in enumerate(frequencies)
         ]
         for i in range(generator.size)
@@ -102,14 +103,17 @@ def with_free_frequencies(analysis: Analysis) -> Definition:
 
 
 def covarion(analysis: Analysis, switch_on: object, switch_off: object) -> Definition:
-    definition, size = analysis.definition, len(analysis.definition.states)
+    definition = analysis.definition
+    size = len(analysis.definition.states)
     if 2 * size > validation.MAX_STATES:
         raise RatesymError(f"A covarion model doubles the states, and the limit is {validation.MAX_STATES}.")
-    on, off = _new(definition, switch_on, "the switch"), _new(definition, switch_off, "the switch")
+    on = _new(definition, switch_on, "the switch")
+    off = _new(definition, switch_off, "the switch")
     # Sites are on only part of the time, and a scaled model makes up for that.
     factor = analysis.plain_scale * ((on + off) / on if definition.scaled else 1)
     rates = sympy.diag(factor * sympy.Matrix(analysis.plain_rates), sympy.zeros(size))
-    rates[:size, size:], rates[size:, :size] = off * sympy.eye(size), on * sympy.eye(size)
+    rates[:size, size:] = off * sympy.eye(size)
+    rates[size:, :size] = on * sympy.eye(size)
     has_mean = len(closed := analysis.generator.closed_classes) == 1 and len(closed[0]) > 1
     visible = factor * analysis.plain_mean * on / (on + off) if has_mean else None
     states = tuple(f"{state}_{mode}" for mode in ("on", "off") for state in definition.states)

@@ -33,9 +33,11 @@ class Decision:
 
 
 def decide(analysis: Analysis, sides: Sides) -> Decision:
-    generator, signs = analysis.generator, analysis.signs
+    generator = analysis.generator
+    signs = analysis.signs
     by_difference = {left - right: (left, right) for left, right in sides}
-    numerators, singular = [], []
+    numerators = []
+    singular = []
     for difference in sorted(by_difference, key=str):
         if not (gap := generator.fraction(difference)):
             continue
@@ -61,7 +63,8 @@ def decide(analysis: Analysis, sides: Sides) -> Decision:
 
 def _refuse_hidden_identities(analysis: Analysis, conditions: Sequence[sympy.Eq]) -> None:
     """Terms that were taken as independent may not be, as sin x and cos x are not."""
-    definition, unbroken = analysis.definition, list(conditions)
+    definition = analysis.definition
+    unbroken = list(conditions)
     tries = list(generic_points(definition.symbols, definition.simplex, analysis.possible_rates, 200))
     thresholds = {
         x
@@ -86,7 +89,8 @@ def _refuse_hidden_identities(analysis: Analysis, conditions: Sequence[sympy.Eq]
 
 def counterexample(analysis: Analysis, sides: Sides) -> Where:
     """Simple values that make every rate positive and two sides differ, if a short search finds some."""
-    definition, rates = analysis.definition, analysis.possible_rates
+    definition = analysis.definition
+    rates = analysis.possible_rates
     symbols = [symbol for symbol in definition.symbols if any(rate.has(symbol) for rate in rates)]
     differences = list(dict.fromkeys(left - right for left, right in sides))
     for point in points(symbols, definition.simplex, 4, 60):

@@ -25,15 +25,15 @@ def _shown(matrix: flint.fmpq_mat) -> sympy.ImmutableMatrix:
 
 
 def lie_closure(analysis: Analysis) -> Proof:
-    definition, generator, letter = (
-        analysis.definition,
-        analysis.generator,
-        analysis.namer().stem("B", "M"),
-    )
+    definition = analysis.definition
+    generator = analysis.generator
+    letter = analysis.namer().stem("B", "M")
     analysis.renew_budget()
     if not definition.is_rational:
         raise RatesymError("The Lie bracket test needs rates that are rational in the parameters.")
-    size, entries, name = generator.size, flattened(generator.matrix), definition.name
+    size = generator.size
+    entries = flattened(generator.matrix)
+    name = definition.name
     monomials = sorted(
         {powers for entry in entries for powers in entry.monoms()}, key=lambda m: (sum(m), [-p for p in m])
     )

@@ -48,7 +48,8 @@ def _into(definition: Definition, state: int, group: list[int]) -> sympy.Expr:
 
 
 def lumpability(analysis: Analysis, partition: Partition) -> Proof:
-    definition, groups = analysis.definition, _groups(analysis.definition, partition)
+    definition = analysis.definition
+    groups = _groups(analysis.definition, partition)
     analysis.renew_budget()
     letter = analysis.namer().stem("q", "Q")
     steps = [
@@ -57,7 +58,8 @@ def lumpability(analysis: Analysis, partition: Partition) -> Proof:
             "all states of a group have the same total rate into each other group."
         )
     ]
-    sides, totals = [], []
+    sides = []
+    totals = []
     names: dict[sympy.Symbol, tuple[int, int]] = {}
     for source in groups.values():
         for place, (name, target) in enumerate(groups.items()):
@@ -85,7 +87,8 @@ def lumpability(analysis: Analysis, partition: Partition) -> Proof:
 
 def lumped(analysis: Analysis, partition: Partition) -> Definition:
     """The process on the groups, on the same time scale."""
-    definition, groups = analysis.definition, _groups(analysis.definition, partition)
+    definition = analysis.definition
+    groups = _groups(analysis.definition, partition)
     if lumpability(analysis, partition).holds is not True:
         raise RatesymError(
             f"{definition.name} is not lumpable over {listed(groups)}. lumpability() says why."

@@ -40,8 +40,12 @@ class _Elimination:
     """
 
     def __init__(self, generator: Generator, signs: Signs, unknowns: list[sympy.Symbol]) -> None:
-        self.generator, self.field, self.signs = generator, generator.field, signs
-        self.left, self.scale, self.is_forced = list(unknowns), unknowns[-1], True
+        self.generator = generator
+        self.field = generator.field
+        self.signs = signs
+        self.left = list(unknowns)
+        self.scale = unknowns[-1]
+        self.is_forced = True
         # Each unknown in turn, with the equation that gave its value, if any did.
         self.steps: list[tuple[sympy.Symbol, Polynomial | None]] = []
         self.solution = {unknown: self.field.fraction(unknown) for unknown in unknowns}
@@ -101,7 +105,8 @@ def _undecided() -> RatesymError:
 
 
 def special_case(narrow: Analysis, wide: Analysis) -> Proof:
-    special, general = narrow.definition, wide.definition
+    special = narrow.definition
+    general = wide.definition
     if set(special.states) != set(general.states):
         raise RatesymError(f"{special.name} and {general.name} do not have the same states.")
     if special.is_mixture or general.is_mixture:
@@ -110,12 +115,14 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
     symbols = [
         s for s in general.symbols if s in general.simplex.symbols or any(r.has(s) for r in general.changes)
     ]
-    unknowns, factor = {symbol: sympy.Dummy() for symbol in symbols}, sympy.Dummy()
-    sides, laws = list(_sides(special, general, unknowns, factor)), _simple_laws(narrow, wide)
-    if laws:
-        by_state = dict(zip(general.states, laws[1], strict=True))
+    unknowns = {symbol: sympy.Dummy() for symbol in symbols}
+    factor = sympy.Dummy()
+    sides = list(_sides(special, general, unknowns, factor))
+    distributions = _simple_distributions(narrow, wide)
+    if distributions:
+        by_state = dict(zip(general.states, distributions[1], strict=True))
         sides[:0] = [
-            (by_state[a].xreplace(unknowns), p) for a, p in zip(special.states, laws[0], strict=True)
+            (by_state[a].xreplace(unknowns), p) for a, p in zip(special.states, distributions[0], strict=True)
         ]
     extra = [*unknowns.values(), factor, *(a - b for a, b in sides)]
     generator = Generator(special.rates, special.simplex, special.positive, extra)
@@ -127,7 +134,8 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
         *(unknowns[symbol] for symbol in general.positive & unknowns.keys()),
     }
     signs = Signs(generator.field, positive, [rate for rate in generator.distinct.values() if rate])
-    elimination, writer = _Elimination(generator, signs, [*unknowns.values(), factor]), Factored(generator)
+    elimination = _Elimination(generator, signs, [*unknowns.values(), factor])
+    writer = Factored(generator)
     solution = elimination.solve(equations)
     substitution = {
         symbol: writer.fraction(generator.reduced(solution[unknown])) for symbol, unknown in unknowns.items()
@@ -148,9 +156,8 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
         Step(f"Each rate of {general.name} must be one common multiple of the same rate of {special.name}.")
     ]
     if shown:
-        primes = " A prime marks one whose name both models use." * any(
-            s.name.endswith("'") for s, _ in shown
-        )
+        has_primes = any(symbol.name.endswith("'") for symbol, _ in shown)
+        primes = " A prime marks one whose name both models use." if has_primes else ""
         steps.append(Step(f"Solving for the parameters of {general.name} gives these values.{primes}", shown))
     unmet = tuple((a, b) for a, b in sides if narrow.generator.fraction(a - b))
     relation = f"a special case of {general.name}"
@@ -171,7 +178,14 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
         else [(x, None if e is None else generator.field.expanded(e)) for x, e in elimination.steps]
     )
     evidence = Substitution(
-        special, general, substitution, scale, decision.hints, [*unknowns.values(), factor], laws, solved
+        special,
+        general,
+        substitution,
+        scale,
+        decision.hints,
+        [*unknowns.values(), factor],
+        distributions,
+        solved,
     )
     example = counterexample(narrow, unmet) if unmet else {}
     return Proof(
@@ -185,12 +199,14 @@ def special_case(narrow: Analysis, wide: Analysis) -> Proof:
     )
 
 
-def _simple_laws(narrow: Analysis, wide: Analysis) -> tuple[list[sympy.Expr], list[sympy.Expr]] | None:
-    """Equal models have equal stationary laws. A simple general one has its frequencies fixed by that."""
+def _simple_distributions(
+    narrow: Analysis, wide: Analysis
+) -> tuple[list[sympy.Expr], list[sympy.Expr]] | None:
+    """Equal models have equal stationary distributions. That fixes a simple general one's frequencies."""
     try:
         if len(wide.stationary) > 1 or any(p.numerator.total_degree() > 1 for p in wide.stationary[0]):
             return None
-        laws = narrow.plain_stationary
+        distributions = narrow.plain_stationary
     except TooLargeError:
         return None
-    return (laws[0], wide.plain_stationary[0]) if len(laws) == 1 else None
+    return (distributions[0], wide.plain_stationary[0]) if len(distributions) == 1 else None

@@ -23,7 +23,7 @@ from ratesym.algebra.stationary import (
     normalised,
     stationary_weights,
 )
-from ratesym.algebra.steady import computable, shares_of
+from ratesym.algebra.steady import computable, normalised_weights
 from ratesym.checks.equilibrium import Distribution, Scaling
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Shortcuts
@@ -38,7 +38,7 @@ from ratesym.substitution.shortcuts import MOST_STATES, shortcuts
 Table = list[list[sympy.Expr]]
 # Up to this size, any rational rates are named rather than refused.
 _ALWAYS_SOLVED_STATES = 4
-# Each share of the stationary distribution then has an exponential for every state.
+# Each stationary frequency then has an exponential for every state.
 _MOST_STATES_TO_SHIFT = 20
 
 
@@ -170,7 +170,9 @@ class Analysis:
         self.require_mean_rate()
         if self.prefers_names or self.has_long_stationary:
             return None
-        generator, field, (weights,) = self.generator, self.generator.field, self.weights
+        generator = self.generator
+        field = self.generator.field
+        (weights,) = self.weights
         flow = sum(field.multiply(weight, -generator.matrix[i][i]) for i, weight in enumerate(weights))
         return generator.scale * field.ratio(flow, sum(weights))
 
@@ -179,7 +181,8 @@ class Analysis:
         if self.has_long_stationary:
             named = Analysis(with_named_rates(self.definition, self.generator, presenter))
             return named.presented_stationary(named.presenter(within=presenter))
-        rows, field = [], self.generator.field
+        rows = []
+        field = self.generator.field
         for weights, fractions in zip(self.weights, self.stationary, strict=True):
             if len(self.generator.canonical(total := sum(weights))) <= 2:
                 rows.append([presenter.fraction(fraction) for fraction in fractions])
@@ -198,17 +201,17 @@ class Analysis:
 
     def name_stationary(self, presenter: Presenter, always: bool = False) -> list[sympy.Expr]:
         """Have the presenter write a long stationary distribution as π. Returns the first class's."""
-        laws = self.presented_stationary(presenter)
-        for k, law in enumerate(laws):
+        distributions = self.presented_stationary(presenter)
+        for k, pi in enumerate(distributions):
             for i, state in enumerate(self.definition.states):
                 fraction = None if self.has_long_stationary else self.stationary[k][i]
-                if law[i] != 0 and (
+                if pi[i] != 0 and (
                     always or not fraction or len(self.generator.canonical(fraction.denominator)) > 2
                 ):
-                    law[i] = presenter.define(law[i], f"pi_{state}", f"p_{state}")
+                    pi[i] = presenter.define(pi[i], f"pi_{state}", f"p_{state}")
                     if fraction:
-                        presenter.remember(fraction, law[i])
-        return laws[0]
+                        presenter.remember(fraction, pi[i])
+        return distributions[0]
 
     def distribution(self, presenter: Presenter, purpose: str) -> Distribution:
         """The only stationary distribution, as the presenter writes it."""
@@ -223,8 +226,8 @@ class Analysis:
         """β, written out as far as is readable."""
         if self.mean_rate and len(self.generator.canonical(self.mean_rate.denominator)) < 20:
             return presenter.fraction(self.mean_rate**-1)
-        law = self.name_stationary(presenter)
-        return 1 / sympy.Add(*(p * presenter.leaving_rate(i) for i, p in enumerate(law) if p != 0))
+        pi = self.name_stationary(presenter)
+        return 1 / sympy.Add(*(p * presenter.leaving_rate(i) for i, p in enumerate(pi) if p != 0))
 
     def scaling(self, presenter: Presenter) -> Scaling:
         """Q as the presenter's formula will speak of it, with β defined if the model is scaled."""
@@ -262,7 +265,7 @@ class Analysis:
         if not self.definition.is_rational and self.generator.size <= _MOST_STATES_TO_SHIFT:
             weights = [list(map(self.factored.polynomial, row)) for row in self.weights]
             if any(weight.has(sympy.exp) for weight in flattened(weights)):
-                return list(map(shares_of, weights))
+                return list(map(normalised_weights, weights))
         return [list(map(computable, row)) for row in self.plain_stationary]
 
     @cached_property
@@ -366,10 +369,11 @@ class Analysis:
         """P(∞), row by row."""
         if len(self.stationary) == 1:
             return self.stationary[0] * self.generator.size
-        zero, laws = self.generator.field.constant(0), list(zip(*self.stationary, strict=True))
+        zero = self.generator.field.constant(0)
+        distributions = list(zip(*self.stationary, strict=True))
         chances, _ = absorption(self.generator)
-        return [sum(map(Fraction.__mul__, row, column), zero) for row in chances for column in laws]
+        return [sum(map(Fraction.__mul__, row, column), zero) for row in chances for column in distributions]
 
 
-def _mean(law: Sequence[sympy.Expr], rates: Table) -> sympy.Expr:
-    return sympy.Add(*(share * -rates[i][i] for i, share in enumerate(law)))
+def _mean(pi: Sequence[sympy.Expr], rates: Table) -> sympy.Expr:
+    return sympy.Add(*(frequency * -rates[i][i] for i, frequency in enumerate(pi)))

@@ -18,9 +18,11 @@ def linked_rates(definition: Definition) -> Rows:
     """The same rates, with the second of each such pair written as a multiple of the first."""
     if not any(rate.has(*CONDITIONAL) for rate in definition.changes):
         return definition.rates
-    rates, facts = [list(row) for row in definition.rates], facts_about(definition)
+    rates = [list(row) for row in definition.rates]
+    facts = facts_about(definition)
     for i, j in combinations(range(len(rates)), 2):
-        there, back = rates[i][j], rates[j][i]
+        there = rates[i][j]
+        back = rates[j][i]
         if there.has(*CONDITIONAL) and back.has(*CONDITIONAL):
             ratios = (_ratio(b, a, definition) for a, b in product(_cases(there), _cases(back)))
             multiples = (ratio * there for ratio in ratios if ratio is not None)

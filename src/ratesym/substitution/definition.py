@@ -108,7 +108,8 @@ class Definition:
 
     def parameters(self, rates: list[list[sympy.Expr]]) -> Parameters:
         """The symbols and their allowed values. `rates` are the same rates in the form to compute."""
-        positive, required = self.never_negative, []
+        positive = self.never_negative
+        required = []
         for symbol in self.symbols:
             if symbol in positive and symbol not in self.simplex.symbols:
                 effect = (

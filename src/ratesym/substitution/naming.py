@@ -57,14 +57,14 @@ def with_named_exchangeabilities(
     generator: Generator,
     presenter: Presenter,
     shown: Sequence[sympy.Expr],
-    law: Sequence[Fraction],
+    pi: Sequence[Fraction],
 ) -> Definition:
     """A reversible model as q_ij = s_ij·π_j. `shown` is its stationary distribution, in names or numbers."""
     names: dict[Fraction, sympy.Expr] = {}
 
     def rate(i: int, j: int) -> sympy.Expr:
         first, second = sorted((i, j))
-        value = generator.reduced(generator.entries[first][second] * (law[0] / law[second]))
+        value = generator.reduced(generator.entries[first][second] * (pi[0] / pi[second]))
         if value not in names:
             names[value] = _name(
                 presenter, definition.rates[first][second] / shown[second], "sr", (first, second)

@@ -159,7 +159,8 @@ def frequencies_among(symbols: Iterable[sympy.Symbol], states: Sequence[str]) ->
 
 
 def check_signs(entries: Sequence[Sequence[Any]], states: Sequence[str], simplex: Simplex) -> None:
-    frequencies, seen = frozenset(simplex.symbols), set()
+    frequencies = frozenset(simplex.symbols)
+    seen = set()
     for i, row in enumerate(entries):
         for j, rate in enumerate(row):
             if i == j or rate in seen:
@@ -187,7 +188,8 @@ def rate_matrix(
         by_columns = [_miss(column, i, simplex) for i, column in enumerate(columns)]
         if max(by_columns) <= (_ROUNDING if max(misses) > _ROUNDING else _FLOAT_NOISE):
             notify("The columns sum to 0 and the rows do not, so the matrix was transposed: rows are 'from'.")
-            entries, misses = columns, by_columns
+            entries = columns
+            misses = by_columns
     for i, (row, miss) in enumerate(zip(entries, misses, strict=True)):
         if miss > _ROUNDING:
             raise _bad_row(states[i], row, row[i], all(None not in r and sympy.Add(*r) == 1 for r in entries))

@@ -57,8 +57,9 @@ class gamma_mean_below(Computed):
             return None
         shape = self.args[1]
         shared: list[Callable[..., float]] = [gamma_series, stirling_tail, log_factorial, gamma_log_quantile]
-        own: list[Callable[..., float]]
-        own = [gamma_digamma, gamma_partial_slope] if self.order else [gamma_partial_mean]
+        own: list[Callable[..., float]] = (
+            [gamma_digamma, gamma_partial_slope] if self.order else [gamma_partial_mean]
+        )
         growth = 1 + 2 / shape + (shape if self.order else shape / 10**4)
         sources = tuple(map(inspect.getsource, shared + own))
         return Routine(own[-1].__name__, self.args[:2], sources, is_positive=not self.order, growth=growth)
@@ -68,7 +69,8 @@ class gamma_mean_below(Computed):
         if not shape > 0:
             return UNDEFINED
         # A central difference at a higher precision has an error far below the last bit.
-        bits, order = flint.ctx.prec, self.order
+        bits = flint.ctx.prec
+        order = self.order
         with precision((order + 1) * bits + 64):
             step = shape.mid() * flint.arb((1, -bits))
             values = [
@@ -164,7 +166,7 @@ def gamma_partial_slope(chance: float, shape: float) -> float:
     shape = min(shape, 1e7)
     log_x = gamma_log_quantile(chance, shape)
     x = exp(log_x)
-    whole = 1.0 + gamma_series(shape, x, 0, 1e-17)
-    in_first_term = log_x - gamma_digamma(shape)
-    in_log_x = (gamma_series(shape, x, 1, 1e-17) - whole * in_first_term) / shape
-    return -chance / whole * (in_first_term + (shape - x) * in_log_x)
+    rest = gamma_series(shape, x, 0, 1e-17)
+    through_first_term = (log_x - gamma_digamma(shape)) * (x * (1.0 + rest) / shape - rest)
+    through_series = (1.0 - x / shape) * gamma_series(shape, x, 1, 1e-17)
+    return -chance / (1.0 + rest) * (through_first_term + through_series)
