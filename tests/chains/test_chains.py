@@ -127,7 +127,7 @@ def test_a_tampered_solution_fails():
 
 @pytest.mark.parametrize("ratio", [1e-2, 1e-12, 1e12])
 def test_tiny_probabilities_keep_their_digits(ratio):
-    # A birth and death chain's stationary law is geometric.
+    # A birth and death chain's stationary distribution is geometric.
     size, up, down = 130, min(ratio, 1) / 4, min(1 / ratio, 1) / 4
     steps = np.diag([up] * (size - 1), 1) + np.diag([down] * (size - 1), -1)
     chain = rs.chain(steps + np.diag(1 - steps.sum(axis=1)))
@@ -177,7 +177,7 @@ def test_no_rate_matrix(text, reason):
 
 @pytest.mark.parametrize("exact", [True, False])
 @pytest.mark.parametrize(
-    ("case", "notice", "law", "tolerance"),
+    ("case", "notice", "stationary", "tolerance"),
     [
         ("column-convention/P.csv", "transposed", [8 / 11, 2 / 11, 1 / 11], 1e-12),
         ("rounded-rows/P.csv", "rounding.*a, b", [0.190630266, 0.476100039, 0.333269695], 1e-8),
@@ -190,10 +190,10 @@ def test_no_rate_matrix(text, reason):
         ),
     ],
 )
-def test_cases_that_are_read_with_a_notice(case, notice, law, tolerance, exact):
+def test_cases_that_are_read_with_a_notice(case, notice, stationary, tolerance, exact):
     with pytest.warns(rs.RatesymNotice, match=notice):
         chain = rs.read_chain(CASES / case, exact)
-    assert_entrywise(numbers(chain.stationary())[0], law, tolerance)
+    assert_entrywise(numbers(chain.stationary())[0], stationary, tolerance)
 
 
 def test_case_decimal_entries():

@@ -28,9 +28,9 @@ from ratesym.checks.transition import SolvesEquation
 from ratesym.codegen.function import Function
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Recipe, Shortcuts
-from ratesym.core.arguments import ParameterValue, whole_number
+from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, notify, shortened
-from ratesym.data.inputs import MatrixLike
+from ratesym.data.inputs import MatrixLike, ParameterValue
 from ratesym.derive.eigenvalues import eigenvalues
 from ratesym.derive.spectral import from_spectrum
 from ratesym.derive.stationary import stationary

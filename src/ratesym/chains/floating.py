@@ -119,7 +119,7 @@ class FloatChain(Structure):
         members = numpy.zeros((len(self.states), len(self.closed_indices)))
         for column, group in enumerate(self.closed_indices):
             members[group, column] = 1.0
-        return members + self._totals(~members.any(axis=1), self.matrix @ members)
+        return members + self._totals(members.sum(axis=1) == 0, self.matrix @ members)
 
     def absorption_steps(self) -> Vector:
         """Compute the mean number of steps until a closed class is entered.

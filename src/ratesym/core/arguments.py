@@ -1,15 +1,8 @@
-"""Plain arguments: their types and checks."""
+"""Checks on plain arguments."""
 
 import numbers
-from collections.abc import Iterable, Mapping
-from typing import SupportsFloat, TypeAlias
 
 from ratesym.core.errors import RatesymError, shortened
-
-ParameterValue: TypeAlias = (
-    SupportsFloat | str | Mapping[str, SupportsFloat | str] | Iterable[SupportsFloat | str]
-)
-"""A number or an expression; or, for a vector such as `pi`, one for each state."""
 
 
 def whole_number(value: object, what: str, least: int, most: int) -> int:

@@ -9,8 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from pathlib import Path
-from types import FunctionType
-from typing import Any, cast
+from typing import Any
 
 import platformdirs
 
@@ -79,8 +78,8 @@ class JitFunction:
             pool.shutdown(wait=False)
 
     @cached_property
-    def _entry(self) -> FunctionType:
-        return cast(FunctionType, self._variant() if self._variant else self.interpreted)
+    def _entry(self) -> Any:
+        return self._variant() if self._variant else self.interpreted
 
     @cached_property
     def _anchor(self) -> Path:

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from ratesym.codegen.function import Function
 from ratesym.codegen.recipe import Recipe
-from ratesym.core.arguments import ParameterValue, whole_number
+from ratesym.core.arguments import whole_number
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed
 from ratesym.core.random import Seed, as_rng
 from ratesym.data.alignment import Alignment
-from ratesym.data.inputs import TreeLike
+from ratesym.data.inputs import ParameterValue, TreeLike
 from ratesym.data.states import state_index
 from ratesym.data.tree import notify_of_negative_lengths
 from ratesym.io.newick import as_tree
@@ -78,13 +78,13 @@ def _draw_site_rates(model: Model, sites: int, categories: int | None, rng: nump
     site_rates = model.definition.site_rates
     if categories is not None:
         site_rates = _in_categories(site_rates, categories)
-    drawn = numpy.ones(sites)
+    drawn: Vector = numpy.ones(sites)
     if site_rates.count > 1:
         entries = tuple(value for category in site_rates.categories for value in category)
         recipe = Recipe(entries, (site_rates.count, 2), model.analysis.parameters)
         weights, rates = Function(recipe, "categories", compiled=False)().T
         are_equal = (weights == weights[0]).all()  # Equal chances are quicker to draw.
-        drawn = rng.choice(rates, sites, p=None if are_equal else weights)
+        drawn = rates[rng.choice(len(rates), sites, p=None if are_equal else weights)]
     if site_rates.shape is not None:
         shape = float(site_rates.shape)
         drawn *= rng.gamma(shape, 1 / shape, sites)
@@ -214,7 +214,7 @@ def simulate_alignment(
     sequences = []
     inner = {0: _first_states(model, start, sites, rng)}
     for node, parent in enumerate(tree.parents[1:], start=1):
-        states = evolver.evolved(inner[parent], max(tree.lengths[node], 0.0))
+        states = evolver.evolved(inner[parent], max(tree.lengths[node] or 0.0, 0.0))
         children_left[parent] -= 1
         if not children_left[parent]:
             del inner[parent]
