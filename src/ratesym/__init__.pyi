@@ -34,9 +34,9 @@ from .phylo.inference import find_tree as find_tree
 from .phylo.inference import fit_tree as fit_tree
 from .phylo.inference import likelihood as likelihood
 from .phylo.inference import likelihood_function as likelihood_function
-from .phylo.likelihood.results import LikelihoodRatio as LikelihoodRatio
+from .phylo.likelihood.ratio_test import LikelihoodRatio as LikelihoodRatio
 from .phylo.likelihood.results import TreeFit as TreeFit
-from .phylo.likelihood.results import likelihood_ratio as likelihood_ratio
+from .phylo.likelihood.ratio_test import likelihood_ratio as likelihood_ratio
 from .phylo.parsimony.search import Parsimony as Parsimony
 from .phylo.parsimony.search import parsimony as parsimony
 from .phylo.distances.joining import neighbour_joining as neighbour_joining

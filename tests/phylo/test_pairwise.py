@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from oracles import CASES, ROOT, example
 
 import ratesym as rs
+from ratesym.data.encoding import encode
 from ratesym.phylo.distances import pair_tables
 
 PRIMATES = ROOT / "examples" / "primates.phy"
@@ -111,7 +112,7 @@ def test_pair_tables_against_counting(sequences, in_bits):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ratesym.jit.compiling.JitFunction.repays", lambda *_: in_bits)
         patch.setattr(pair_tables, "_CELLS_AT_ONCE", 64)
-        batches = list(pair_tables.pair_tables(rs.phylo.encoding.encode(alignment, tuple("ACGT")), 4))
+        batches = list(pair_tables.pair_tables(encode(alignment, tuple("ACGT")), 4))
     found = {(i, j): counts.tolist() for batch in batches for i, j, counts in zip(*batch, strict=True)}
     assert found == {
         (i, j): table(alignment, tuple("ACGT"), i, j).tolist()

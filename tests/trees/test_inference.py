@@ -8,7 +8,7 @@ from oracles import CASES, EXTERNAL, ROOT, external, random_tree
 from scipy import stats
 
 import ratesym as rs
-from ratesym.phylo.parsimony.search import Parsimony, _all_trees
+from ratesym.phylo.parsimony.search import Parsimony, all_trees
 from ratesym.phylo.search.climbing import Search
 
 PRIMATES, TREE = ROOT / "examples/primates.phy", ROOT / "examples/primates.nwk"
@@ -62,9 +62,9 @@ def test_two_sequences_give_the_distance_and_its_variance():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_search_finds_the_best_of_all_trees(seed):
+def test_the_search_finds_the_best_ofall_trees(seed):
     alignment = rs.simulate_alignment("JC69", random_tree(np.random.default_rng(seed), 6, 2), 30, seed=seed)
-    every = Parsimony(alignment.names, 0, _all_trees(6), True).newick()
+    every = Parsimony(alignment.names, 0, all_trees(6), True).trees
     best = max(rs.fit_tree(alignment, tree, "JC69").log_likelihood for tree in every)
     assert rs.find_tree(alignment, "JC69").log_likelihood == pytest.approx(best, abs=0.03)
 

@@ -18,10 +18,10 @@ from oracles import CASES, EXTERNAL, ROOT, external, matrix_model, random_tree
 
 import ratesym as rs
 from ratesym.data.site_patterns import patterns_of
-from ratesym.phylo.gamma import gamma_categories
-from ratesym.phylo.likelihood import engine, fitting
-from ratesym.phylo.likelihood.setting import setting_for
-from ratesym.phylo.likelihood.topology import topology_of
+from ratesym.phylo.likelihood import engine
+from ratesym.phylo.likelihood.model_options import ModelOptions, parameterise
+from ratesym.phylo.likelihood.objective import TreeObjective
+from ratesym.phylo.topology import topology_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model is not reversible:ratesym.RatesymNotice")
 PRIMATES, TREE = ROOT / "examples/primates.phy", ROOT / "examples/primates.nwk"
@@ -89,37 +89,34 @@ def test_sites_match_plain_pruning(name, seed, shape, share):
 
 def test_the_interpreter_and_the_compiler_agree(monkeypatch):
     compiled = rs.find_tree(PRIMATES, "HKY85+G+I")
-    kernel = engine._kernel()
-    monkeypatch.setattr(kernel, "machine_code", kernel.interpreted.run)
+    monkeypatch.setattr(engine._KERNELS, "machine_code", engine._KERNELS.interpreted)
     found = rs.likelihood(PRIMATES, compiled, "HKY85+G+I", **compiled.parameters)
     assert found.site_log_likelihoods == pytest.approx(compiled.site_log_likelihoods, rel=1e-12)
 
 
 @pytest.mark.parametrize("shape", [0.02, 0.5, 3, 17, 900])
-def test_gamma_categories_and_their_slopes(shape):
-    rates, slopes = gamma_categories(shape, 4)
+def test_gamma_categories(shape):
+    weights, rates = zip(*rs.likelihood(PRIMATES, TREE, "JC69+G", alpha=shape).rate_categories, strict=True)
+    assert weights == (0.25,) * 4
     assert rates == pytest.approx(by_scipy(shape), rel=1e-10)
-    assert slopes == pytest.approx(
-        (by_scipy(shape * 1.00001) - by_scipy(shape * 0.99999)) / (2e-5 * shape), rel=1e-4
-    )
 
 
 @pytest.mark.parametrize(
-    "model", ["GTR+FO+G+I", "UNREST+G", "RY5.6b+I", "F84+G", rs.model("K80").covarion()], ids=str
+    "model",
+    ["GTR+FO+G+I", "UNREST+G", "RY5.6b+I", "F84+G", "HKY85+FO+I+R3", "UNREST+R2", rs.model("K80").covarion()],
+    ids=str,
 )
 @pytest.mark.parametrize("tips", [5, 300])
 def test_the_gradient_is_exact(model, tips):
     rng = np.random.default_rng(1)
     tree = random_tree(rng, tips, longest=3)
     alignment = rs.simulate_alignment("JC69+G+I", tree, 20, seed=1, alpha=1, p_inv=0.2)
-    setting = setting_for(alignment, model, {}, None, None)
-    pruner = engine.Engine(
-        patterns_of(alignment, setting.process.definition.states), setting.numbers, setting.is_rooted
-    )
-    pruner.set_topology(topology_of(tree, alignment.names, setting.is_rooted))
-    objective = fitting.Objective(pruner, setting, fits_lengths=True)
+    start = parameterise(alignment, model, {}, ModelOptions())
+    topology = topology_of(tree, alignment.names, start.is_rooted)
+    pruner = engine.Engine(patterns_of(alignment, start.definition.states), start.numeric, topology)
+    objective = TreeObjective(pruner, start, fits_lengths=True)
     point = objective.start + rng.uniform(0, 0.1, len(objective.start))
-    steps = np.eye(len(point))[: len(setting.free) + 4] * 1e-5
+    steps = np.eye(len(point))[: len(start.free) + 4] * 1e-5
     numeric = [(objective(point + step)[0] - objective(point - step)[0]) / 2e-5 for step in steps]
     assert objective(point)[1][: len(steps)] == pytest.approx(numeric, rel=1e-5, abs=1e-6)
 

@@ -17,9 +17,10 @@ from oracles import CASES, ROOT, matrix_model, random_tree
 
 import ratesym as rs
 from ratesym.data.site_patterns import patterns_of
-from ratesym.phylo.likelihood import engine, fitting
-from ratesym.phylo.likelihood.setting import setting_for
-from ratesym.phylo.likelihood.topology import topology_of
+from ratesym.phylo.likelihood import engine
+from ratesym.phylo.likelihood.model_options import ModelOptions, parameterise
+from ratesym.phylo.likelihood.objective import TreeObjective
+from ratesym.phylo.topology import topology_of
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore:The model is not reversible:ratesym.RatesymNotice"),
@@ -169,6 +170,7 @@ def test_simulation_honours_the_rate(cli, tmp_path, options, rate):
         (rs.model("UNREST+G").with_rate(), None),
         (rs.model("UNREST", scaled=False).with_rate(), None),
         (rs.model("K80", scaled=False).covarion(), False),
+        (rs.model("K80+R3"), None),
         (rs.model("HKY85").with_invariant(0.2), None),
     ],
     ids=str,
@@ -178,12 +180,13 @@ def test_the_gradient_is_exact_with_a_rate_and_the_correction(model, scaled, tip
     rng = np.random.default_rng(1)
     tree = random_tree(rng, tips, longest=1)
     alignment = variable_sites(rs.simulate_alignment("JC69", tree, 20, seed=1))
-    setting = setting_for(alignment, model, {}, None, "estimated" if "F" in model.name else None, scaled)
+    options = ModelOptions(frequencies="estimated" if "F" in model.name else None, scaled=scaled)
+    start = parameterise(alignment, model, {}, options)
     patterns = replace(patterns_of(alignment, model.states), is_variable_only=True)
-    pruner = engine.Engine.at(patterns, setting, topology_of(tree, alignment.names, setting.is_rooted))
-    objective = fitting.Objective(pruner, setting, fits_lengths=True)
+    pruner = engine.Engine(patterns, start.numeric, topology_of(tree, alignment.names, start.is_rooted))
+    objective = TreeObjective(pruner, start, fits_lengths=True)
     point = objective.start + rng.uniform(0, 0.1, len(objective.start))
-    steps = np.eye(len(point))[: len(setting.free) + 4] * 1e-5
+    steps = np.eye(len(point))[: len(start.free) + 4] * 1e-5
     numeric = [(objective(point + step)[0] - objective(point - step)[0]) / 2e-5 for step in steps]
     assert objective(point)[1][: len(steps)] == pytest.approx(numeric, rel=1e-5, abs=1e-6)
 

@@ -12,7 +12,8 @@ from ratesym.cli.output import Result, spreadsheet_text
 from ratesym.cli.phylip_distances import phylip_lines
 from ratesym.derive.logdet import is_logdet
 from ratesym.models.model import Model
-from ratesym.phylo.distances.matrix import Distances, distances
+from ratesym.phylo.distances.matrix import distances
+from ratesym.phylo.distances.results import Distances
 
 _HEADER = ("first", "second", "distance", "variance", "sites")
 _WORDS = {"inf": "saturated", "nan": "undefined"}

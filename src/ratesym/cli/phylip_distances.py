@@ -8,7 +8,7 @@ from itertools import chain, count
 import numpy
 
 from ratesym.core.errors import RatesymError, listed, notify
-from ratesym.phylo.distances.matrix import Distances
+from ratesym.phylo.distances.results import Distances
 
 _NAME_WIDTH = 10
 _REFUSED_BY_PHYLIP = re.compile(r"[][():;,]|[^!-~]")

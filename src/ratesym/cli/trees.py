@@ -13,31 +13,32 @@ from ratesym.data.alignment import Alignment
 from ratesym.data.tree import Tree
 from ratesym.io.alignments import read_alignment
 from ratesym.io.newick import read_tree
-from ratesym.models.catalogue import is_named, split_ascertainment, split_estimation, split_suffixes
+from ratesym.models.catalogue import is_named, split_ascertainment, split_suffixes
 from ratesym.models.model import Model
 from ratesym.phylo import inference
-from ratesym.phylo.likelihood.results import TreeFit, likelihood_ratio
+from ratesym.phylo.likelihood.model_options import asks_for_estimated_frequencies
+from ratesym.phylo.likelihood.ratio_test import likelihood_ratio
+from ratesym.phylo.likelihood.results import TreeFit
 from ratesym.phylo.time_scale import site_name
 from ratesym.plots.figures import save
 from ratesym.plots.phylogram import draw_tree, plot_tree
+from ratesym.substitution.definition import Definition
 
 # Standard errors take two gradients for each branch.
 _MOST_WORK_FOR_ERRORS = 10**8
 _MOST_DRAWN = 100
 
 
-def _model(text: str, arguments: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
+def _model(text: str, arguments: argparse.Namespace) -> tuple[Model, dict[str, Any]]:
     """The model, and the keywords for a function of `inference`."""
     name, is_corrected = split_ascertainment(text)
-    name, categories, is_estimated = split_estimation(name)
     is_in_catalogue = is_named(split_suffixes(name)[0])
     # A named model is scaled by number later, which spares the algebra.
     model = named_model(name, False if is_in_catalogue else None, getattr(arguments, "code", None))
     model = with_rate(model, getattr(arguments, "rate", None))
     values = settings(getattr(arguments, "settings", []))
     options: dict[str, Any] = {
-        "categories": categories,
-        "frequencies": "estimated" if is_estimated else None,
+        "frequencies": "estimated" if asks_for_estimated_frequencies(name) else None,
         "ascertainment": is_corrected or arguments.ascertainment,
     }
     if is_in_catalogue:
@@ -50,8 +51,11 @@ def _model(text: str, arguments: argparse.Namespace) -> tuple[Any, dict[str, Any
 
 
 def _summary(fit: TreeFit) -> dict[str, Any]:
-    facts = {"model": fit.name, "log_likelihood": fit.log_likelihood, "parameters": fit.parameters}
-    return facts | {
+    return {
+        "model": fit.name,
+        "log_likelihood": fit.log_likelihood,
+        "parameters": fit.parameters,
+        "rate_categories": [{"weight": weight, "rate": rate} for weight, rate in fit.rate_categories],
         "parameter_count": fit.parameter_count,
         "aic": fit.aic,
         "bic": fit.bic,
@@ -63,57 +67,82 @@ def _summary(fit: TreeFit) -> dict[str, Any]:
 
 
 def _unit(fit: TreeFit) -> str:
-    definition = fit.setting.process.definition
+    definition = fit.parameterisation.definition
     if definition.scaled and definition.speed == 1:
         return fit.time_unit
     expected = f"{fit.mean_rate:.6g} substitutions per {site_name(definition)}"
     return f"{fit.time_unit}, in which {expected} are expected"
 
 
-def _report(fit: TreeFit, arguments: argparse.Namespace) -> Result:
-    definition, errors = fit.setting.process.definition, {}
-    work = fit.patterns.codes.size * len(fit.patterns.names) * len(definition.states) ** 2
-    if not fit.was_interrupted and (arguments.errors or not fit.fits_lengths or work < _MOST_WORK_FOR_ERRORS):
-        errors = fit.standard_errors
-    elif fit.setting.free and not fit.was_interrupted:
+def _standard_errors(fit: TreeFit, is_asked: bool) -> dict[str, float | None]:
+    if fit.was_interrupted:
+        return {}
+    states = len(fit.parameterisation.definition.states)
+    work = fit.patterns.codes.size * len(fit.patterns.names) * states**2
+    if is_asked or not fit.fits_lengths or work < _MOST_WORK_FOR_ERRORS:
+        return fit.standard_errors
+    if fit.parameterisation.free:
         notify("Standard errors take a while on this much data. --errors asks for them.")
+    return {}
+
+
+def _facts(fit: TreeFit, errors: dict[str, float | None], per_site: bool) -> dict[str, Any]:
+    facts = _summary(fit)
+    facts["newick"] = fit.newick()
+    facts["standard_errors"] = errors
+    facts["is_rooted"] = fit.parameterisation.is_rooted
+    if per_site:
+        facts["site_log_likelihoods"] = fit.site_log_likelihoods
+    unknown = [name for name, error in errors.items() if error is None]
+    facts["notes"] = [
+        f"{name} is on a bound or undetermined, so it has no standard error." for name in unknown
+    ]
+    return facts
+
+
+def _parameter_note(fit: TreeFit, name: str, errors: dict[str, float | None]) -> str:
+    parameterisation = fit.parameterisation
+    if name in errors:
+        return f" ± {errors[name]:.2g}" if errors[name] else " (on a bound, or undetermined)"
+    if name in map(str, parameterisation.free):
+        return ""
+    if parameterisation.observed and name in map(str, parameterisation.definition.simplex.symbols):
+        return " (observed)"
+    return " (fixed)"
+
+
+def _category_table(fit: TreeFit) -> str:
+    """Invariant sites are category 0, as in IQ-TREE."""
+    first = 0 if fit.parameterisation.numeric.invariant else 1
+    rows = [
+        [str(number), f"{weight:.4g}", f"{rate:.4g}"]
+        for number, (weight, rate) in enumerate(fit.rate_categories, first)
+    ]
+    return columns([["category", "weight", "relative rate"], *rows])
+
+
+def _report(fit: TreeFit, arguments: argparse.Namespace) -> Result:
+    errors = _standard_errors(fit, arguments.errors)
     if arguments.json:
-        facts = _summary(fit) | {
-            "newick": fit.newick(),
-            "standard_errors": errors,
-            "is_rooted": fit.setting.is_rooted,
-        }
-        facts |= {"site_log_likelihoods": fit.site_log_likelihoods} if arguments.per_site else {}
-        unknown = [name for name, error in errors.items() if error is None]
-        return facts | {
-            "notes": [
-                f"{name} is on a bound or undetermined, so it has no standard error." for name in unknown
-            ]
-        }
-    fitted, observed = set(map(str, fit.setting.free)), set(map(str, definition.simplex.symbols))
-    rows = [["Model", fit.name], ["Log-likelihood", f"{fit.log_likelihood:.4f}"]]
-    rows.append(
-        ["AIC, BIC", f"{fit.aic:.2f}, {fit.bic:.2f} ({fit.parameter_count} parameters, {fit.sites} sites)"]
-    )
-    rows.append(["Unit of time", _unit(fit)])
+        return _facts(fit, errors, arguments.per_site)
+    rows = [
+        ["Model", fit.name],
+        ["Log-likelihood", f"{fit.log_likelihood:.4f}"],
+        ["AIC, BIC", f"{fit.aic:.2f}, {fit.bic:.2f} ({fit.parameter_count} parameters, {fit.sites} sites)"],
+        ["Unit of time", _unit(fit)],
+    ]
     for name, value in fit.parameters.items():
-        if name in fitted:
-            note = (
-                f" ± {errors[name]:.2g}"
-                if errors.get(name)
-                else " (on a bound, or undetermined)" * (name in errors)
-            )
-        else:
-            note = " (observed)" if fit.setting.observed and name in observed else " (fixed)"
-        rows.append([name, f"{value:.6g}{note}"])
+        rows.append([name, f"{value:.6g}{_parameter_note(fit, name, errors)}"])
     parts = [columns(rows)]
+    if len(fit.rate_categories) > 1:
+        parts.append(_category_table(fit))
     if fit.fits_lengths:
-        parts += [draw_tree(fit.tree)] * (len(fit.patterns.names) <= _MOST_DRAWN) + [fit.newick()]
+        if len(fit.patterns.names) <= _MOST_DRAWN:
+            parts.append(draw_tree(fit.tree))
+        parts.append(fit.newick())
     if arguments.per_site:
-        parts.append(
-            "site\tlog_likelihood\n"
-            + "\n".join(f"{k}\t{x:.12g}" for k, x in enumerate(fit.site_log_likelihoods, 1))
-        )
+        lines = (f"{site}\t{value:.12g}" for site, value in enumerate(fit.site_log_likelihoods, 1))
+        parts.append("\n".join(["site\tlog_likelihood", *lines]))
     return "\n\n".join(parts)
 
 
@@ -151,20 +180,25 @@ def tree(arguments: argparse.Namespace) -> Result:
     return fit.newick() if arguments.format == "newick" and not arguments.json else _report(fit, arguments)
 
 
+def _identity(model: Model) -> Definition:
+    """The same for two spellings of a model, such as +G and +G4."""
+    return replace(model.definition, name="", site_rates=model.definition.site_rates.discrete())
+
+
 def _comparable_fits(
     alignment: Alignment, topology: Tree[float], models: list[tuple[Model, dict[str, Any]]]
 ) -> list[TreeFit]:
     """If one model gets +ASC by default, all do. One that is also listed with +ASC stays as its contrast."""
-    asked = {(model, options["categories"]) for model, options in models if options["ascertainment"]}
+    asked = {_identity(model) for model, options in models if options["ascertainment"]}
     for model, options in models:
-        if options["ascertainment"] is None and (model, options["categories"]) in asked:
+        if options["ascertainment"] is None and _identity(model) in asked:
             options["ascertainment"] = False
     fits = [inference.fit_tree(alignment, topology, model, **options) for model, options in models]
     unasked = [k for k, (_, options) in enumerate(models) if options["ascertainment"] is None]
     if any(fits[k].ascertainment for k in unasked):
         for k in unasked:
             model, options = models[k]
-            if not fits[k].ascertainment and model.definition.invariant == 0:
+            if not fits[k].ascertainment and model.definition.site_rates.invariant == 0:
                 fits[k] = inference.fit_tree(alignment, topology, model, **options | {"ascertainment": True})
     return fits
 
@@ -179,27 +213,19 @@ def compare(arguments: argparse.Namespace) -> Result:
     tests = []
     for simple, general in itertools.permutations(fits, 2):
         with suppress(RatesymError):
-            tests.append(
-                {"simple": simple.name, "general": general.name} | likelihood_ratio(simple, general)._asdict()
-            )
+            tests.append((simple.name, general.name, likelihood_ratio(simple, general)))
     if arguments.json:
-        return {"models": list(map(_summary, fits)), "likelihood_ratios": tests}
-    table = [["model", "log-likelihood", "parameters", "AIC", "BIC"]]
-    table += [
-        [f.name, f"{f.log_likelihood:.3f}", str(f.parameter_count), f"{f.aic:.2f}", f"{f.bic:.2f}"]
-        for f in fits
+        ratios = [{"simple": simple, "general": general} | test._asdict() for simple, general, test in tests]
+        return {"models": list(map(_summary, fits)), "likelihood_ratios": ratios}
+    fit_rows = [
+        [fit.name, f"{fit.log_likelihood:.3f}", str(fit.parameter_count), f"{fit.aic:.2f}", f"{fit.bic:.2f}"]
+        for fit in fits
     ]
-    ratios = [
-        [
-            t["simple"],
-            t["general"],
-            f"{t['statistic']:.2f}",
-            str(t["degrees_of_freedom"]),
-            f"{t['p_value']:.3g}",
-        ]
-        for t in tests
+    test_rows = [
+        [simple, general, f"{test.statistic:.2f}", str(test.degrees_of_freedom), f"{test.p_value:.3g}"]
+        for simple, general, test in tests
     ]
-    parts = [columns(table)]
-    if ratios:
-        parts.append(columns([["model", "within", "2·Δ ln L", "df", "p"], *ratios]))
+    parts = [columns([["model", "log-likelihood", "parameters", "AIC", "BIC"], *fit_rows])]
+    if test_rows:
+        parts.append(columns([["model", "within", "2·Δ ln L", "df", "p"], *test_rows]))
     return "\n\n".join([*parts, f"Unit of time: {fits[0].time_unit}"])

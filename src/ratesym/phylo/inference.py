@@ -1,20 +1,25 @@
 """The likelihood of a tree, the best fit on a topology, and the best tree."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import Literal
 
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, listed, notify, shortened
 from ratesym.core.parallel import thread_count
-from ratesym.core.random import as_rng
+from ratesym.core.random import Seed, as_rng
+from ratesym.data.inputs import AlignmentLike, TreeLike
 from ratesym.data.site_patterns import Patterns, patterns_of
 from ratesym.data.tree import Tree
 from ratesym.io.alignments import as_alignment
 from ratesym.io.newick import as_tree
 from ratesym.models.catalogue import split_ascertainment
+from ratesym.models.model import Model
+from ratesym.phylo.distances.joining import MAX_JOINED
+from ratesym.phylo.fitting.coordinates import ParameterValue
+from ratesym.phylo.fitting.parameterisation import Parameterisation
 from ratesym.phylo.likelihood.ascertainment import (
     corrected,
     may_need_correction,
@@ -22,15 +27,15 @@ from ratesym.phylo.likelihood.ascertainment import (
     without_free_invariant,
 )
 from ratesym.phylo.likelihood.engine import Engine
-from ratesym.phylo.likelihood.fitting import FINE, fit
+from ratesym.phylo.likelihood.model_options import FrequencyOption, ModelOptions, parameterise
+from ratesym.phylo.likelihood.objective import FINE, fit
 from ratesym.phylo.likelihood.overall_rate import at_likely_rate
 from ratesym.phylo.likelihood.results import TreeFit, result_of
-from ratesym.phylo.likelihood.setting import Setting, setting_for
-from ratesym.phylo.likelihood.tips import matched_tree
-from ratesym.phylo.likelihood.topology import Topology, topology_of
 from ratesym.phylo.search.bootstrap import with_support
 from ratesym.phylo.search.climbing import Search
-from ratesym.phylo.search.starts import MAX_JOINED, by_joining, by_parsimony, starting_topology
+from ratesym.phylo.search.starts import by_joining, by_parsimony, starting_topology
+from ratesym.phylo.tips import matched_tree
+from ratesym.phylo.topology import Topology, topology_of
 
 MAX_SEARCHED = 10_000
 OPTIONS = (
@@ -52,37 +57,36 @@ class _Problem:
 
     names: tuple[str, ...]
     patterns: Patterns
-    setting: Setting
+    parameterisation: Parameterisation
     is_open: bool
 
-    def tree(self, given: Any) -> Tree[float]:
+    def tree(self, given: TreeLike) -> Tree[float]:
         return matched_tree(as_tree(given), self.names, self.patterns.names)
 
-    def corrected_by_default(self, fit_on: Callable[[Patterns, Setting], TreeFit]) -> "_Problem":
+    def corrected_by_default(self, fit_on: Callable[[Patterns, Parameterisation], TreeFit]) -> "_Problem":
         """With Lewis's correction, if that is left open and the uncorrected fit calls for it."""
         if not (self.is_open and may_need_correction(self.patterns)):
             return self
-        plain = fit_on(self.patterns, self.setting)
-        if not needs_correction(self.patterns, plain.setting, plain.topology):
+        plain = fit_on(self.patterns, self.parameterisation)
+        if not needs_correction(self.patterns, plain.parameterisation, plain.topology):
             return self
         patterns = replace(self.patterns, is_variable_only=True)
-        return replace(self, patterns=patterns, setting=without_free_invariant(self.setting))
+        return replace(
+            self, patterns=patterns, parameterisation=without_free_invariant(self.parameterisation)
+        )
 
-    def fitted(self, fit_on: Callable[[Patterns, Setting], TreeFit]) -> TreeFit:
+    def fitted(self, fit_on: Callable[[Patterns, Parameterisation], TreeFit]) -> TreeFit:
         fit_on = cache(fit_on)  # An uncorrected fit that stands is not repeated.
         problem = self.corrected_by_default(fit_on)
-        return fit_on(problem.patterns, problem.setting)
+        return fit_on(problem.patterns, problem.parameterisation)
 
 
 def _problem(
-    alignment: Any,
-    model: Any,
-    values: dict[str, Any],
-    categories: int | None,
-    frequencies: Any,
+    alignment: AlignmentLike,
+    model: str | Model,
+    values: Mapping[str, ParameterValue],
+    options: ModelOptions,
     ascertainment: bool | None,
-    scaled: bool | None = None,
-    fits_lengths: bool = False,
 ) -> _Problem:
     if ascertainment not in (None, True, False):
         raise RatesymError(f"`ascertainment` is True, False or None, not {shortened(repr(ascertainment))}.")
@@ -94,48 +98,48 @@ def _problem(
     alignment = as_alignment(alignment)
     if len(alignment.names) < 2:
         raise RatesymError("A tree needs at least two sequences.")
-    setting = setting_for(alignment, model, values, categories, frequencies, scaled, fits_lengths)
-    patterns = patterns_of(alignment, setting.process.definition.states)
+    parameterisation = parameterise(alignment, model, values, options)
+    patterns = patterns_of(alignment, parameterisation.definition.states)
     if ascertainment:
-        patterns = corrected(patterns, setting)
-    return _Problem(alignment.names, patterns, setting, ascertainment is None)
+        patterns = corrected(patterns, parameterisation)
+    return _Problem(alignment.names, patterns, parameterisation, ascertainment is None)
 
 
 def _with_parameters_fitted(
-    tree: Tree[float], topology: Topology, patterns: Patterns, setting: Setting
+    tree: Tree[float], topology: Topology, patterns: Patterns, parameterisation: Parameterisation
 ) -> TreeFit:
-    engine = Engine.at(patterns, setting, topology)
-    if setting.free and engine.log_likelihood() > -math.inf:
-        setting = fit(engine, at_likely_rate(engine, setting), FINE, fits_lengths=False)
-    return result_of(engine, setting, False, tree)
+    engine = Engine(patterns, parameterisation.numeric, topology)
+    if parameterisation.free and engine.log_likelihood() > -math.inf:
+        parameterisation = fit(engine, at_likely_rate(engine, parameterisation), FINE, fits_lengths=False)
+    return result_of(engine, parameterisation, tree)
 
 
-def _with_lengths_fitted(start: Topology, patterns: Patterns, setting: Setting) -> TreeFit:
-    engine = Engine.at(patterns, setting, start)
+def _with_lengths_fitted(start: Topology, patterns: Patterns, parameterisation: Parameterisation) -> TreeFit:
+    engine = Engine(patterns, parameterisation.numeric, start)
     engine.refuse_impossible_data()
     engine.smooth(1.0, 5)
     for _ in range(2):
-        setting = fit(engine, setting, FINE)
-    return result_of(engine, setting, True)
+        parameterisation = fit(engine, parameterisation, FINE)
+    return result_of(engine, parameterisation)
 
 
-def _after_one_climb(start: Topology, patterns: Patterns, setting: Setting) -> TreeFit:
-    search = Search(patterns, setting)
+def _after_one_climb(start: Topology, patterns: Patterns, parameterisation: Parameterisation) -> TreeFit:
+    search = Search(patterns, parameterisation)
     search.settle(start)
     return search.result()
 
 
 def likelihood(
-    alignment: Any,
-    tree: Any,
-    model: Any,
+    alignment: AlignmentLike,
+    tree: TreeLike,
+    model: str | Model,
     /,
     *,
     scaled: bool | None = None,
     categories: int | None = None,
-    frequencies: Any = None,
+    frequencies: FrequencyOption = None,
     ascertainment: bool | None = None,
-    **values: Any,
+    **values: ParameterValue,
 ) -> TreeFit:
     """Compute the likelihood of a tree with its branch lengths as given, fitting any free parameters.
 
@@ -146,13 +150,13 @@ def likelihood(
     tree : Tree, path or str
         Its tips are the sequences' names, or their positions from 1.
     model : str or Model
-        Such as "GTR+I+G4". A rate from `Model.with_rate` is honoured, or fitted if it is a name.
+        Such as "GTR+I+G4" or "LG+R4". A rate from `Model.with_rate` is honoured, or fitted if it is a name.
     scaled : bool, optional
         True makes branch lengths expected substitutions per site, and False takes the rates as written.
         By default the model is scaled, unless it is your own and its parameters can multiply all its rates
         by one factor.
     categories : int, optional
-        For +G; 4 by default.
+        The number of gamma rate categories. A bare +G has 4.
     frequencies : {"observed", "estimated"} or sequence of float, optional
         Free ones are observed by default. Asking for any frees a model's own.
     ascertainment : bool, optional
@@ -165,52 +169,53 @@ def likelihood(
     Returns
     -------
     TreeFit
+        The log-likelihood, in all and for each site, with the values of the parameters.
 
     Examples
     --------
     >>> round(likelihood({"a": "ACGT", "b": "ACGA"}, "(a:0.1,b:0.2);", "JC69").log_likelihood, 4)
     -8.8932
     """
-    problem = _problem(alignment, model, values, categories, frequencies, ascertainment, scaled)
+    problem = _problem(alignment, model, values, ModelOptions(categories, frequencies, scaled), ascertainment)
     tree = problem.tree(tree)
-    topology = topology_of(tree, problem.patterns.names, problem.setting.is_rooted)
+    topology = topology_of(tree, problem.patterns.names, problem.parameterisation.is_rooted)
     fit_on = partial(_with_parameters_fitted, tree, topology)
-    if not problem.setting.free:
-        return fit_on(problem.patterns, problem.setting)
+    if not problem.parameterisation.free:
+        return fit_on(problem.patterns, problem.parameterisation)
     found = problem.fitted(fit_on)
     if found.log_likelihood > -math.inf:
-        notify(f"No value was given for {listed(problem.setting.free)}, so the best was found.")
+        notify(f"No value was given for {listed(problem.parameterisation.free)}, so the best was found.")
     return found
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class _LikelihoodFunction:
     patterns: Patterns
-    setting: Setting
+    parameterisation: Parameterisation
     topology: Topology
 
     @cached_property
     def _engine(self) -> Engine:
-        return Engine.at(self.patterns, self.setting, self.topology)
+        return Engine(self.patterns, self.parameterisation.numeric, self.topology)
 
-    def __call__(self, /, **values: Any) -> float:
-        numbers = self.setting.process.numbers(values)
-        if not (self.setting.is_rooted or numbers.is_reversible):
+    def __call__(self, /, **values: ParameterValue) -> float:
+        model = self.parameterisation.process.at(values)
+        if not (self.parameterisation.is_rooted or model.is_reversible):
             raise RatesymError(
                 "At these values the model is not reversible. Use `likelihood`, which roots the tree."
             )
-        self._engine.set_numbers(numbers)
+        self._engine.set_model(model)
         return self._engine.log_likelihood()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["_LikelihoodFunction"], tuple[Patterns, Parameterisation, Topology]]:
         """An engine's arrays are views of each other, so each copy builds its own."""
-        return _LikelihoodFunction, (self.patterns, self.setting, self.topology)
+        return _LikelihoodFunction, (self.patterns, self.parameterisation, self.topology)
 
 
 def likelihood_function(
-    alignment: Any,
-    tree: Any,
-    model: Any,
+    alignment: AlignmentLike,
+    tree: TreeLike,
+    model: str | Model,
     /,
     *,
     scaled: bool | None = None,
@@ -221,8 +226,16 @@ def likelihood_function(
 
     Parameters
     ----------
-    alignment, tree, model, scaled, categories
-        As in `likelihood`.
+    alignment : path, Alignment or dict
+        A sequence with no data is left out, with a notice.
+    tree : Tree, path or str
+        It needs branch lengths, which are kept.
+    model : str or Model
+        Such as "GTR+I+G4" or "LG+R4".
+    scaled : bool, optional
+        Whether branch lengths are expected substitutions per site. The default is as in `likelihood`.
+    categories : int, optional
+        The number of gamma rate categories. A bare +G has 4.
     ascertainment : bool, optional
         Whether to apply Lewis's correction, as +ASC in a name does. It is never applied unasked.
 
@@ -237,28 +250,40 @@ def likelihood_function(
     >>> round(function(kappa=1), 4)
     -8.8932
     """
-    problem = _problem(alignment, model, {}, categories, None, ascertainment, scaled)
-    topology = topology_of(problem.tree(tree), problem.patterns.names, problem.setting.is_rooted)
-    return _LikelihoodFunction(problem.patterns, problem.setting, topology)
+    problem = _problem(alignment, model, {}, ModelOptions(categories, scaled=scaled), ascertainment)
+    topology = topology_of(problem.tree(tree), problem.patterns.names, problem.parameterisation.is_rooted)
+    return _LikelihoodFunction(problem.patterns, problem.parameterisation, topology)
 
 
 def fit_tree(
-    alignment: Any,
-    tree: Any,
-    model: Any,
+    alignment: AlignmentLike,
+    tree: TreeLike,
+    model: str | Model,
     /,
     *,
     categories: int | None = None,
-    frequencies: Any = None,
+    frequencies: FrequencyOption = None,
     ascertainment: bool | None = None,
-    **values: Any,
+    **values: ParameterValue,
 ) -> TreeFit:
     """Fit the branch lengths and the free parameters on a topology.
 
     Parameters
     ----------
-    alignment, tree, model, categories, frequencies, ascertainment, **values
-        As in `likelihood`. The tree needs no lengths, and the model is always scaled.
+    alignment : path, Alignment or dict
+        A sequence with no data is left out, with a notice.
+    tree : Tree, TreeFit, Parsimony, path or str
+        The topology. It needs no branch lengths.
+    model : str or Model
+        Such as "GTR+I+G4" or "LG+R4". It is always scaled, since the lengths set the overall rate.
+    categories : int, optional
+        The number of gamma rate categories. A bare +G has 4.
+    frequencies : {"observed", "estimated"} or sequence of float, optional
+        Free ones are observed by default. Asking for any frees a model's own.
+    ascertainment : bool, optional
+        Whether to apply Lewis's correction for variable sites only. The default is as in `likelihood`.
+    **values
+        Parameters to fix.
 
     Returns
     -------
@@ -270,43 +295,55 @@ def fit_tree(
     >>> round(sum(fit_tree({"a": "ACGT", "b": "ACGA"}, "(a,b);", "JC69").tree.lengths[1:]), 3)
     0.304
     """
-    problem = _problem(alignment, model, values, categories, frequencies, ascertainment, fits_lengths=True)
-    start = starting_topology(problem.tree(tree), problem.patterns, problem.setting.is_rooted)
+    options = ModelOptions(categories, frequencies, fits_lengths=True)
+    problem = _problem(alignment, model, values, options, ascertainment)
+    start = starting_topology(problem.tree(tree), problem.patterns, problem.parameterisation.is_rooted)
     return problem.fitted(partial(_with_lengths_fitted, start))
 
 
 def find_tree(
-    alignment: Any,
-    model: Any,
+    alignment: AlignmentLike,
+    model: str | Model,
     /,
     *,
-    start: Any = None,
+    start: Literal["parsimony", "nj"] | TreeLike | None = None,
     patience: int | None = None,
     bootstrap: int = 0,
-    seed: Any = 0,
+    seed: Seed = 0,
     threads: int = 1,
     categories: int | None = None,
-    frequencies: Any = None,
+    frequencies: FrequencyOption = None,
     ascertainment: bool | None = None,
-    **values: Any,
+    **values: ParameterValue,
 ) -> TreeFit:
     """Search for the tree with the highest likelihood. Ctrl-C returns the best so far.
 
     Parameters
     ----------
-    alignment, model, categories, frequencies, ascertainment, **values
-        As in `likelihood`. The model is always scaled.
+    alignment : path, Alignment or dict
+        A sequence with no data is left out, with a notice.
+    model : str or Model
+        Such as "GTR+I+G4" or "LG+R4". It is always scaled, since the lengths set the overall rate.
     start : {"parsimony", "nj"} or tree, optional
-        By default both of the first are tried.
+        The tree to climb from. By default a parsimony tree and a neighbour-joining tree are both tried.
     patience : int, optional
         The search ends when that many perturbations in a row gain nothing: by default 20, or a quarter of
         the sequences if that is more.
     bootstrap : int
-        Replicates. They run through joblib, so joblib.parallel_config can send them to a Dask cluster.
+        The number of replicates. They run through joblib, so `joblib.parallel_config` can send them to a
+        Dask cluster.
     seed : int or numpy.random.Generator
         The same seed gives the same tree.
     threads : int
-        They never change the result.
+        How many to use. They never change the result.
+    categories : int, optional
+        The number of gamma rate categories. A bare +G has 4.
+    frequencies : {"observed", "estimated"} or sequence of float, optional
+        Free ones are observed by default. Asking for any frees a model's own.
+    ascertainment : bool, optional
+        Whether to apply Lewis's correction for variable sites only. The default is as in `likelihood`.
+    **values
+        Parameters to fix.
 
     Returns
     -------
@@ -318,7 +355,8 @@ def find_tree(
     >>> find_tree({"a": "ACGT", "b": "ACGA", "c": "ACTA"}, "JC69").tree.tip_names
     ('a', 'b', 'c')
     """
-    problem = _problem(alignment, model, values, categories, frequencies, ascertainment, fits_lengths=True)
+    options = ModelOptions(categories, frequencies, fits_lengths=True)
+    problem = _problem(alignment, model, values, options, ascertainment)
     patterns = problem.patterns
     count = len(patterns.names)
     threads = thread_count(threads)
@@ -327,33 +365,35 @@ def find_tree(
         raise RatesymError(f"A search takes at most {MAX_SEARCHED:,} sequences, and there are {count:,}.")
     patience = max(20, count // 4) if patience is None else whole_number(patience, "The patience", 0, 10**6)
     bootstrap = whole_number(bootstrap, "The number of bootstrap replicates", 0, 10**5)
-    seeds = rng.integers(2**63, size=2).tolist()
+    search_seed, bootstrap_seed = rng.integers(2**63, size=2).tolist()
     makers = {"parsimony": partial(by_parsimony, patterns, rng), "nj": partial(by_joining, patterns)}
     if start is None:
-        starts = list(makers.values())[: 1 + (count <= MAX_JOINED // 5)]
+        starts = list(makers.values()) if count <= MAX_JOINED // 5 else [makers["parsimony"]]
     elif isinstance(start, str) and start.lower() in makers:
         starts = [makers[start.lower()]]
     else:
-        starts = [partial(starting_topology, problem.tree(start), patterns, problem.setting.is_rooted)]
+        starts = [
+            partial(starting_topology, problem.tree(start), patterns, problem.parameterisation.is_rooted)
+        ]
     first = starts[0]()
     problem = problem.corrected_by_default(partial(_after_one_climb, first))
-    search = Search(problem.patterns, problem.setting, threads)
+    search = Search(problem.patterns, problem.parameterisation, threads)
     was_interrupted = False
     try:
         search.settle(first)
         for make in starts[1:]:
             search.restart(make())
-        search.perturb(seeds[0], patience)
+        search.perturb(search_seed, patience)
         search.settle(search.best.topology, FINE)
     except KeyboardInterrupt:
-        if search.best.value == -math.inf:
+        if search.best.log_likelihood == -math.inf:
             raise
         was_interrupted = True
     found = search.result()
     del search  # Replicates need its memory.
     found = replace(found, was_interrupted=was_interrupted)
     if bootstrap and not was_interrupted:
-        found = with_support(found, bootstrap, seeds[1], threads)
+        found = with_support(found, bootstrap, bootstrap_seed, threads)
     if found.was_interrupted:
         replicates = f", with support from {len(found.replicates)} replicates" if found.replicates else ""
         notify(f"Interrupted. This is the best tree so far{replicates}.")

@@ -13,7 +13,8 @@ from ratesym.data.alignment import Alignment
 from ratesym.data.alphabets import PROTEIN
 from ratesym.data.encoding import Codes, residues
 from ratesym.phylo.distances.pair_tables import pair_tables
-from ratesym.phylo.parsimony.search import MAX_SEQUENCES, Parsimony, best_trees, mean_substitutions
+from ratesym.phylo.parsimony.search import MAX_SEQUENCES, Parsimony, best_trees
+from ratesym.phylo.parsimony.substitutions import mean_substitutions
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ def families_in(alignment: Alignment, max_difference: float, seed: Any) -> list[
                 Family(
                     Alignment(names, sequences),
                     trees,
-                    mean_substitutions(ungapped, trees.joins, len(PROTEIN)),
+                    mean_substitutions(ungapped, trees.ends, len(PROTEIN)),
                 )
             )
     return families

@@ -1,141 +1,79 @@
-"""Values for a model's parameters from a whole alignment."""
+"""Values for a model's free parameters, from the summed likelihood of pairs of sequences."""
 
-from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 import numpy
-import sympy
 
-from ratesym.algebra.simplex import Simplex
 from ratesym.core.arrays import Vector
-from ratesym.core.errors import RatesymError, listed, notify
-from ratesym.data.alignment import Alignment
-from ratesym.data.alphabets import DNA
-from ratesym.data.encoding import Codes, bases, state_counts
+from ratesym.core.errors import RatesymError, notify
+from ratesym.data.encoding import Codes
 from ratesym.models.model import Model
-from ratesym.phylo.distances.pair_likelihood import PairLikelihood
+from ratesym.phylo.distances.pair_likelihood import JointDistribution, PairLikelihood
+from ratesym.phylo.fitting.coordinates import Values
+from ratesym.phylo.fitting.objective import Evaluation, Objective, fitted
+from ratesym.phylo.fitting.parameterisation import Parameterisation
+from ratesym.phylo.fitting.process import NumericModel, process_of
+from ratesym.phylo.fitting.starts import starting_parameterisation
+from ratesym.phylo.time_scale import with_scaling_settled
+from ratesym.substitution.site_rates.base import SiteRates
 
-Values = dict[str, float]
-
-# An absent state counts as this rare, which gives every formula its limit in place of 0/0.
-_RAREST = 1e-30
 _MOST_PAIRS = 300
+_STEP = 1e-5
+_TOLERANCE_PER_SITE = 1e-12
 
 
-def _shares(counts: Vector) -> Vector:
-    return (
-        numpy.maximum(counts / counts.sum(), _RAREST)
-        if counts.any()
-        else numpy.full(len(counts), 1 / len(counts))
-    )
+class _PairObjective(Objective):
+    """Each pair is at its own best distance. The gradient comes from finite differences."""
 
+    def __init__(self, joint: JointDistribution, tables: Vector, sites: int, start: Parameterisation) -> None:
+        super().__init__(start, changes=tables.sum() - numpy.einsum("kii->", tables))
+        self._joint = joint
+        self._tables = tables
+        self._sites = sites
 
-def observed_shares(simplex: Simplex, states: tuple[str, ...], alignment: Alignment, codes: Codes) -> Values:
-    """Frequencies that are named after states or, in a codon model, after bases."""
-    if len(states[0]) == 3 and len(simplex.symbols) <= len(DNA):
-        states, codes = DNA, bases(alignment)
-    places = {state.casefold(): k for k, state in enumerate(states)}
-    labels = [symbol.name.partition("_")[2].casefold() for symbol in simplex.symbols]
-    if not set(labels) <= places.keys():
-        raise RatesymError(
-            f"The frequencies {listed(simplex.symbols, 4)} are not those of the states. Give them values."
-        )
-    counts = state_counts(codes, len(states))[[places[label] for label in labels]].astype(float)
-    return dict(
-        zip(map(str, simplex.symbols), (_shares(counts) * float(simplex.total)).tolist(), strict=True)
-    )
+    def _log_likelihood(self, point: Vector) -> float:
+        joint = self._joint.at(self.parameterisation.moved_to(point).values)
+        return float(PairLikelihood(joint, self._sites).fit(self._tables).log_likelihoods.sum())
 
-
-def observed_frequencies(model: Model, alignment: Alignment, codes: Codes) -> Values:
-    """The model's frequencies, or parameters that its stationary law is linear in, like a GC content."""
-    if model.definition.simplex.symbols:
-        return observed_shares(model.definition.simplex, model.states, alignment, codes)
-    counts = state_counts(codes, len(model.states)).astype(float)
-    law = sympy.Matrix(model.analysis.plain_stationary[0])
-    symbols = sorted(law.free_symbols, key=str)
-    if not symbols or (slopes := law.jacobian(symbols)).free_symbols or slopes.rank() < len(symbols):
-        return {}
-    offsets = numpy.array(law.xreplace(dict.fromkeys(symbols, 0)), float).ravel()
-    # Pulled a hair towards equal shares, so that rounding cannot leave a rate below zero.
-    wanted = _shares(counts) * (1 - 1e-14) + 1e-14 / len(counts)
-    solution = numpy.linalg.lstsq(numpy.array(slopes, float), wanted - offsets)[0]
-    return {symbol.name: float(value) for symbol, value in zip(symbols, solution, strict=True)}
-
-
-def joint_law(model: Model) -> Callable[[Values], Callable[[Vector], Vector]]:
-    """From parameter values to F(t). Without reversibility, the pair's ancestor is taken to be midway."""
-    transition, stationary = model.lambdify(), model.stationary().lambdify()
-    is_reversible = model.reversibility().holds is True
-    if not is_reversible and model.definition.is_mixture:
-        raise RatesymError("Distances with +G or +I need a reversible model.")
-
-    def at(values: Values) -> Callable[[Vector], Vector]:
-        law = stationary(**values)[:, None]
-
-        def joint(times: Vector) -> Vector:
-            if is_reversible:
-                return law * transition(times, **values)
-            half = transition(times / 2, **values)
-            return half.transpose(0, 2, 1) @ (law * half)
-
-        return joint
-
-    return at
+    def evaluate(self, point: Vector, model: NumericModel) -> Evaluation:
+        value = self._log_likelihood(point)
+        gradient = numpy.zeros(len(point))
+        for k, axis in enumerate(numpy.eye(len(point))):
+            quotients = []
+            for step in (_STEP, -_STEP):
+                with suppress(RatesymError):  # Beside a rate of 0, only one side is allowed.
+                    quotients.append((self._log_likelihood(point + step * axis) - value) / step)
+            gradient[k] = numpy.mean(quotients) if quotients else 0.0
+        return Evaluation(value, numpy.zeros(len(model.inputs)), gradient)
 
 
 def _sample_tables(codes: Codes, size: int) -> Vector:
     """Tables for all the pairs or, where there are many, for some spread evenly over the sequences."""
     count = len(codes)
     if count * (count - 1) // 2 <= _MOST_PAIRS:
-        pairs = zip(*numpy.triu_indices(count, 1), strict=True)
+        firsts, seconds = numpy.triu_indices(count, 1)
     else:
         firsts = numpy.arange(_MOST_PAIRS) * count // _MOST_PAIRS
-        pairs = zip(
-            firsts, (firsts + 1 + numpy.arange(_MOST_PAIRS) * 7919 % (count - 1)) % count, strict=True
-        )
+        seconds = (firsts + 1 + numpy.arange(_MOST_PAIRS) * 7919 % (count - 1)) % count
     tables = []
-    for i, j in pairs:
+    for i, j in zip(firsts, seconds, strict=True):
         both = (codes[i] >= 0) & (codes[j] >= 0)
-        tables.append(
-            numpy.bincount(codes[i, both].astype(int) * size + codes[j, both], minlength=size * size)
-        )
+        cells = codes[i, both].astype(int) * size + codes[j, both]
+        tables.append(numpy.bincount(cells, minlength=size * size))
     return numpy.array(tables, float).reshape(-1, size, size)
 
 
-def shared_parameters(model: Model, codes: Codes, known: Values) -> Values:
-    """The other parameters, by maximising the summed likelihood of pairs, each at its own distance."""
-    from scipy.optimize import minimize
-
-    free = [symbol for symbol in model.parameters if symbol.name not in known]
-    is_positive = numpy.array([symbol in model.definition.never_negative for symbol in free])
-    joint, tables = joint_law(model), _sample_tables(codes, len(model.states))
-    met_a_boundary = False
-
-    def values(point: Vector) -> Values:
-        natural = numpy.where(is_positive, numpy.exp(numpy.clip(point, -12, 12)), point)
-        return known | {symbol.name: float(value) for symbol, value in zip(free, natural, strict=True)}
-
-    def cost(point: Vector) -> float:
-        nonlocal met_a_boundary
-        try:
-            scores = PairLikelihood(joint(values(point)), codes.shape[1]).fit(tables)[2]
-        except RatesymError:
-            met_a_boundary = True
-            return 1e6
-        return float(-scores.sum() / max(tables.sum(), 1))
-
-    starts = [
-        numpy.where(is_positive, logarithm, other) for other in (0.0, 0.25, 1.0) for logarithm in (0.0, -1.0)
-    ]
-    if cost(start := min(starts, key=cost)) == 1e6:
-        raise RatesymError(f"Cannot find values of {listed(free)} to start from. Give them values.")
-    met_a_boundary = False
-    point = minimize(cost, start, method="BFGS", jac="3-point", options={"gtol": 1e-7}).x
-    if met_a_boundary:  # Gradients mislead beside values that make a rate negative.
-        point = minimize(cost, point, method="Nelder-Mead", options={"adaptive": True, "fatol": 1e-10}).x
-    found = values(point)
-    notify(
-        "Estimated from all pairs together: "
-        + ", ".join(f"{s.name} = {found[s.name]:.6g}" for s in free)
-        + "."
-    )
-    return found
+def shared_parameters(model: Model, joint: JointDistribution, codes: Codes, known: Values) -> Values:
+    """The known values, and the best ones for the other parameters. Rates across sites are all known."""
+    free = tuple(symbol for symbol in model.parameters if symbol.name not in known)
+    definition = replace(with_scaling_settled(model.definition, True), site_rates=SiteRates())
+    start = starting_parameterisation(process_of(definition), known, free)
+    tables = _sample_tables(codes, len(model.states))
+    objective_at = partial(_PairObjective, joint, tables, codes.shape[1])
+    values = fitted(start, objective_at, _TOLERANCE_PER_SITE * max(tables.sum(), 1)).values
+    found = {symbol.name: values[symbol.name] for symbol in free}
+    listing = ", ".join(f"{name} = {value:.6g}" for name, value in found.items())
+    notify(f"Estimated from all pairs together: {listing}.")
+    return known | found

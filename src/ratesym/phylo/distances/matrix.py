@@ -1,9 +1,8 @@
 """Distances between all the sequences of an alignment."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy
 import sympy
@@ -12,16 +11,21 @@ from ratesym.codegen.function import Function
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, notify
+from ratesym.data.alignment import Alignment
 from ratesym.data.alphabets import DNA
-from ratesym.data.encoding import encode
+from ratesym.data.encoding import Codes, encode
+from ratesym.data.inputs import AlignmentLike
 from ratesym.derive.distances import Estimator, NoClosedDistance
 from ratesym.derive.logdet import is_logdet, logdet
 from ratesym.io.alignments import as_alignment
 from ratesym.models import catalogue
 from ratesym.models.model import Model
-from ratesym.phylo.distances.estimates import Values, joint_law, observed_frequencies, shared_parameters
-from ratesym.phylo.distances.pair_likelihood import PairLikelihood
+from ratesym.phylo.distances.estimates import shared_parameters
+from ratesym.phylo.distances.pair_likelihood import JointDistribution, PairLikelihood
 from ratesym.phylo.distances.pair_tables import pair_tables
+from ratesym.phylo.distances.results import Distances
+from ratesym.phylo.fitting.coordinates import ParameterValue, Values
+from ratesym.phylo.fitting.frequencies import composition_parameters
 
 MAX_SEQUENCES = 20_000
 # Nearer to saturation than this, a margin's sign is decided by rounding.
@@ -30,122 +34,91 @@ _LEAST_MARGIN = 1e-13
 Solver = Callable[[Vector], tuple[Vector, ...]]
 
 
-@dataclass(frozen=True, eq=False)
-class Distances:
-    """Square arrays in the order of `names`. `sites` counts those at which both sequences are known.
+class _Method(NamedTuple):
+    """`solve` takes pairs' tables of counts, and gives their distances and then their variances."""
 
-    A saturated pair has an infinite distance. A pair with no shared site, or that the model cannot
-    produce, has NaN. `parameters` are the values that came from the alignment.
-    """
-
-    names: tuple[str, ...]
-    distances: Vector
-    variances: Vector
-    sites: Vector
-    method: str
+    name: str
+    size: int
+    codes: Codes
     parameters: Values
-
-    def pairs(self, marked: Any) -> Iterator[tuple[str, str]]:
-        """Name the pairs that a square array marks, once each.
-
-        Parameters
-        ----------
-        marked : array of bool
-            In the order of `names`. Only the part above the diagonal is read.
-
-        Returns
-        -------
-        iterator of (str, str)
-
-        Examples
-        --------
-        >>> result = distances({"a": "ACGT", "b": "ACGT", "c": "ACGA"})
-        >>> list(result.pairs(result.distances == 0))
-        [('a', 'b')]
-        """
-        for i, first in enumerate(self.names):
-            for j in numpy.flatnonzero(marked[i, i + 1 :]).tolist():
-                yield first, self.names[i + 1 + j]
-
-    @property
-    def saturated(self) -> list[tuple[str, str]]:
-        return list(self.pairs(numpy.isinf(self.distances)))
-
-    @property
-    def undefined(self) -> list[tuple[str, str]]:
-        return list(self.pairs(numpy.isnan(self.distances)))
-
-    def notes(self, most: int = 20) -> list[str]:
-        """Sentences that name the pairs without a finite distance."""
-        is_undefined, notes = numpy.isnan(self.distances), []
-        for marked, reason in [
-            (numpy.isinf(self.distances), "Saturated, so the distance is infinite"),
-            (is_undefined & (self.sites == 0), "No site in common, so the distance is undefined"),
-            (
-                is_undefined & (self.sites > 0),
-                "A state is absent or cannot be reached, so the distance is undefined",
-            ),
-        ]:
-            if count := int(marked.sum()) // 2:
-                pairs = "; ".join(f"{a} and {b}" for a, b in islice(self.pairs(marked), most))
-                rest = f"; and {count - most} more pairs" if count > most else ""
-                notes.append(f"{reason}: {pairs}{rest}.")
-        return notes
+    solve: Solver
 
 
-def distances(alignment: Any, model: str | Model = "JC69", /, **values: Any) -> Distances:
-    """Expected substitutions per site between all pairs, each over the sites that both have.
+def distances(
+    alignment: AlignmentLike, model: str | Model = "JC69", /, **values: ParameterValue
+) -> Distances:
+    """Estimate the expected substitutions per site between all pairs of sequences.
 
-    `model` is a Model, a name, or "LogDet". `values` fix its parameters. Frequencies that are left come from
-    the whole alignment. The closed form is used where there is one, and maximum likelihood elsewhere.
+    Each pair uses the sites at which both are known. The model's closed form is used where it has one, and
+    maximum likelihood elsewhere.
+
+    Parameters
+    ----------
+    alignment : path, Alignment or dict
+        From 2 to 20,000 sequences.
+    model : str or Model
+        Such as "TN93", "K80+G4" or "LogDet". A bare +G is the continuous gamma distribution.
+    **values
+        Parameters to fix. Those of +G, +R and +I must be given. Any others come from the whole alignment.
+
+    Returns
+    -------
+    Distances
+        The distances, their variances, and the numbers of sites behind them.
+
+    Examples
+    --------
+    >>> result = distances("examples/primates.phy", "TN93")
+    >>> result.names[4], round(float(result.distances[0, 4]), 4)
+    ('Gibbon', 0.2152)
     """
     alignment = as_alignment(alignment)
     count = len(alignment.names)
     if not 2 <= count <= MAX_SEQUENCES:
         raise RatesymError(f"Distances need from 2 to {MAX_SEQUENCES} sequences, and there are {count}.")
     if is_logdet(model, bool(values)):
-        size, codes, known = len(DNA), encode(alignment, DNA), Values()
-        solver, method = _closed_form(logdet(), known), "LogDet"
+        method = _Method("LogDet", len(DNA), encode(alignment, DNA), {}, _closed_form(logdet(), {}))
     else:
-        model = _prepared(model, values)
-        size, codes = len(model.states), encode(alignment, model.states)
-        known = observed_frequencies(model, alignment, codes)
-        if (estimator := _usable_estimator(model, known)) is not None:
-            solver, method = _closed_form(estimator, known), f"{model.name}, closed form"
-        else:
-            if len(known) < len(model.parameters):
-                known = shared_parameters(model, codes, known)
-            solver, method = (
-                PairLikelihood(joint_law(model)(known), codes.shape[1]).fit,
-                f"{model.name}, maximum likelihood",
-            )
-
+        method = _method_for(_prepared(model, values), alignment)
     lengths, variances, sites = numpy.zeros((3, count, count))
-    numpy.fill_diagonal(sites, (codes >= 0).sum(axis=1))
-    for first, second, tables in pair_tables(codes, size):
-        shared = tables.reshape(len(tables), -1) @ numpy.ones(size * size)
+    numpy.fill_diagonal(sites, (method.codes >= 0).sum(axis=1))
+    for first, second, tables in pair_tables(method.codes, method.size):
+        shared = tables.reshape(len(tables), -1) @ numpy.ones(method.size**2)
         found = numpy.full((2, len(tables)), numpy.nan)
         if shared.any():
             overlap = slice(None) if shared.all() else shared > 0
-            found[:, overlap] = solver(tables[overlap])[:2]
+            found[:, overlap] = method.solve(tables[overlap])[:2]
         for square, column in ((lengths, found[0]), (variances, found[1]), (sites, shared)):
             square[first, second] = square[second, first] = column
-    result = Distances(alignment.names, lengths, variances, sites, method, known)
+    result = Distances(alignment.names, lengths, variances, sites, method.name, method.parameters)
     for note in result.notes():
         notify(note)
     return result
 
 
-def _prepared(given: str | Model, values: dict[str, Any]) -> Model:
+def _prepared(given: str | Model, values: Mapping[str, ParameterValue]) -> Model:
     model = catalogue.as_model(given)
     model = (model.subs(values) if values else model).scaled()
-    mixture = sympy.Tuple(model.definition.shape or 1, model.definition.invariant).free_symbols
-    if mixture:
-        names = sorted(symbol.name for symbol in mixture)
+    unknown = sympy.Tuple(*model.definition.site_rates.expressions).free_symbols
+    if names := [symbol.name for symbol in model.parameters if symbol in unknown]:
         raise RatesymError(
-            f"Pairs of sequences say little about {listed(names)}. Give a value, as in {names[0]}=0.5."
+            f"Pairs of sequences say little about {listed(names)}. Give a value, as in {names[0]}=0.5. "
+            "A fit on a tree can supply one."
         )
     return model
+
+
+def _method_for(model: Model, alignment: Alignment) -> _Method:
+    size = len(model.states)
+    codes = encode(alignment, model.states)
+    known = composition_parameters(model, alignment, codes)
+    if (estimator := _usable_estimator(model, known)) is not None:
+        return _Method(f"{model.name}, closed form", size, codes, known, _closed_form(estimator, known))
+    joint = JointDistribution(model)
+    if len(known) < len(model.parameters):
+        known = shared_parameters(model, joint, codes, known)
+    likelihood = PairLikelihood(joint.at(known), codes.shape[1])
+    return _Method(f"{model.name}, maximum likelihood", size, codes, known, likelihood.fit)
 
 
 def _usable_estimator(model: Model, known: Values) -> Estimator | None:
@@ -159,7 +132,8 @@ def _usable_estimator(model: Model, known: Values) -> Estimator | None:
 
 def _closed_form(estimator: Estimator, known: Values) -> Solver:
     # Counts are exact, but near saturation the distance is so uncertain that its last digits do not matter.
-    distance, variance = estimator.distance.recipe, estimator.variance().recipe
+    distance = estimator.distance.recipe
+    variance = estimator.variance().recipe
     unchecked = replace(variance.parameters, requirements=())
     sites = unchecked.keywords[unchecked.symbols[len(estimator.cells)]]
     margins, both = (

@@ -7,19 +7,19 @@ import numpy
 
 from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.data.site_patterns import Patterns
+from ratesym.phylo.fitting.parameterisation import Parameterisation
 from ratesym.phylo.likelihood.engine import Engine
-from ratesym.phylo.likelihood.setting import Setting
-from ratesym.phylo.likelihood.topology import Topology
+from ratesym.phylo.topology import Topology
 
 _LEAST_CHANCE = 0.001
 
 
-def corrected(patterns: Patterns, setting: Setting) -> Patterns:
+def corrected(patterns: Patterns, parameterisation: Parameterisation) -> Patterns:
     """The patterns under +ASC, which the user asked for."""
-    if setting.process.definition.invariant != 0:
+    if parameterisation.definition.site_rates.invariant != 0:
         raise RatesymError(
-            f"{setting.name}+ASC: +ASC says that constant columns were removed, so nothing is left to "
-            "estimate +I from. Drop one of the two."
+            f"{parameterisation.definition.name}+ASC: +ASC says that constant columns were removed, so "
+            "nothing is left to estimate +I from. Drop one of the two."
         )
     sites = numpy.flatnonzero(patterns.is_constant[patterns.of_site]) + 1
     if len(sites):
@@ -36,9 +36,9 @@ def may_need_correction(patterns: Patterns) -> bool:
     return len(patterns.names) > 2 and not patterns.is_constant.any()
 
 
-def needs_correction(patterns: Patterns, setting: Setting, topology: Topology) -> bool:
+def needs_correction(patterns: Patterns, parameterisation: Parameterisation, topology: Topology) -> bool:
     """Whether an uncorrected fit makes it implausible that no column is constant. If so, say so."""
-    engine = Engine.at(replace(patterns, is_variable_only=True), setting, topology)
+    engine = Engine(replace(patterns, is_variable_only=True), parameterisation.numeric, topology)
     sites = patterns.weights[patterns.has_data].sum()
     if sites * math.log(engine.variable_chance()) >= math.log(_LEAST_CHANCE):
         return False
@@ -50,11 +50,10 @@ def needs_correction(patterns: Patterns, setting: Setting, topology: Topology) -
     return True
 
 
-def without_free_invariant(setting: Setting) -> Setting:
+def without_free_invariant(parameterisation: Parameterisation) -> Parameterisation:
     """Under the correction, invariant sites would only rescale the branches."""
-    share = setting.process.definition.invariant
-    if share not in setting.free:
-        return setting
-    notify(f"Variable sites say nothing about {share}, so it was fixed at 0.")
-    free = tuple(symbol for symbol in setting.free if symbol != share)
-    return replace(setting, free=free, values=setting.values | {share.name: 0.0})
+    invariant = parameterisation.definition.site_rates.invariant
+    if invariant not in parameterisation.free:
+        return parameterisation
+    notify(f"Variable sites say nothing about {invariant}, so it was fixed at 0.")
+    return parameterisation.with_fixed(invariant, 0.0)

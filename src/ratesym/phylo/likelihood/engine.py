@@ -1,141 +1,85 @@
 """Python's handle on the kernels: one alignment, with a tree and a model that can be changed."""
 
 import math
-from typing import Any
 
 import numpy
 
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
 from ratesym.data.site_patterns import Patterns
-from ratesym.jit.compiling import Kernel, module_kernel
-from ratesym.jit.plain_vectors import REAL_LANES
-from ratesym.phylo.likelihood.kernels import work
-from ratesym.phylo.likelihood.process import Numbers, Process
-from ratesym.phylo.likelihood.setting import Setting
-from ratesym.phylo.likelihood.topology import Topology
+from ratesym.jit.compiling import jit_function
+from ratesym.jit.vectors import REAL_LANES
+from ratesym.phylo.fitting.process import ModelGradient, NumericModel
+from ratesym.phylo.likelihood.kernels import entry
+from ratesym.phylo.likelihood.kernels.allocation import new_gradients, new_moves, new_work
+from ratesym.phylo.likelihood.kernels.entry import Call
+from ratesym.phylo.likelihood.kernels.work import SCALE_BITS
+from ratesym.phylo.topology import Topology
 
-MAX_BYTES = 64 * 10**9
-_PARTS = ("work", "transitions", "pruning", "branches", "gradient", "regrafting", "entry")
 _SECONDS_PER_PRODUCT = 1.5e-6
-
-
-def _kernel() -> Kernel:
-    return module_kernel(
-        tuple(f"ratesym.phylo.likelihood.kernels.{part}" for part in _PARTS), "run", None, patience=0.3
-    )
-
-
-def _aligned(*shape: int) -> Vector:
-    room = numpy.zeros(math.prod(shape) + REAL_LANES)
-    return room[-room.ctypes.data // 8 % REAL_LANES :][: math.prod(shape)].reshape(shape)
+_KERNELS = jit_function(entry.dispatch, patience=0.3, allocates=False)
 
 
 class Engine:
-    def __init__(self, patterns: Patterns, numbers: Numbers, is_rooted: bool) -> None:
-        self.patterns, self.is_rooted, self._size = patterns, is_rooted, len(numbers.law)
-        tips, count = len(patterns.names) + is_rooted, len(patterns.weights)
-        any_variable = count + len(patterns.letters) if patterns.is_variable_only else -1
-        n = -(-self._size // 4) * 4
-        width = -(-max(count, any_variable + 1) // REAL_LANES) * REAL_LANES
-        categories = len(numbers.category_rates)
-        nodes, branches, terms = 2 * tips - 2, 2 * tips - 3, work.SERIES_TERMS + numbers.diameter
-        slots, blocks = nodes + work.SCRATCH_SLOTS, width // REAL_LANES
-        if 8 * (cells := (tips + (slots - tips) * categories) * n * width) > MAX_BYTES:
-            raise RatesymError(
-                f"This would need {8 * cells / 1e9:.0f} GB, and the limit is {MAX_BYTES // 10**9}."
-            )
-
-        def whole(*shape: int) -> Any:
-            return numpy.zeros(shape, numpy.int64)
-
-        self.work = w = work.Work(
-            tips=tips,
-            root=tips - 1 if is_rooted else -1,
-            states=n,
-            diameter=numbers.diameter,
-            least_length=patterns.least_length,
-            first_constant=count,
-            any_variable=any_variable,
-            links=whole(nodes, 3),
-            ends=whole(branches, 2),
-            lengths=_aligned(branches),
-            facing=whole(nodes),
-            written=whole(nodes),
-            holds_root=whole(slots),
-            partials=_aligned(cells),
-            is_scaled=numpy.zeros((slots, blocks), numpy.uint8),
-            scalings=numpy.zeros((slots, blocks, categories * REAL_LANES), numpy.int32),
-            powers=_aligned(2, terms, n * n),
-            terms=_aligned(terms),
-            slopes=_aligned(2, n * n),
-            rates=_aligned(categories),
-            law=_aligned(n),
-            weights=_aligned(width),
-            constant=_aligned(width),
-            sites=_aligned(3, width),
-            factors=_aligned(categories * REAL_LANES),
-            matrices=_aligned(2, categories, n * n),
-            spare=_aligned(4, n * n),
-            queue=whole(5, nodes),
-            path=whole(2 * work.MAX_RADIUS + 4, 4),
-            saved_nodes=whole(nodes, 4),
-            saved_ends=whole(branches, 2),
-            saved_lengths=_aligned(branches),
-            pending=whole(nodes),
-            pairs=_aligned(categories * n * n * REAL_LANES),
-            series_gradient=_aligned(terms, n * n),
-            length_gradient=_aligned(branches, categories),
-            root_gradient=_aligned(n),
-        )
-        w.weights[:count], w.holds_root[tips - 1] = patterns.weights, is_rooted
-        if patterns.is_variable_only:
-            w.weights[any_variable] = -patterns.weights[patterns.has_data].sum()
-        self._tips = w.partials[: tips * n * width].reshape(tips, blocks, n, REAL_LANES)
-        codes, self._shared = numpy.zeros(width, int), numpy.ones((width, self._size))
+    def __init__(self, patterns: Patterns, model: NumericModel, topology: Topology) -> None:
+        """The topology has a root if it has one more tip than there are sequences."""
+        self.patterns = patterns
+        self.is_rooted = topology.tips > len(patterns.names)
+        self._size = len(model.frequencies)
+        self.work = w = new_work(patterns, model, self.is_rooted)
+        self._gradients = new_gradients(w)
+        self._moves = new_moves(w)
+        width = len(w.weights)
+        blocks = width // REAL_LANES
+        self._tips = w.partials[: w.tips * w.states * width].reshape(w.tips, blocks, w.states, REAL_LANES)
+        self._fits_all = numpy.ones((width, self._size))  # [pattern, state]: 1 if every tip allows it.
+        codes = numpy.zeros(width, int)  # Code 0 allows every state, so padding has a likelihood of 1.
         for tip, row in zip(self._tips, patterns.codes, strict=False):
-            codes[:count] = row  # Code 0 allows every state, so padding has a likelihood of 1.
+            codes[: len(row)] = row
             allowed = patterns.allowed.take(codes, axis=0)
             if patterns.is_variable_only:
-                allowed[count:any_variable] = patterns.letters
+                allowed[w.first_constant : w.any_variable] = patterns.letters
             tip[:, : self._size] = allowed.reshape(blocks, REAL_LANES, -1).transpose(0, 2, 1)
-            self._shared *= allowed
-        self._seconds = _SECONDS_PER_PRODUCT * nodes * blocks * categories * n * (n + 4)
-        self.set_numbers(numbers)
-
-    @classmethod
-    def at(cls, patterns: Patterns, setting: Setting, topology: Topology) -> "Engine":
-        engine = cls(patterns, setting.numbers, setting.is_rooted)
-        engine.set_topology(topology)
-        return engine
+            self._fits_all *= allowed
+        products = len(w.links) * blocks * len(w.category_rates) * w.states * (w.states + 4)
+        self._seconds = _SECONDS_PER_PRODUCT * products  # Of one pass, if it is interpreted.
+        self.set_model(model)
+        self.set_topology(topology)
 
     def compile(self) -> None:
-        _kernel().compiled(self.work, 0, 0.0, 0.0, 0.0, 0.0)
+        _KERNELS.compiled(self.work, self._gradients, self._moves, Call(entry.EVALUATE))
 
-    def _run(self, task: int, *options: float) -> float:
-        kernel = _kernel()
-        if not kernel.machine_code and kernel.repays(self._seconds * (1 if task == work.EVALUATE else 6)):
+    def _run(self, call: Call) -> float:
+        passes = 1 if call.kernel == entry.EVALUATE else 6
+        if not _KERNELS.machine_code and _KERNELS.repays(self._seconds * passes):
             self.compile()
-        run = kernel.machine_code or kernel.interpreted.run
-        return float(run(self.work, task, *map(float, options), *[0.0] * (4 - len(options))))
+        dispatch = _KERNELS.machine_code or _KERNELS.interpreted
+        return float(dispatch(self.work, self._gradients, self._moves, call))
 
-    def set_numbers(self, numbers: Numbers) -> None:
-        w, size, n = self.work, self._size, self.work.states
-        self.numbers, self._speed = numbers, -numbers.matrix.diagonal().min()
-        powers, change = w.powers.reshape(2, -1, n, n), numbers.matrix / self._speed
-        powers[0, :2, :size, :size] = numpy.eye(size), numpy.eye(size) + change
+    def set_model(self, model: NumericModel) -> None:
+        w = self.work
+        size = self._size
+        self.model = model
+        self._fastest = -model.matrix.diagonal().min()
+        changes = model.matrix / self._fastest
+        powers, transposed_powers = w.powers.reshape(2, -1, w.states, w.states)
+        powers[0, :size, :size] = numpy.eye(size)
+        powers[1, :size, :size] = powers[0, :size, :size] + changes
         done = 1
-        while done < len(powers[0]) - 1:
-            more = min(done, len(powers[0]) - 1 - done)
-            powers[0, done + 1 : done + 1 + more] = powers[0, 1 : more + 1] @ powers[0, done]
+        while done < len(powers) - 1:
+            more = min(done, len(powers) - 1 - done)
+            powers[done + 1 : done + 1 + more] = powers[1 : more + 1] @ powers[done]
             done += more
-        powers[1] = powers[0].transpose(0, 2, 1)
-        w.rates[:] = numbers.category_rates * self._speed
-        w.law[:size] = (1.0 if self.is_rooted else numbers.law) * (1 - numbers.invariant) / len(w.rates)
-        w.slopes.reshape(2, n, n)[:, :size, :size] = change.T * w.law[:size], change * w.law[:size]
-        w.constant[:] = numbers.invariant * (self._shared @ numbers.law)
+        transposed_powers[:] = powers.transpose(0, 2, 1)
+        w.category_rates[:] = model.category_rates * self._fastest
+        w.category_weights[:] = model.category_weights * (1 - model.invariant)
+        w.frequencies[:size] = 1.0 if self.is_rooted else model.frequencies
+        weighted = w.weighted_changes.reshape(2, w.states, w.states)
+        weighted[0, :size, :size] = changes.T * w.frequencies[:size]
+        weighted[1, :size, :size] = changes * w.frequencies[:size]
+        w.invariant_likelihoods[:] = model.invariant * (self._fits_all @ model.frequencies)
         if self.is_rooted:
-            self._tips[-1, :, :size] = numbers.law[:, None]
+            self._tips[-1, :, :size] = model.frequencies[:, None]
         w.facing[:] = -1
 
     @property
@@ -143,78 +87,95 @@ class Engine:
         return Topology(self.work.ends.copy(), self.work.lengths.copy())
 
     def set_topology(self, topology: Topology) -> None:
+        self.work.ends[:] = topology.ends
+        self.work.links[:] = topology.links()
+        self.work.lengths[:] = topology.lengths
+        self.work.facing[:] = -1
+
+    def pattern_log_likelihoods(self) -> Vector:
+        self._run(Call(entry.EVALUATE))
         w = self.work
-        w.ends[:] = topology.ends
-        by_node = numpy.argsort(w.ends.ravel(), kind="stable") // 2
-        w.links[: w.tips], w.links[w.tips :] = by_node[: w.tips, None], by_node[w.tips :].reshape(-1, 3)
-        self.set_lengths(topology.lengths)
-
-    def set_lengths(self, lengths: Vector) -> None:
-        self.work.lengths[:], self.work.facing[:] = lengths, -1
-
-    def pattern_logs(self) -> Vector:
-        self._run(work.EVALUATE)
-        values, _, scalings = self.work.sites[:, : len(self.patterns.weights)]
+        count = len(self.patterns.weights)
         with numpy.errstate(divide="ignore"):
-            logs = numpy.log(values) - scalings * (work.SCALE_BITS * math.log(2))
+            logs = numpy.log(w.likelihoods[:count]) - w.pattern_scalings[:count] * (SCALE_BITS * math.log(2))
         if self.patterns.is_variable_only:
-            logs[self.patterns.has_data] -= math.log(self.work.sites[0, self.work.any_variable])
+            logs[self.patterns.has_data] -= math.log(w.likelihoods[w.any_variable])
         return logs
 
     def log_likelihood(self) -> float:
-        return float(self.pattern_logs() @ self.patterns.weights)
+        return float(self.pattern_log_likelihoods() @ self.patterns.weights)
 
     def variable_chance(self) -> float:
         """That a column is not constant. The patterns must be variable only."""
-        self._run(work.EVALUATE)
-        return float(self.work.sites[0, self.work.any_variable])
+        self._run(Call(entry.EVALUATE))
+        return float(self.work.likelihoods[self.work.any_variable])
 
     def refuse_impossible_data(self) -> None:
         """With every length above 0, a site that is impossible on one tree is so on all."""
-        if site := self.patterns.impossible_site(self.pattern_logs()):
+        if site := self.patterns.impossible_site(self.pattern_log_likelihoods()):
             raise RatesymError(
                 f"Site {site} is impossible under the model. Is a frequency or a rate set to 0?"
             )
 
-    def gradient(self, process: Process) -> tuple[float, Vector, Vector]:
-        """The log-likelihood, and its gradients in the process's inputs and in the branch lengths."""
-        w, size, n, at = self.work, self._size, self.work.states, self.numbers
-        w.series_gradient[:] = w.length_gradient[:] = w.root_gradient[:] = 0.0
-        value = self._run(work.GRADIENT)
-        back, in_powers = w.powers[1].reshape(-1, n, n), w.series_gradient.reshape(-1, n, n)
-        last = int(numpy.flatnonzero(w.series_gradient.any(axis=1)).max(initial=1))
-        for m in range(last - 1, 0, -1):  # R^m is R^(m - 1)·R, so each power hands its gradient down.
-            in_powers[m] += in_powers[m + 1] @ back[1]
-        in_matrix = (back[:last] @ in_powers[1 : last + 1]).sum(axis=0)[:size, :size] / self._speed
-        in_law = w.root_gradient[:size] / numpy.maximum(at.law, 1e-300)
-        in_share = -w.root_gradient.sum() / (1 - at.invariant)
-        if at.invariant:
-            in_constant = (w.weights / (w.sites[0] + 1e-300)) @ self._shared
-            in_law, in_share = in_law + at.invariant * in_constant, in_share + in_constant @ at.law
-        in_rates = self._speed * (w.lengths @ w.length_gradient)
-        return (
-            value,
-            process.input_gradient(at, in_matrix, in_law, in_rates, in_share),
-            w.length_gradient @ w.rates,
+    def gradient(self) -> tuple[float, ModelGradient, Vector]:
+        """The log-likelihood, and its gradients in the model and in the branch lengths."""
+        w = self.work
+        model = self.model
+        gradients = self._gradients
+        gradients.powers[:] = gradients.times[:] = gradients.root[:] = 0.0
+        log_likelihood = self._run(Call(entry.FILL_GRADIENTS))
+        root_gradient = w.category_weights @ gradients.root[:, : self._size]
+        frequency_gradient = root_gradient / numpy.maximum(model.frequencies, 1e-300)
+        invariant_gradient = -root_gradient.sum() / (1 - model.invariant)
+        if model.invariant:
+            constant_gradient = (w.weights / (w.likelihoods + 1e-300)) @ self._fits_all
+            frequency_gradient += model.invariant * constant_gradient
+            invariant_gradient += constant_gradient @ model.frequencies
+        model_gradient = ModelGradient(
+            matrix=self._matrix_gradient(),
+            frequencies=frequency_gradient,
+            invariant=invariant_gradient,
+            category_weights=gradients.root.sum(axis=1) * (1 - model.invariant),
+            category_rates=self._fastest * (w.lengths @ gradients.times),
         )
+        return log_likelihood, model_gradient, gradients.times @ w.category_rates
 
-    def smooth(self, tolerance: float, most: int = 20) -> float:
+    def _matrix_gradient(self) -> Vector:
+        """From the gradients in the powers of R. R^m is R^(m - 1)·R, so each hands its gradient down."""
+        shape = -1, self.work.states, self.work.states
+        transposed_powers = self.work.powers[1].reshape(shape)
+        power_gradients = self._gradients.powers.reshape(shape)
+        last = int(numpy.flatnonzero(self._gradients.powers.any(axis=1)).max(initial=1))
+        for m in range(last - 1, 0, -1):
+            power_gradients[m] += power_gradients[m + 1] @ transposed_powers[1]
+        gradient: Vector = (transposed_powers[:last] @ power_gradients[1 : last + 1]).sum(axis=0)
+        return gradient[: self._size, : self._size] / self._fastest
+
+    def smooth(self, tolerance: float, most_passes: int) -> float:
         """Fit each branch in turn, until a pass gains less than the tolerance."""
-        value = -math.inf
-        for _ in range(most):
-            before, value = value, self._run(work.SMOOTH, tolerance / 10)
-            if value - before < tolerance:
+        log_likelihood = -math.inf
+        for _ in range(most_passes):
+            before = log_likelihood
+            log_likelihood = self._run(Call(entry.SMOOTH, tolerance=tolerance / 10))
+            if log_likelihood - before < tolerance:
                 break
-        return value
+        return log_likelihood
 
-    def climb(self, radius: int, drop: float, margin: float) -> int:
+    def set_pending(self, is_pending: bool) -> None:
+        """Say for all subtrees whether `climb` should try them. A move makes those near it pending."""
+        self._moves.is_pending[:] = is_pending
+
+    def climb(self) -> int:
         """Try the pending subtrees until none is left, and count the moves that were kept."""
-        moves, at_once = 0, max(int(20 / self._seconds * len(self.work.links)), 4)
+        nodes = len(self.work.links)
         # Short calls let Ctrl-C through. Gains are estimates, so a cap rules out a cycle of moves.
-        while self.work.pending[self.work.tips :].any() and moves < 20 * len(self.work.links):
-            moves += int(self._run(work.CLIMB, radius, drop, margin, at_once))
-        return moves
+        call = Call(entry.CLIMB, most_joints=max(int(20 / self._seconds * nodes), 4))
+        kept = 0
+        while self._moves.is_pending[self.work.tips :].any() and kept < 20 * nodes:
+            kept += int(self._run(call))
+        return kept
 
     def shake(self, joint: int, choice: int, steps: int) -> None:
-        self._run(work.SHAKE, joint, choice, steps)
+        """Move a subtree at a joint some steps away, whatever it costs. `choice` picks the way."""
+        self._run(Call(entry.SHAKE, joint=joint, choice=choice, steps=steps))
         self.work.facing[:] = -1

@@ -1,152 +1,161 @@
 """A compiled kernel: Fitch parsimony, improved by pruning and regrafting subtrees.
 
-Tips are 0 to n - 1. The tree hangs from tip 0, whose one child is children[0, 0]. A set of states is a mask.
+A set of states is a bit mask. Each end of a branch has a row of sets, for the subtree that lies behind it.
 """
 
-from numpy import empty, int32, int64, uint32
+from typing import NamedTuple, TypeVar
+
+from numpy import int32, uint32
 from numpy.typing import NDArray
 
+from ratesym.phylo.topology import Indices
+from ratesym.phylo.traversal import move_joint, other_branches, other_end, tour
 
-def combine(left: NDArray[uint32], right: NDArray[uint32], out: NDArray[uint32]) -> None:
-    for k in range(len(out)):
-        shared = left[k] & right[k]
-        out[k] = shared if shared else left[k] | right[k]
-
-
-def join_cost(
-    above: NDArray[uint32], below: NDArray[uint32], graft: NDArray[uint32], weights: NDArray[int32]
-) -> int32:
-    total = int32(0)
-    for k in range(len(weights)):
-        shared = uint32(above[k] & below[k])
-        edge = shared if shared else uint32(above[k] | below[k])
-        total = int32(total + (int32(0) if uint32(edge & graft[k]) else weights[k]))
-    return total
+Sets = TypeVar("Sets", uint32, NDArray[uint32])
 
 
-def descend(
-    top: int, tips: int, children: NDArray[int64], down: NDArray[uint32], order: NDArray[int64]
-) -> int:
-    """List the nodes under `top`, parents first, and fill in their sets. Returns how many there are."""
-    order[0], count, at = top, 1, 0
-    while at < count:
-        if order[at] >= tips:
-            order[count], order[count + 1] = children[order[at], 0], children[order[at], 1]
-            count += 2
-        at += 1
-    for at in range(count - 1, -1, -1):
-        if order[at] >= tips:
-            combine(down[children[order[at], 0]], down[children[order[at], 1]], down[order[at]])
-    return count
+class Work(NamedTuple):
+    """A `Topology`, with its state sets and room for a search."""
+
+    tips: int
+    ends: Indices
+    links: Indices
+    tour_branches: Indices
+    tour_ends: Indices
+    sets: NDArray[uint32]  # [tip, then end of a branch, then depth of a move; site]
+    near_ends: Indices  # [branch]: its end that is nearer to the last tip.
+    path: Indices  # [step]: the arguments of `push`.
 
 
-def replace_child(parent: int, old: int, new: int, parents: NDArray[int64], children: NDArray[int64]) -> None:
-    children[parent, 0 if children[parent, 0] == old else 1] = new
-    parents[new] = parent
+def fitch(left: Sets, right: Sets) -> Sets:
+    """Fitch's rule, for one site or an array: the shared states if there are any, and otherwise all."""
+    shared = uint32(left & right)
+    return uint32(shared | uint32(left | right) * uint32(shared == 0))  # type: ignore[return-value]
 
 
-def fill(
-    parents: NDArray[int64], children: NDArray[int64], sets: NDArray[uint32], order: NDArray[int64]
-) -> None:
-    """sets[node] is for what lies below a node, and sets[nodes + node] for the rest of the tree."""
-    nodes = len(parents)
-    combine(sets[0], sets[0], sets[nodes + children[0, 0]])
-    for node in order[1 : descend(children[0, 0], (nodes + 2) // 2, children, sets, order)]:
-        above = parents[node]
-        combine(sets[nodes + above], sets[children[above, 0] + children[above, 1] - node], sets[nodes + node])
+def combine(w: Work, left: int, right: int, out: int) -> None:
+    for site in range(w.sets.shape[1]):
+        w.sets[out, site] = fitch(w.sets[left, site], w.sets[right, site])
+
+
+def graft_cost(w: Work, left: int, right: int, graft: int, weights: NDArray[int32]) -> int:
+    """The changes that a subtree adds on the branch between two others."""
+    cost = int32(0)
+    for site in range(len(weights)):
+        shared = uint32(fitch(w.sets[left, site], w.sets[right, site]) & w.sets[graft, site])
+        cost = int32(cost + (int32(0) if shared else weights[site]))
+    return int(cost)
+
+
+def behind(w: Work, branch: int, node: int) -> int:
+    """The row of sets for the subtree at one end of a branch."""
+    if node < w.tips:
+        return node
+    return w.tips + 2 * branch + (1 if w.ends[branch, 1] == node else 0)
+
+
+def beyond(w: Work, branch: int, node: int) -> int:
+    """The row of sets for the subtree at the other end of a branch."""
+    return behind(w, branch, other_end(w, branch, node))
+
+
+def fill(w: Work) -> None:
+    """Fitch's pass towards the last tip, and then away from it."""
+    tour(w)
+    for step in range(len(w.ends) - 1, -1, -1):
+        branch = w.tour_branches[step]
+        node = w.tour_ends[step]
+        w.near_ends[branch] = other_end(w, branch, node)
+        if node >= w.tips:
+            left, right = other_branches(w, node, branch)
+            combine(w, beyond(w, left, node), beyond(w, right, node), behind(w, branch, node))
+    for step in range(len(w.ends)):
+        branch = w.tour_branches[step]
+        node = w.tour_ends[step]
+        if node >= w.tips:
+            left, right = other_branches(w, node, branch)
+            above = beyond(w, branch, node)
+            combine(w, above, beyond(w, right, node), behind(w, left, node))
+            combine(w, above, beyond(w, left, node), behind(w, right, node))
+
+
+def push(w: Work, top: int, branch: int, start: int, aside: int, depth: int, before: int) -> int:
+    """Add a step from a node along one branch, where the subtree at `aside` joins the sets `before`."""
+    w.path[top, 0] = branch
+    w.path[top, 1] = start
+    w.path[top, 2] = aside
+    w.path[top, 3] = depth
+    w.path[top, 4] = before
+    return top + 1
+
+
+def push_onward(w: Work, top: int, branch: int, start: int, depth: int, before: int) -> int:
+    """Add the two steps that follow a branch, unless it ends at a tip."""
+    node = other_end(w, branch, start)
+    if node < w.tips:
+        return top
+    left, right = other_branches(w, node, branch)
+    top = push(w, top, left, node, right, depth, before)
+    return push(w, top, right, node, left, depth, before)
 
 
 def best_branch(
-    node: int,
-    radius: int,
-    parents: NDArray[int64],
-    children: NDArray[int64],
-    sets: NDArray[uint32],
-    weights: NDArray[int32],
-    visits: NDArray[int64],
-    path: NDArray[int64],
+    w: Work, joint: int, stem: int, radius: int, weights: NDArray[int32], ranks: Indices
 ) -> tuple[int, int]:
-    """The node above which a subtree costs least, and what moving it there saves.
+    """The branch on which a subtree costs least, or -1 for where it is, and what moving it there saves.
 
-    A step of the path is a branch, whether it is climbed, its depth, and the two sets that meet before it.
-    Sets that point back along the path do not hold the subtree, so they stay valid.
+    Sets that point back along the path would hold the subtree, so they are made anew at each depth.
     """
-    nodes, joint = len(parents), parents[node]
-    sibling = children[joint, 0] + children[joint, 1] - node
-    before = int(join_cost(sets[nodes + joint], sets[sibling], sets[node], weights))
-    best, least = sibling, before
-    top = onward(sibling, 0, 1, nodes + joint, parents, children, path, 0)
-    top = onward(joint, 1, 1, sibling, parents, children, path, top)
+    subtree = beyond(w, stem, joint)
+    left, right = other_branches(w, joint, stem)
+    at_present = graft_cost(w, beyond(w, left, joint), beyond(w, right, joint), subtree, weights)
+    best = left
+    least = at_present
+    top = push_onward(w, 0, left, joint, 1, beyond(w, right, joint))
+    top = push_onward(w, top, right, joint, 1, beyond(w, left, joint))
     while top:
         top -= 1
-        branch, is_climbed, depth, near = path[top, 0], path[top, 1], path[top, 2], 2 * nodes + path[top, 2]
-        combine(sets[path[top, 3]], sets[path[top, 4]], sets[near])
-        cost = int(join_cost(sets[near], sets[branch + nodes * is_climbed], sets[node], weights))
-        if cost < least or (cost == least and visits[branch] < visits[best]):
-            best, least = branch, cost
+        branch = w.path[top, 0]
+        start = w.path[top, 1]
+        aside = w.path[top, 2]
+        depth = w.path[top, 3]
+        before = w.path[top, 4]
+        near = w.tips + 2 * len(w.ends) + depth
+        combine(w, before, beyond(w, aside, start), near)
+        cost = graft_cost(w, near, beyond(w, branch, start), subtree, weights)
+        if cost < least or (cost == least and ranks[branch] < ranks[best]):
+            best = branch
+            least = cost
         if depth < radius:
-            top = onward(branch, is_climbed, depth + 1, near, parents, children, path, top)
-    return best, before - least
+            top = push_onward(w, top, branch, start, depth + 1, near)
+    return (-1 if best == left else best), at_present - least
 
 
-def onward(
-    branch: int,
-    is_climbed: int,
-    depth: int,
-    near: int,
-    parents: NDArray[int64],
-    children: NDArray[int64],
-    path: NDArray[int64],
-    top: int,
-) -> int:
-    """Add the two steps that follow a branch, if it does not end at a tip."""
-    fork = parents[branch] if is_climbed else branch
-    if fork < (len(parents) + 2) // 2:
-        return top
-    left, right = children[fork, 0], children[fork, 1]
-    if is_climbed:
-        left, right = left + right - branch, fork
-    path[top, 0], path[top, 1], path[top, 4] = left, 0, right + len(parents) * is_climbed
-    path[top + 1, 0], path[top + 1, 1], path[top + 1, 4] = right, is_climbed, left
-    path[top, 2], path[top, 3], path[top + 1, 2], path[top + 1, 3] = depth, near, depth, near
-    return top + 2
-
-
-def improve(
-    parents: NDArray[int64],
-    children: NDArray[int64],
-    down: NDArray[uint32],
-    weights: NDArray[int32],
-    visits: NDArray[int64],
-    radius: int,
-) -> int:
+def improve(w: Work, weights: NDArray[int32], order: Indices, radius: int) -> int:
     """Move each subtree to its best branch within the radius until none gains, and return the score.
 
-    `down` has room for three sets for each node, and begins with the tips'. `visits` breaks ties.
+    `order` is a permutation of the branches. It says which are pruned first, and breaks ties.
     """
-    tips, order, path = (
-        (len(parents) + 2) // 2,
-        empty(len(parents), int64),
-        empty((len(parents) + 4, 5), int64),
-    )
-    fill(parents, children, down, order)
-    gained = True
-    while gained:
-        gained = False
-        for node in visits:
-            if node == 0 or parents[node] == 0:
+    fill(w)
+    has_gained = True
+    while has_gained:
+        has_gained = False
+        for stem in order:
+            joint = w.near_ends[stem]
+            if joint < w.tips:
                 continue
-            joint = parents[node]
-            sibling = children[joint, 0] + children[joint, 1] - node
-            best, saved = best_branch(node, radius, parents, children, down, weights, visits, path)
-            if best != sibling:
-                gained = gained or saved > 0
-                replace_child(parents[joint], joint, sibling, parents, children)
-                replace_child(parents[best], best, joint, parents, children)
-                children[joint, 0], children[joint, 1], parents[best] = node, best, joint
-                fill(parents, children, down, order)
-    score = int(join_cost(down[0], down[0], down[children[0, 0]], weights))
-    for node in range(tips, len(parents)):
-        left, right = down[children[node, 0]], down[children[node, 1]]
-        score += int(join_cost(left, left, right, weights))
+            target, saved = best_branch(w, joint, stem, radius, weights, order)
+            if target >= 0:
+                has_gained = has_gained or saved > 0
+                kept, freed = other_branches(w, joint, stem)
+                move_joint(w, joint, kept, freed, target)
+                fill(w)
+    last = w.tips - 1
+    score = graft_cost(w, last, last, beyond(w, w.links[last, 0], last), weights)
+    for step in range(len(w.ends)):
+        node = w.tour_ends[step]
+        if node >= w.tips:
+            left, right = other_branches(w, node, w.tour_branches[step])
+            first = beyond(w, left, node)
+            score += graft_cost(w, first, first, beyond(w, right, node), weights)
     return score

@@ -1,158 +1,224 @@
-"""The most parsimonious trees, and the substitutions on them."""
+"""The most parsimonious trees: by trying all of them, or by the ratchet."""
 
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import TypeAlias
 
 import numpy
 from numpy.typing import NDArray
 
-from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
-from ratesym.core.random import as_rng
+from ratesym.core.random import Seed, as_rng
 from ratesym.data.empty_sequences import names_with_data
-from ratesym.data.encoding import Codes, state_sets
-from ratesym.data.tree import quoted
+from ratesym.data.encoding import state_sets
+from ratesym.data.inputs import AlignmentLike
+from ratesym.data.tree import Tree
 from ratesym.io.alignments import as_alignment
-from ratesym.jit.compiling import module_kernel
+from ratesym.jit.compiling import jit_function
+from ratesym.phylo.parsimony import regrafting
+from ratesym.phylo.parsimony.regrafting import Work, fitch
+from ratesym.phylo.topology import Indices, Topology
 
 EXACT_UP_TO = 8
 MAX_SEQUENCES = 2000
 _FRUITLESS_ROUNDS = 200
 _RADIUS = 6
 _CELLS_AT_ONCE = 2**21
-_IMPROVE = "int64(int64[::1], int64[:, ::1], uint32[:, ::1], int32[::1], int64[::1], int64)"
 
-# For each tree, the two children of inner nodes n, n + 1, …, children first. Tip 0 hangs above the last node.
-Joins = NDArray[numpy.intp]
+StateSets = NDArray[numpy.uint32]
+_Clade: TypeAlias = "int | tuple[_Clade, _Clade]"
 
 
 @dataclass(frozen=True, eq=False)
 class Parsimony:
-    """Unrooted binary trees with the least number of changes: all of them, if `is_exact`."""
+    """The unrooted binary trees with the fewest changes. `len` counts them.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The sequences that have data.
+    score : int
+        The number of changes on each of the trees.
+    ends : numpy.ndarray
+        The trees in compact form: for each tree and branch, the numbers of its parent and child. Sequences
+        are numbered first. Inner nodes follow in postorder, each with its two branches, and the last branch
+        leads from the last sequence to the last node.
+    is_exact : bool
+        Whether every possible tree was tried, so that these are all the best ones.
+    """
 
     names: tuple[str, ...]
     score: int
-    joins: Joins
+    ends: Indices
     is_exact: bool
 
+    def __len__(self) -> int:
+        return len(self.ends)
+
+    @property
+    def tree(self) -> Tree[float]:
+        """The first of the trees, which is the one that `fit_tree` and other functions take."""
+        return self._as_tree(self.ends[0])
+
+    @cached_property
+    def trees(self) -> tuple[Tree[float], ...]:
+        """All the trees. They have no branch lengths."""
+        return tuple(map(self._as_tree, self.ends))
+
     def newick(self) -> list[str]:
-        texts = []
-        for joins in self.joins:
-            parts = list(map(quoted, self.names))
-            for left, right in joins:
-                parts.append(f"({parts[left]},{parts[right]})")
-            texts.append(f"({parts[0]},{parts[-1][1:-1] if len(joins) else parts[-1]});")
-        return texts
+        """Write each tree as Newick text.
+
+        Returns
+        -------
+        list of str
+            One text for each tree.
+        """
+        return [tree.newick() for tree in self.trees]
+
+    def _as_tree(self, ends: Indices) -> Tree[float]:
+        tree = Topology.uniform(ends).tree(self.names)
+        return replace(tree, lengths=(None,) * len(tree.parents))
+
+
+def _grafted(clade: _Clade, tip: int) -> list[_Clade]:
+    """The clade with one more tip, on each of its branches in turn."""
+    if isinstance(clade, int):
+        return [(clade, tip)]
+    left, right = clade
+    in_left = [(larger, right) for larger in _grafted(left, tip)]
+    in_right = [(left, larger) for larger in _grafted(right, tip)]
+    return [(clade, tip), *in_left, *in_right]
 
 
 @cache
-def _all_trees(tips: int) -> Joins:
-    def grafted(tree: Any, tip: int) -> list[Any]:
-        inside = (
-            []
-            if isinstance(tree, int)
-            else [(a, tree[1]) for a in grafted(tree[0], tip)] + [(tree[0], b) for b in grafted(tree[1], tip)]
-        )
-        return [(tree, tip), *inside]
+def all_trees(tips: int) -> Indices:
+    """Every unrooted binary tree, in the form of `Parsimony.ends`."""
+    children: list[int] = []
 
-    def numbered(tree: Any, joins: list[tuple[int, int]]) -> int:
-        if isinstance(tree, int):
-            return tree
-        joins.append((numbered(tree[0], joins), numbered(tree[1], joins)))
-        return tips + len(joins) - 1
+    def listed(clade: _Clade) -> int:
+        if isinstance(clade, int):
+            return clade
+        children.extend((listed(clade[0]), listed(clade[1])))
+        return tips + (len(children) // 2 - 1) % (tips - 2)
 
-    trees: list[Any] = [1]
-    for tip in range(2, tips):
-        trees = [larger for tree in trees for larger in grafted(tree, tip)]
-    listings: list[list[tuple[int, int]]] = [[] for _ in trees]
-    for tree, joins in zip(trees, listings, strict=True):
-        numbered(tree, joins)
-    return numpy.array(listings, numpy.intp).reshape(len(trees), tips - 2, 2)
+    clades: list[_Clade] = [0]
+    for tip in range(1, tips - 1):
+        clades = [larger for clade in clades for larger in _grafted(clade, tip)]
+    tops = [listed(clade) for clade in clades]
+    ends = numpy.empty((len(clades), 2 * tips - 3, 2), numpy.int64)
+    ends[:, :-1, 0] = numpy.arange(tips, 2 * tips - 2).repeat(2)
+    ends[:, :-1, 1] = numpy.reshape(children, (len(clades), -1))
+    ends[:, -1] = tips - 1, tops[0]
+    return ends
 
 
-def _exhaustive(sets: Any, weights: Any) -> tuple[int, Joins]:
-    tips, trees = len(sets), _all_trees(len(sets))
+def _exhaustive(sets: StateSets, weights: Indices) -> tuple[int, Indices]:
+    """Score all trees side by side in NumPy.
+
+    Five sequences take 1 ms this way, and loading the compiled kernel would take 350 ms.
+    """
+    tips = len(sets)
+    trees = all_trees(tips)
     scores = []
     for part in numpy.array_split(trees, 1 + len(trees) * sets.size // _CELLS_AT_ONCE):
-        nodes, each = (
-            numpy.empty((2 * tips - 2, len(part), sets.shape[1]), numpy.uint32),
-            numpy.arange(len(part)),
-        )
-        nodes[:tips], changes = sets[:, None], numpy.zeros(nodes.shape[1:], numpy.uint8)
+        each = numpy.arange(len(part))
+        nodes = numpy.empty((2 * tips - 2, len(part), sets.shape[1]), numpy.uint32)
+        nodes[:tips] = sets[:, None]
+        changes = numpy.zeros(nodes.shape[1:], numpy.uint8)
         for k in range(tips - 2):
-            left, right = nodes[part[:, k, 0], each], nodes[part[:, k, 1], each]
-            differ = (shared := left & right) == 0
-            nodes[tips + k], changes = numpy.where(differ, left | right, shared), changes + differ
-        scores.append((changes + (nodes[0] & nodes[-1] == 0)) @ weights)
+            left = nodes[part[:, 2 * k, 1], each]
+            right = nodes[part[:, 2 * k + 1, 1], each]
+            nodes[tips + k] = fitch(left, right)
+            changes += left & right == 0
+        last, top = part[0, -1]
+        changes += nodes[last] & nodes[top] == 0
+        scores.append(changes @ weights)
     every = numpy.concatenate(scores)
     return int(every.min()), trees[every == every.min()]
 
 
-def _as_joins(children: Any, tips: int) -> tuple[frozenset[int], list[list[int]]]:
-    """A tree's splits, which identify it, and its joins."""
-    pairs = children.tolist()
-    for node in (order := [pairs[0][0]]):
-        order += [child for child in pairs[node] if child >= tips]
-    numbers, below, joins = (
-        list(range(len(pairs))),
-        [1 << node for node in range(len(pairs))],
-        list[list[int]](),
+def _ladder(sets: StateSets, order: Indices) -> Work:
+    """The kernel's work space, with the tree that adds the tips one by one in this order."""
+    tips = len(sets)
+    inner = numpy.arange(tips, 2 * tips - 2)
+    spine = numpy.concatenate([order[:1], inner, order[-1:]])
+    ends = numpy.column_stack([numpy.append(spine[:-1], inner), numpy.append(spine[1:], order[1:-1])])
+    rows = numpy.zeros((2 * tips + 2 * len(ends), sets.shape[1]), numpy.uint32)
+    rows[:tips] = sets
+    return Work(
+        tips=tips,
+        ends=ends,
+        links=Topology.uniform(ends).links(),
+        tour_branches=numpy.zeros(len(ends), numpy.int64),
+        tour_ends=numpy.zeros(len(ends), numpy.int64),
+        sets=rows,
+        near_ends=numpy.zeros(len(ends), numpy.int64),
+        path=numpy.zeros((len(ends) + 4, 5), numpy.int64),
     )
-    for node in reversed(order):
-        numbers[node], below[node] = tips + len(joins), below[pairs[node][0]] | below[pairs[node][1]]
-        joins.append([numbers[child] for child in pairs[node]])
-    return frozenset(below[tips:]), joins
 
 
-def _ladder(sets: Any, order: Any) -> tuple[Any, Any, Any]:
-    """The kernel's arrays for the tree that adds tips 1, 2, … in this order."""
-    tips, count = len(sets), 2 * len(sets) - 2
-    down, children = numpy.zeros((3 * count, sets.shape[1]), numpy.uint32), numpy.full((count, 2), -1)
-    down[:tips], children[0, 0], parents = sets, count - 1, numpy.zeros(count, numpy.int64)
-    children[tips:] = numpy.column_stack([[order[0], *range(tips, count - 1)][: tips - 2], order[1:]])
-    parents[children[tips:]] = numpy.arange(tips, count)[:, None]
-    return parents, children, down
+def _improve(work: Work, weights: NDArray[numpy.number], radius: int, rng: numpy.random.Generator) -> int:
+    arguments = work, weights.astype(numpy.int32), rng.permutation(len(work.ends)), radius
+    kernel = jit_function(regrafting.improve, allocates=False)
+    return int(kernel.compiled(*arguments)(*arguments))
 
 
-def local_optimum(sets: Any, weights: Any, rng: numpy.random.Generator) -> Any:
-    """The parent of each node, on a tree that hangs from tip 0 and that no regrafting improves."""
-    parents, children, down = _ladder(sets, 1 + rng.permutation(len(sets) - 1))
+def local_optimum(sets: StateSets, weights: NDArray[numpy.number], rng: numpy.random.Generator) -> Indices:
+    """The ends of the branches of a tree that no regrafting improves."""
+    work = _ladder(sets, rng.permutation(len(sets)))
     if len(sets) > 3:
-        _improver()(
-            parents,
-            children,
-            down,
-            weights.astype(numpy.int32),
-            rng.permutation(len(parents)),
-            len(parents),
-        )
-    return parents
+        _improve(work, weights, len(work.ends), rng)
+    return work.ends
 
 
-def _improver() -> Any:
-    return module_kernel("ratesym.phylo.parsimony.regrafting", "improve", _IMPROVE).compiled()
+def _toured(work: Work) -> Indices:
+    """The parent and child of each branch, children first, as the kernel last walked them."""
+    return numpy.column_stack([work.near_ends[work.tour_branches], work.tour_ends])[::-1]
 
 
-def _ratchet(sets: Any, weights: Any, rng: numpy.random.Generator) -> tuple[int, Joins]:
+def _clades(ends: Indices, tips: int) -> frozenset[int]:
+    """Masks of the tips below each inner node, which identify a tree."""
+    below = [1 << tip for tip in range(tips)] + [0] * (tips - 2)
+    for parent, child in ends.tolist():
+        below[parent] |= below[child]
+    return frozenset(below[tips:])
+
+
+def _in_postorder(ends: Indices, tips: int) -> Indices:
+    """Renumber the inner nodes of `_toured` branches as `Parsimony.ends` has them."""
+    children = ends[:, 1]
+    numbers = numpy.arange(2 * tips - 2)
+    numbers[children[children >= tips]] = numpy.arange(tips, 2 * tips - 2)
+    ends = numbers[ends]
+    return numpy.vstack([ends[numpy.argsort(ends[:-1, 0], kind="stable")], ends[-1]])
+
+
+def _ratchet(sets: StateSets, weights: Indices, rng: numpy.random.Generator) -> tuple[int, Indices]:
     """Nixon's ratchet: climb on resampled sites to leave a local optimum, then on the real ones."""
-    tips, count, improve = len(sets), 2 * len(sets) - 2, _improver()
-    parents, children, down = _ladder(sets, range(1, tips))
-    least, fruitless, found, kept = numpy.inf, 0, dict[frozenset[int], list[list[int]]](), (parents, children)
+    tips = len(sets)
+    kept = _ladder(sets, numpy.arange(tips))
+    found: dict[frozenset[int], Indices] = {}
+    least = numpy.inf
+    fruitless = 0
     while fruitless < _FRUITLESS_ROUNDS:
-        parents, children = kept[0].copy(), kept[1].copy()
+        work = kept._replace(ends=kept.ends.copy(), links=kept.links.copy())
         # Far moves seldom help a good tree, and cost the most.
-        resampled, radius = rng.poisson(weights), _RADIUS if fruitless % 20 else count
-        improve(parents, children, down, resampled.astype(numpy.int32), rng.permutation(count), radius)
-        score = improve(parents, children, down, weights.astype(numpy.int32), rng.permutation(count), radius)
-        least, fruitless, found = (score, 0, {}) if score < least else (least, fruitless + 1, found)
+        radius = _RADIUS if fruitless % 20 else len(work.ends)
+        _improve(work, rng.poisson(weights), radius, rng)
+        score = _improve(work, weights, radius, rng)
+        fruitless += 1
+        if score < least:
+            least = score
+            fruitless = 0
+            found.clear()
         if score == least:
-            kept = parents, children
-            found.setdefault(*_as_joins(children, tips))
-    return int(least), numpy.array(list(found.values()), numpy.intp)
+            kept = work
+            ends = _toured(work)
+            found.setdefault(_clades(ends, tips), ends)
+    return int(least), numpy.array([_in_postorder(ends, tips) for ends in found.values()])
 
 
-def best_trees(names: tuple[str, ...], sets: NDArray[numpy.uint32], seed: Any = 0) -> Parsimony:
+def best_trees(names: tuple[str, ...], sets: StateSets, seed: Seed = 0) -> Parsimony:
     """`sets` has a mask of the possible states for each sequence and site."""
     if not 2 <= len(names) <= MAX_SEQUENCES:
         raise RatesymError(
@@ -160,12 +226,12 @@ def best_trees(names: tuple[str, ...], sets: NDArray[numpy.uint32], seed: Any = 
         )
     patterns, weights = numpy.unique(sets[:, numpy.bitwise_and.reduce(sets) == 0], axis=1, return_counts=True)
     is_exact = len(names) <= EXACT_UP_TO
-    score, joins = _exhaustive(patterns, weights) if is_exact else _ratchet(patterns, weights, as_rng(seed))
-    return Parsimony(names, score, joins, is_exact)
+    score, ends = _exhaustive(patterns, weights) if is_exact else _ratchet(patterns, weights, as_rng(seed))
+    return Parsimony(names, score, ends, is_exact)
 
 
-def parsimony(alignment: Any, seed: Any = 0) -> Parsimony:
-    """Find the most parsimonious trees: all of them up to 8 sequences, and by search above.
+def parsimony(alignment: AlignmentLike, seed: Seed = 0) -> Parsimony:
+    """Find the most parsimonious trees: all of them up to 8 sequences, and some by search above that.
 
     Parameters
     ----------
@@ -177,64 +243,16 @@ def parsimony(alignment: Any, seed: Any = 0) -> Parsimony:
     Returns
     -------
     Parsimony
-        The trees, and their number of changes.
+        The trees, and their number of changes. A function that takes a tree takes the first of them.
 
     Examples
     --------
-    >>> parsimony({"a": "AA", "b": "AA", "c": "CA", "d": "CG"}).score
-    2
+    >>> found = parsimony({"a": "AA", "b": "AA", "c": "CA", "d": "CG"})
+    >>> found.score, found.newick()
+    (2, ['(a,b,(c,d));'])
     """
     alignment = as_alignment(alignment)
     sets = state_sets(alignment)
     # Only an unknown letter allows as many as four states, in protein as in DNA.
     has_data = numpy.bitwise_count(sets).min(axis=1) < 4
     return best_trees(names_with_data(alignment.names, has_data), sets[has_data], seed)
-
-
-def mean_substitutions(codes: Codes, trees: Joins, size: int) -> Vector:
-    """Pairs of states at the two ends of every branch, in both orders, and unchanged ones too.
-
-    The mean is over each tree's most parsimonious reconstructions, and then over the trees.
-    """
-    tips, counts = len(codes), numpy.zeros((size, size))
-    is_constant = (codes == codes[0]).all(axis=0)
-    numpy.fill_diagonal(counts, numpy.bincount(codes[0, is_constant], minlength=size) * (2 * tips - 3))
-    patterns, weights = numpy.unique(codes[:, ~is_constant], axis=1, return_counts=True)
-    # No best reconstruction uses a state that no tip has, so sites are grouped by how many states they have.
-    present = (patterns[:, :, None] == numpy.arange(size)).any(axis=0)
-    for width in numpy.unique(present.sum(axis=1)):
-        group = present.sum(axis=1) == width
-        states = numpy.nonzero(present[group])[1].reshape(-1, width)
-        seen = patterns[:, group, None] == states
-        for part in numpy.array_split(
-            trees, min(1 + len(trees) * seen.size * width // _CELLS_AT_ONCE, len(trees))
-        ):
-            pairs = _branch_pairs(seen, part) * (weights[group] / len(trees))[:, None, None]
-            numpy.add.at(counts, (states[:, :, None], states[:, None, :]), pairs)
-    return counts + counts.T
-
-
-def _branch_pairs(seen: NDArray[numpy.bool_], trees: Joins) -> Vector:
-    """Sankoff's recursion, counting the best ways on the way up and sharing them out on the way down."""
-    tips, each, width = len(seen), numpy.arange(len(trees)), seen.shape[2]
-    costs, ways, laws = numpy.zeros((3, 2 * tips - 2, len(trees), *seen.shape[1:]))
-    costs[:tips], ways[:tips] = numpy.where(seen, 0, numpy.inf)[:, None], seen[:, None]
-
-    def branch(child: Any) -> tuple[Vector, Vector]:
-        """By the parent's state: the least cost below, and the ways to it through each child state."""
-        through = costs[child, each][:, :, None, :] + (1 - numpy.eye(width))
-        least = through.min(axis=3)
-        return least, (through == least[..., None]) * ways[child, each][:, :, None, :]
-
-    for k in range(tips - 2):
-        (left, left_ways), (right, right_ways) = branch(trees[:, k, 0]), branch(trees[:, k, 1])
-        costs[tips + k], product = left + right, left_ways.sum(axis=3) * right_ways.sum(axis=3)
-        ways[tips + k] = numpy.maximum(product / product.max(axis=2, keepdims=True), 1e-150)
-    laws[0], total = ways[0], numpy.zeros((*seen.shape[1:], width))
-    branches = [(tips + k, trees[:, k, side]) for k in reversed(range(tips - 2)) for side in (0, 1)]
-    for parent, child in [(0, numpy.full(len(trees), 2 * tips - 3)), *branches]:
-        options = branch(child)[1]
-        joint = laws[parent][..., None] * options / options.sum(axis=3, keepdims=True)
-        laws[child, each] = joint.sum(axis=2)
-        total += joint.sum(axis=0)
-    return total

@@ -8,130 +8,137 @@ import numpy
 from ratesym.core.parallel import in_threads
 from ratesym.core.progress import Progress
 from ratesym.data.site_patterns import Patterns
+from ratesym.phylo.fitting.parameterisation import Parameterisation
 from ratesym.phylo.likelihood.engine import Engine
-from ratesym.phylo.likelihood.fitting import ROUGH, fit
-from ratesym.phylo.likelihood.kernels.work import MAX_LENGTH, MAX_RADIUS
-from ratesym.phylo.likelihood.process import Numbers
+from ratesym.phylo.likelihood.kernels.work import MAX_LENGTH
+from ratesym.phylo.likelihood.objective import ROUGH, fit
 from ratesym.phylo.likelihood.results import TreeFit, result_of
-from ratesym.phylo.likelihood.setting import Setting
-from ratesym.phylo.likelihood.topology import Topology
-from ratesym.phylo.search.starts import rooted
+from ratesym.phylo.topology import Topology
 
-_MOST_SHAKEN, _REGION, _STEPS = 24, 30, 4
-# In units of log-likelihood: how far a subtree's rough score may fall before a path is given up, how near
-# it must come to be tried properly, and what counts as an improvement.
-_DROP, _MARGIN, _GAIN = 20.0, 6.0, 0.03
+# A perturbation moves up to this many subtrees, within a region of about so many nodes, by a few steps each.
+_MOST_SHAKEN = 24
+_REGION = 30
+_MOST_STEPS = 4
+# The gain in log-likelihood that counts as an improvement.
+_GAIN = 0.03
 
 
 class Candidate(NamedTuple):
-    value: float
+    log_likelihood: float
     topology: Topology
-    setting: Setting
-    numbers: Numbers
+    parameterisation: Parameterisation
 
 
 class Search:
     """`best` is always a whole tree with its parameters, so work can be stopped at any time."""
 
     def __init__(
-        self, patterns: Patterns, setting: Setting, threads: int = 1, is_quiet: bool = False
+        self, patterns: Patterns, start: Parameterisation, threads: int = 1, is_quiet: bool = False
     ) -> None:
-        self._patterns, self._threads = patterns, threads
+        self._patterns = patterns
+        self._threads = threads
         self._progress = None if is_quiet else Progress()
-        self._spare: list[Engine] = []
-        self.best = Candidate(
-            -math.inf, Topology(numpy.empty((0, 2)), numpy.empty(0)), setting, setting.numbers
-        )
+        self._idle_engines: list[Engine] = []
+        self.best = Candidate(-math.inf, Topology.uniform(numpy.empty((0, 2), numpy.int64)), start)
 
-    def engine_at(self, topology: Topology) -> Engine:
-        """It is the caller's until it is put back among the spare ones."""
+    def _engine_at(self, topology: Topology) -> Engine:
+        """It is the caller's until it is put back among the idle ones."""
+        parameterisation = self.best.parameterisation
+        if parameterisation.is_rooted and topology.tips == len(self._patterns.names):
+            topology = topology.rooted()
+        topology = topology._replace(lengths=topology.lengths.clip(self._patterns.least_length, MAX_LENGTH))
         try:
-            engine = self._spare.pop()
-            engine.set_numbers(self.best.numbers)
+            engine = self._idle_engines.pop()
         except IndexError:
-            engine = Engine(self._patterns, self.best.numbers, self.best.setting.is_rooted)
+            engine = Engine(self._patterns, parameterisation.numeric, topology)
             engine.compile()  # Interpreting rounds differently, and one seed must give one tree.
-        if topology.tips < engine.work.tips:
-            topology = rooted(topology)
-        engine.set_topology(
-            topology._replace(lengths=numpy.clip(topology.lengths, engine.work.least_length, MAX_LENGTH))
-        )
+        else:
+            engine.set_model(parameterisation.numeric)
+            engine.set_topology(topology)
         return engine
 
     def result(self) -> TreeFit:
-        return result_of(self.engine_at(self.best.topology), self.best.setting, True)
+        return result_of(self._engine_at(self.best.topology), self.best.parameterisation)
 
-    def _climbed(self, engine: Engine) -> tuple[float, Topology]:
-        engine.climb(MAX_RADIUS, _DROP, _MARGIN)
-        found = engine.smooth(_GAIN, 3), engine.topology
-        self._spare.append(engine)
+    def _climbed(self, engine: Engine) -> Candidate:
+        engine.climb()
+        found = Candidate(engine.smooth(_GAIN, 3), engine.topology, self.best.parameterisation)
+        self._idle_engines.append(engine)
         return found
 
     def _report(self, stage: str) -> None:
         if self._progress:
-            self._progress.report("%s; the best log-likelihood so far is %.3f.", stage, self.best.value)
+            message = "%s; the best log-likelihood so far is %.3f."
+            self._progress.report(message, stage, self.best.log_likelihood)
 
     def settle(self, topology: Topology, tolerance: float = ROUGH) -> None:
         """Fit everything and try every move, in turn, until no move is kept. The result becomes `best`."""
-        engine = self.engine_at(topology)
+        engine = self._engine_at(topology)
         engine.refuse_impossible_data()
-        self.best = self.best._replace(value=engine.smooth(1.0, 5), topology=engine.topology)
+        self.best = Candidate(engine.smooth(1.0, 5), engine.topology, self.best.parameterisation)
         before = -math.inf
         while True:
             self._fit(engine, tolerance)
             self._report("Climbing")
-            if self.best.value <= before + tolerance:
+            if self.best.log_likelihood <= before + tolerance:
                 break
-            before = self.best.value
-            engine.work.pending[:] = 1
-            if not engine.climb(MAX_RADIUS, _DROP, _MARGIN):
+            before = self.best.log_likelihood
+            engine.set_pending(True)
+            if not engine.climb():
                 break
-        self._spare.append(engine)
+        self._idle_engines.append(engine)
 
     def _fit(self, engine: Engine, tolerance: float) -> None:
-        setting = fit(engine, self.best.setting, tolerance)
-        self.best = Candidate(engine.smooth(tolerance, 1), engine.topology, setting, engine.numbers)
+        parameterisation = fit(engine, self.best.parameterisation, tolerance)
+        self.best = Candidate(engine.smooth(tolerance, 1), engine.topology, parameterisation)
 
-    def _takes(self, value: float, topology: Topology) -> bool:
-        if value <= self.best.value + _GAIN:
+    def _accepts(self, candidate: Candidate) -> bool:
+        """If the candidate is better, refit it and make it `best`."""
+        if candidate.log_likelihood <= self.best.log_likelihood + _GAIN:
             return False
-        self._fit(engine := self.engine_at(topology), ROUGH)
-        self._spare.append(engine)
+        engine = self._engine_at(candidate.topology)
+        self._fit(engine, ROUGH)
+        self._idle_engines.append(engine)
         return True
 
     def restart(self, topology: Topology) -> None:
-        engine = self.engine_at(topology)
+        """Climb from another tree, and keep the result if it is better."""
+        engine = self._engine_at(topology)
         engine.smooth(1.0, 4)
-        engine.work.pending[:] = 1
-        self._takes(*self._climbed(engine))
+        engine.set_pending(True)
+        self._accepts(self._climbed(engine))
 
-    def _perturbed(self, seed: list[int]) -> tuple[float, Topology]:
+    def _perturbed(self, seed: list[int]) -> Candidate:
         """Move some subtrees at random within one region of the best tree, and climb again from there."""
-        rng, engine = numpy.random.default_rng(seed), self.engine_at(self.best.topology)
-        w = engine.work
-        region = [int(rng.integers(w.tips, len(w.links)))]
+        rng = numpy.random.default_rng(seed)
+        engine = self._engine_at(self.best.topology)
+        work = engine.work
+        region = [int(rng.integers(work.tips, len(work.links)))]
         for node in region:
             if len(region) < _REGION:
-                region += [
-                    n for n in w.ends[w.links[node]].ravel().tolist() if n >= w.tips and n not in region
-                ]
-        w.pending[:] = 0
-        for joint in rng.choice(region, rng.integers(2, min(_MOST_SHAKEN, 2 * len(region)) + 1)):
-            engine.shake(joint, int(rng.integers(3 * 2**10)), int(rng.integers(1, _STEPS + 1)))
+                neighbours = work.ends[work.links[node]].ravel().tolist()
+                region += [other for other in neighbours if other >= work.tips and other not in region]
+        engine.set_pending(False)
+        count = rng.integers(2, min(_MOST_SHAKEN, 2 * len(region)) + 1)
+        for joint in rng.choice(region, count).tolist():
+            choice = int(rng.integers(3 * 2**10))
+            engine.shake(joint, choice, steps=int(rng.integers(1, _MOST_STEPS + 1)))
         engine.smooth(1.0, 1)
         return self._climbed(engine)
 
     def perturb(self, seed: int, patience: int) -> None:
-        """Until that many rounds in a row gain nothing.
+        """Perturb the best tree and climb, until `patience` rounds in a row gain nothing.
 
         Threads try the next rounds ahead of their turn. A gain voids those, so threads change no result.
         """
-        done = fruitless = 0
+        done = 0
+        fruitless = 0
         while fruitless < patience and self.best.topology.tips > 3:
             seeds = [[seed, done + k] for k in range(min(self._threads, patience - fruitless))]
-            for found in list(in_threads(self._perturbed, seeds, self._threads)):
-                done, fruitless = done + 1, fruitless + 1
-                if self._takes(*found):
+            for candidate in list(in_threads(self._perturbed, seeds, self._threads)):
+                done += 1
+                fruitless += 1
+                if self._accepts(candidate):
                     fruitless = 0
                     break
             self._report(f"Round {done}, and {fruitless} of {patience} without a gain")

@@ -1,10 +1,10 @@
 """The best length of one branch, with the others held."""
 
 from ratesym.jit.markers import not_inlined
-from ratesym.jit.plain_vectors import REAL_LANES
-from ratesym.jit.vectors import any_below, load, repeated, total
-from ratesym.phylo.likelihood.kernels.pruning import across, face, logarithm, tour
+from ratesym.jit.vectors import REAL_LANES, any_below, load, repeated, total
+from ratesym.phylo.likelihood.kernels.pruning import across, face, logarithm
 from ratesym.phylo.likelihood.kernels.work import MAX_LENGTH, Work
+from ratesym.phylo.traversal import tour
 
 
 @not_inlined
@@ -13,53 +13,66 @@ def linear_step(w: Work, length: float, tolerance: float) -> tuple[float, float]
 
     That is nearly so, and needs only what `across` has left. It takes the place of several Newton steps.
     """
-    patterns, zero = len(w.weights), repeated(w.sites, 0.0)
-    low, high = w.least_length - length, min(2 * length + 0.2, MAX_LENGTH - length)
-    step, good = 0.0, 0.0
+    zero = repeated(w.weights, 0.0)
+    low = w.least_length - length
+    high = min(2 * length + 0.2, MAX_LENGTH - length)
+    step = good = 0.0
     for _ in range(12):
-        slopes, bends, is_beyond = zero, zero, False
-        for at in range(0, patterns, REAL_LANES):
-            ratio = load(w.sites, patterns + at)
+        derivatives = curvatures = zero
+        is_beyond = False
+        for at in range(0, len(w.weights), REAL_LANES):
+            ratio = load(w.length_derivatives, at)
             factor = ratio * step + 1.0
             is_beyond |= any_below(factor, zero + 1e-9)
             ratio = ratio / factor
-            slopes, bends = slopes + load(w.weights, at) * ratio, bends + load(w.weights, at) * ratio * ratio
-        if is_beyond:
-            low, high = (low, step / 2 + good / 2) if step > good else (step / 2 + good / 2, high)
-            step = step / 2 + good / 2
+            derivatives = derivatives + load(w.weights, at) * ratio
+            curvatures = curvatures + load(w.weights, at) * ratio * ratio
+        if is_beyond:  # Some likelihood would be negative.
+            halfway = step / 2 + good / 2
+            low, high = (low, halfway) if step > good else (halfway, high)
+            step = halfway
             continue
-        good, slope, bend = step, total(slopes), total(bends)
+        good = step
+        derivative = total(derivatives)
+        curvature = total(curvatures)
         if w.any_variable >= 0:
-            # The corrected log-likelihood is concave only in step/(1 + relative·step), so take that bend.
-            relative = w.sites[1, w.any_variable]
-            bend = max(bend - 2 * slope * relative / (1 + relative * step), 0.0)
-        low, high = (step, high) if slope > 0 else (low, step)
-        # Length times slope is nearly linear in the length, where the slope itself is like 1/length.
-        curve = bend - slope / (length + step)
-        change = slope / (curve if curve > 1e-7 * bend else bend + 1e-300)
+            # The corrected log-likelihood is concave only in step/(1 + relative·step), so curve it in that.
+            relative = w.length_derivatives[w.any_variable]
+            curvature = max(curvature - 2 * derivative * relative / (1 + relative * step), 0.0)
+        low, high = (step, high) if derivative > 0 else (low, step)
+        # Length times derivative is nearly linear in the length, where the derivative is like 1/length.
+        adjusted = curvature - derivative / (length + step)
+        change = derivative / (adjusted if adjusted > 1e-7 * curvature else curvature + 1e-300)
         step = min(max(step + change, low), high)
-        if (step - good) * slope < tolerance * 0.01:
+        if (step - good) * derivative < tolerance * 0.01:
             break
     gains = zero
-    for at in range(0, patterns if good else 0, REAL_LANES):
-        gains = gains + load(w.weights, at) * logarithm(load(w.sites, patterns + at) * good + 1.0)
+    if good:
+        for at in range(0, len(w.weights), REAL_LANES):
+            gains = gains + load(w.weights, at) * logarithm(load(w.length_derivatives, at) * good + 1.0)
     return good, total(gains)
 
 
 @not_inlined
 def optimise(w: Work, branch: int, tolerance: float) -> float:
-    """Returns the log-likelihood, to within about the tolerance."""
+    """Fit one branch, and return the log-likelihood to within about the tolerance."""
     face(w, branch)
-    a, b, length = w.ends[branch, 0], w.ends[branch, 1], w.lengths[branch]
-    is_fixed = length == 0 or a == w.root or b == w.root  # The root's law is the same after any time.
+    near = w.ends[branch, 0]
+    far = w.ends[branch, 1]
+    length = w.lengths[branch]
+    # The root's distribution is the same after any time.
+    is_fixed = length == 0 or near == w.root or far == w.root
     best = -1e300
     for _ in range(12):
-        value = across(w, a, b, length)
-        if value < best:
+        log_likelihood = across(w, near, far, length)
+        if log_likelihood < best:
             length = (length + w.lengths[branch]) / 2
             continue
-        best, w.lengths[branch] = value, length
-        step, gain = (0.0, 0.0) if is_fixed else linear_step(w, length, tolerance)
+        best = log_likelihood
+        w.lengths[branch] = length
+        if is_fixed:
+            break
+        step, gain = linear_step(w, length, tolerance)
         if gain <= 0:
             break
         length = max(length + step, w.least_length)
@@ -70,8 +83,9 @@ def optimise(w: Work, branch: int, tolerance: float) -> float:
 
 
 def smooth(w: Work, tolerance: float) -> float:
+    """Fit each branch once, and return the log-likelihood."""
     tour(w)
-    value = 0.0
-    for at in range(len(w.lengths)):
-        value = optimise(w, w.queue[1, at], tolerance)
-    return value
+    log_likelihood = 0.0
+    for step in range(len(w.lengths)):
+        log_likelihood = optimise(w, w.tour_branches[step], tolerance)
+    return log_likelihood

@@ -1,21 +1,38 @@
-"""The one function through which Python calls the kernels, so that they are compiled once."""
+"""The one compiled function, through which `Engine` reaches each kernel.
+
+@MEASURE@
+"""
+
+from typing import NamedTuple
 
 from ratesym.phylo.likelihood.kernels.branches import smooth
-from ratesym.phylo.likelihood.kernels.gradient import fill_gradient
-from ratesym.phylo.likelihood.kernels.pruning import across, face
+from ratesym.phylo.likelihood.kernels.gradient import fill_gradients
+from ratesym.phylo.likelihood.kernels.pruning import evaluate
 from ratesym.phylo.likelihood.kernels.regrafting import climb, shake
-from ratesym.phylo.likelihood.kernels.work import CLIMB, GRADIENT, SHAKE, SMOOTH, Work
+from ratesym.phylo.likelihood.kernels.work import Gradients, Moves, Work
+
+EVALUATE, FILL_GRADIENTS, SMOOTH, CLIMB, SHAKE = range(5)
 
 
-def run(w: Work, task: int, a: float, b: float, c: float, d: float) -> float:
-    if task == GRADIENT:
-        return fill_gradient(w)
-    if task == SMOOTH:
-        return smooth(w, a)
-    if task == CLIMB:
-        return climb(w, int(a), b, c, int(d))
-    if task == SHAKE:
-        shake(w, int(a), int(b), int(c))
+class Call(NamedTuple):
+    """Which kernel to run, and those of its arguments that are not arrays."""
+
+    kernel: int
+    tolerance: float = 0.0
+    most_joints: int = 0
+    joint: int = 0
+    choice: int = 0
+    steps: int = 0
+
+
+def dispatch(w: Work, gradients: Gradients, moves: Moves, call: Call) -> float:
+    if call.kernel == FILL_GRADIENTS:
+        return fill_gradients(w, gradients)
+    if call.kernel == SMOOTH:
+        return smooth(w, call.tolerance)
+    if call.kernel == CLIMB:
+        return climb(w, moves, call.most_joints)
+    if call.kernel == SHAKE:
+        shake(w, moves, call.joint, call.choice, call.steps)
         return 0.0
-    face(w, 0)
-    return across(w, w.ends[0, 0], w.ends[0, 1], w.lengths[0])
+    return evaluate(w)

@@ -1,9 +1,8 @@
 """The exact gradient of the log-likelihood, by running pruning and uniformisation backwards."""
 
 from ratesym.jit.markers import not_inlined
-from ratesym.jit.plain_vectors import REAL_LANES
-from ratesym.jit.vectors import load, repeated, store, total
-from ratesym.phylo.likelihood.kernels.pruning import across, face, layout, other_end, share_scale, tour
+from ratesym.jit.vectors import REAL_LANES, load, repeated, store, total
+from ratesym.phylo.likelihood.kernels.pruning import across, choose_common_scale, face, layout
 from ratesym.phylo.likelihood.kernels.transitions import (
     add_multiple,
     add_product,
@@ -13,76 +12,85 @@ from ratesym.phylo.likelihood.kernels.transitions import (
     square,
     sum_series,
 )
-from ratesym.phylo.likelihood.kernels.work import MOST_JUMPS, Work
+from ratesym.phylo.likelihood.kernels.work import MOST_JUMPS, Gradients, Work
+from ratesym.phylo.traversal import other_end, tour
 
 
-def sum_pairs_sized(w: Work, n: int, a: int, b: int) -> None:
-    (x, x_block, x_step), (y, y_block, y_step) = layout(w, a), layout(w, b)
+def sum_pairs_sized(w: Work, gradients: Gradients, n: int, near: int, far: int) -> None:
+    """Sum the products of the partials at a branch's two ends, each over its pattern's likelihood."""
+    x, x_block, x_step = layout(w, near)
+    y, y_block, y_step = layout(w, far)
+    pairs = gradients.pairs
     for block in range(len(w.weights) // REAL_LANES):
-        weight = load(w.weights, block * REAL_LANES) / (load(w.sites, block * REAL_LANES) + 1e-300)
-        is_scaled, at = w.is_scaled[a, block] | w.is_scaled[b, block], 0
+        weight = load(w.weights, block * REAL_LANES) / (load(w.likelihoods, block * REAL_LANES) + 1e-300)
+        is_scaled = w.is_scaled[near, block] | w.is_scaled[far, block]
         if is_scaled:
-            share_scale(w, a, b, block)
-        for k in range(len(w.rates)):
-            share = weight * load(w.factors, k * REAL_LANES) if is_scaled else weight
+            choose_common_scale(w, near, far, block)
+        at = 0
+        for k in range(len(w.category_rates)):
+            scaled_weight = weight * load(w.scale_factors, k * REAL_LANES) if is_scaled else weight
             for i in range(n):
-                near = share * load(w.partials, x + k * x_step + i * REAL_LANES)
+                at_near = scaled_weight * load(w.partials, x + k * x_step + i * REAL_LANES)
                 for j in range(n):
-                    store(
-                        w.pairs,
-                        at,
-                        load(w.pairs, at) + near * load(w.partials, y + k * y_step + j * REAL_LANES),
-                    )
+                    at_far = load(w.partials, y + k * y_step + j * REAL_LANES)
+                    store(pairs, at, load(pairs, at) + at_near * at_far)
                     at += REAL_LANES
-        x, y = x + x_block, y + y_block
+        x += x_block
+        y += y_block
 
 
-def through_series(w: Work, jumps: float) -> None:
-    """Carry spare[1], the gradient in one P, back to the powers of R."""
-    n, count, gradient, matrix = w.states, halvings(jumps), w.spare[1], w.spare[2]
-    terms = sum_series(min(jumps / (1 << count), MOST_JUMPS), w.powers[1], w.diameter, w.terms, matrix)
-    for _ in range(count):  # Powers of one matrix commute, so the order of the squarings does not matter.
-        copy(gradient, w.spare[3])
-        clear(gradient)
-        add_product(matrix, w.spare[3], n, gradient)
-        add_product(w.spare[3], matrix, n, gradient)
-        square(n, w.spare[0], matrix)
+def through_series(w: Work, gradients: Gradients, jumps: float) -> None:
+    """Carry the gradient in one P back to the powers of R."""
+    squarings = halvings(jumps)
+    jumps = min(jumps / (1 << squarings), MOST_JUMPS)
+    terms = sum_series(jumps, w.powers[1], w.diameter, w.poisson_weights, gradients.matrix)
+    for _ in range(squarings):  # Powers of one matrix commute, so the order of the squarings does not matter.
+        copy(gradients.transition, w.matrix_copy)
+        clear(gradients.transition)
+        add_product(gradients.matrix, w.matrix_copy, w.states, gradients.transition)
+        add_product(w.matrix_copy, gradients.matrix, w.states, gradients.transition)
+        square(w.states, w.matrix_copy, gradients.matrix)
     for m in range(terms):
-        add_multiple(w.terms[m], gradient, w.series_gradient[m])
+        add_multiple(w.poisson_weights[m], gradients.transition, gradients.powers[m])
 
 
 @not_inlined
 def weigh_constants(w: Work, sites: float) -> None:
     """Give each constant pattern the count that is expected to go unseen beside that many variable sites."""
     for pattern in range(w.first_constant, w.any_variable):
-        chance = w.sites[0, pattern] if w.sites[2, pattern] == 0 else 0.0
-        w.weights[pattern] = sites * chance / w.sites[0, w.any_variable]
+        chance = w.likelihoods[pattern] if w.pattern_scalings[pattern] == 0 else 0.0
+        w.weights[pattern] = sites * chance / w.likelihoods[w.any_variable]
 
 
-def fill_gradient(w: Work) -> float:
-    """With the last tip as the root. The three gradients must start at zero."""
+def fill_gradients(w: Work, gradients: Gradients) -> float:
+    """Add to the gradients, with the last tip as the root, and return the log-likelihood."""
     tour(w)
-    n, value, gradient = w.states, 0.0, w.spare[1]
+    n = w.states
+    log_likelihood = 0.0
     for step in range(len(w.lengths)):
-        branch, far = w.queue[1, step], w.queue[2, step]
+        branch = w.tour_branches[step]
+        far = w.tour_ends[step]
         near = other_end(w, branch, far)
         face(w, branch)
-        value = across(w, near, far, w.lengths[branch])
-        for at in range(0, len(w.pairs), REAL_LANES):
-            store(w.pairs, at, repeated(w.pairs, 0.0))
+        log_likelihood = across(w, near, far, w.lengths[branch])
+        for at in range(0, len(gradients.pairs), REAL_LANES):
+            store(gradients.pairs, at, repeated(gradients.pairs, 0.0))
         weigh_constants(w, -w.weights[w.any_variable])
         if n == 4:
-            sum_pairs_sized(w, 4, near, far)
+            sum_pairs_sized(w, gradients, 4, near, far)
         else:
-            sum_pairs_sized(w, n, near, far)
+            sum_pairs_sized(w, gradients, n, near, far)
         weigh_constants(w, 0.0)
-        for k in range(len(w.rates)):
-            matrix, slope = w.matrices[0, k], w.spare[2]
-            clear(slope)
-            add_product(w.powers[0, 1], matrix, n, slope)
+        for k in range(len(w.category_rates)):
+            transition = w.transitions[0, k]
+            after_a_jump = gradients.matrix
+            clear(after_a_jump)
+            add_product(w.powers[0, 1], transition, n, after_a_jump)
             for at in range(n * n):
-                gradient[at] = w.law[at // n] * total(load(w.pairs, (k * n * n + at) * REAL_LANES))
-                w.length_gradient[branch, k] += gradient[at] * (slope[at] - matrix[at])
-                w.root_gradient[at // n] += gradient[at] * matrix[at] * (step == 0)
-            through_series(w, w.rates[k] * w.lengths[branch])
-    return value
+                pair = w.frequencies[at // n] * total(load(gradients.pairs, (k * n * n + at) * REAL_LANES))
+                gradients.transition[at] = w.category_weights[k] * pair
+                gradients.times[branch, k] += gradients.transition[at] * (after_a_jump[at] - transition[at])
+                if step == 0:
+                    gradients.root[k, at // n] += pair * transition[at]
+            through_series(w, gradients, w.category_rates[k] * w.lengths[branch])
+    return log_likelihood

@@ -1,6 +1,12 @@
-"""The arrays that the kernels share."""
+"""The arrays that the kernels work on."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from numpy import int32, uint8
+from numpy.typing import NDArray
+
+from ratesym.core.arrays import Vector
+from ratesym.phylo.topology import Indices
 
 # A partial likelihood that falls below 2^-SCALE_BITS is multiplied by 2^SCALE_BITS, and that is counted.
 SCALE_BITS = 200
@@ -11,15 +17,14 @@ MAX_LENGTH = 50.0
 MAX_RADIUS = 12
 SCRATCH_SLOTS = MAX_RADIUS + 1
 
-EVALUATE, GRADIENT, SMOOTH, CLIMB, SHAKE = range(5)
-
 
 class Work(NamedTuple):
-    """An unrooted binary tree, a model and site patterns. Tips are the first nodes.
+    """A `Topology`, a model and site patterns, with room for pruning.
 
     Each node has one slot of partial likelihoods, for the part of the tree behind it as seen from the branch
     that it is `facing`. A slot is laid out by block of 8 patterns, rate category, state and pattern; a tip's
-    has one category. If the model is not reversible, the root is one more tip, which holds the root's law.
+    has one category. If the model is not reversible, the root is one more tip, which holds the root's
+    distribution. Rates are in units of μ, the greatest rate of leaving a state.
 
     Under Lewis's correction, the constant patterns follow the observed ones, with no weight. Then comes one
     that stands for any variable column. Its weight is minus the number of sites.
@@ -32,33 +37,55 @@ class Work(NamedTuple):
     least_length: float
     first_constant: int
     any_variable: int  # That pattern, or -1 if there is no correction.
-    links: Any  # [node, 3]: its branches.
-    ends: Any  # [branch, 2]
-    lengths: Any  # A length of exactly 0 is fixed, and stands for a multifurcation.
-    facing: Any
-    written: Any  # [node]: whether its slot was recomputed during a trial move.
-    holds_root: Any  # [slot]
-    partials: Any
-    is_scaled: Any  # [slot, block]: whether `scalings` must be read.
-    scalings: Any  # [slot, block, category and pattern]
-    powers: Any  # [R or its transpose, exponent, entry], for R = I + Q/μ.
-    terms: Any  # [exponent]: the last series' weights.
-    slopes: Any  # [2, entry]: takes one end of a branch to its share of the derivative, in units of μ.
-    rates: Any  # [category], times μ.
-    law: Any  # [state]: the weight of a category, times π if there is no root.
-    weights: Any  # [pattern]
-    constant: Any  # [pattern]: the likelihood that invariant sites add.
-    sites: Any  # [3, pattern]: the last branch's likelihoods, their relative slopes, and their scalings.
-    factors: Any  # [category and pattern] of one block.
-    matrices: Any  # [2, category, entry]
-    spare: Any  # [4, entry]
-    queue: Any  # [5, node or branch]
-    path: Any  # [step, 4]
-    saved_nodes: Any  # [node, 4]
-    saved_ends: Any
-    saved_lengths: Any
-    pending: Any  # [node]: whether moves from it are worth trying.
-    pairs: Any  # [category, entry, pattern of a block]
-    series_gradient: Any  # [exponent, entry]
-    length_gradient: Any  # [branch, category]: in rate times length.
-    root_gradient: Any  # [state]: in the logarithm of the root's law.
+
+    links: Indices
+    ends: Indices
+    lengths: Vector  # A length of exactly 0 is fixed, and stands for a multifurcation.
+    tour_branches: Indices
+    tour_ends: Indices
+    facing: Indices  # [node]: a branch, or -1 if the slot is out of date.
+    turned: Indices  # The nodes that `face` has still to recompute.
+    is_recomputed: Indices  # [node]: whether its slot was written during a trial move.
+    holds_root: Indices  # [slot]
+
+    partials: Vector
+    is_scaled: NDArray[uint8]  # [slot, block]: whether `scalings` must be read.
+    scalings: NDArray[int32]  # [slot, block, category and pattern]
+    scale_factors: Vector  # [category and pattern] of one block.
+
+    powers: Vector  # [R or its transpose, exponent, entry], for R = I + Q/μ.
+    poisson_weights: Vector  # [exponent], of the last series.
+    transitions: Vector  # [first or second branch, category, entry]
+    matrix_copy: Vector  # [entry]
+    weighted_changes: Vector  # [transposed or not, entry]: Q/μ times the frequencies.
+    category_rates: Vector
+    category_weights: Vector  # They sum to the proportion of sites that vary.
+    frequencies: Vector  # [state]: π, or ones if there is a root.
+
+    weights: Vector  # [pattern]
+    invariant_likelihoods: Vector  # [pattern]: what invariant sites add.
+    likelihoods: Vector  # [pattern], across the last branch.
+    length_derivatives: Vector  # [pattern]: of the logarithms of those, in that branch's length.
+    pattern_scalings: Vector  # [pattern]: how often those were rescaled.
+
+
+class Gradients(NamedTuple):
+    """Gradients of the log-likelihood, and room to find them."""
+
+    powers: Vector  # [exponent, entry]
+    times: Vector  # [branch, category]: in rate times length.
+    root: Vector  # [category, state]: in the logarithm of the root's frequency, over the category's weight.
+    transition: Vector  # [entry] of one P.
+    pairs: Vector  # [category, entry, pattern of a block]
+    matrix: Vector  # [entry]
+
+
+class Moves(NamedTuple):
+    """Room to try regrafting subtrees, and to undo that."""
+
+    is_pending: Indices  # [node]: whether moves from it are worth trying.
+    path: Indices  # [step]: the arguments of `push_onward`.
+    saved_links: Indices
+    saved_facing: Indices
+    saved_ends: Indices
+    saved_lengths: Vector

@@ -2,20 +2,39 @@
 
 from dataclasses import replace
 
-from ratesym.core.errors import notify
+from ratesym.core.errors import RatesymError, listed, notify, suggestion
 from ratesym.data.tree import Tree
 
 
-def tip_spellings(names: tuple[str, ...]) -> dict[str, int]:
+def _spellings(names: tuple[str, ...]) -> dict[str, int]:
     """Each sequence's position, by its name. Newick writes a space as an underscore, so that serves too."""
     underscored = {name.replace(" ", "_"): k for k, name in enumerate(names)}
     return underscored | {name: k for k, name in enumerate(names)}
 
 
+def tip_numbers(tree: Tree[float], names: tuple[str, ...]) -> dict[str, int]:
+    """Each tip's position among the sequences, which must be the same as the tips."""
+    numbers = _spellings(names)
+    found = [numbers.get(name, -1) for name in tree.tip_names]
+    if sorted(found) == list(range(len(names))):
+        return numbers
+    in_tree = set(found)
+    extra = [name for name in tree.tip_names if name not in numbers]
+    absent = [name for k, name in enumerate(names) if k not in in_tree]
+    message = "The tree and the alignment must have the same names, once each."
+    if extra:
+        message += f" Only in the tree: {listed(extra, 30)}."
+    if absent:
+        message += f" Only in the alignment: {listed(absent, 30)}."
+    if len(extra) == 1:
+        message += suggestion(extra[0], absent)
+    raise RatesymError(message)
+
+
 def matched_tree(tree: Tree[float], names: tuple[str, ...], kept: tuple[str, ...]) -> Tree[float]:
     """The tree with any numbered tips named, and without the sequences of `names` that are not `kept`."""
     tree = _with_numbers_named(tree, names)
-    positions = tip_spellings(names)
+    positions = _spellings(names)
     left_out = set(names) - set(kept)
     labels = {label for label, position in positions.items() if names[position] in left_out}
     dropped = {tip for tip in tree.tips if tree.labels[tip] in labels}

@@ -1,0 +1,1 @@
+"""Fitting a model's parameters by maximum likelihood, for distances and trees alike."""

@@ -1,0 +1,81 @@
+"""The fit itself: a log-likelihood as a function of coordinates, and its maximum."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy
+
+from ratesym.core.arrays import Vector
+from ratesym.core.errors import RatesymError
+from ratesym.phylo.fitting.optimiser import maximise
+from ratesym.phylo.fitting.parameterisation import Parameterisation
+from ratesym.phylo.fitting.process import NumericModel
+
+# A logarithmic barrier keeps rates above 0 where no bound on one parameter can. It is lowered in steps.
+_BARRIERS = (0.1, 3e-3, 1e-4, 1e-6)
+
+
+class Evaluation(NamedTuple):
+    """The whole gradient is the sum of one part in the process's inputs and one in the coordinates."""
+
+    log_likelihood: float
+    input_gradient: Vector
+    coordinate_gradient: Vector
+
+
+class Objective(ABC):
+    """A log-likelihood. Its first coordinates are the free parameters', and a subclass may append others.
+
+    `changes` is roughly how many substitutions the data hold, which says how sharp the maximum is.
+    """
+
+    def __init__(self, parameterisation: Parameterisation, changes: float) -> None:
+        self.parameterisation = parameterisation
+        self.count = len(parameterisation.free)
+        self.start = parameterisation.point
+        self.bounds = parameterisation.coordinates.bounds
+        self.variances = numpy.full(self.count, 20 / (20 + changes))
+        self.barrier = 0.0
+
+    @abstractmethod
+    def evaluate(self, point: Vector, model: NumericModel) -> Evaluation:
+        """`model` is the process at the point. A RatesymError means that the point is not allowed."""
+
+    def settle(self, point: Vector) -> Parameterisation:
+        """Take the point as the result."""
+        return self.parameterisation.moved_to(point[: self.count])
+
+    def __call__(self, point: Vector) -> tuple[float, Vector]:
+        process = self.parameterisation.process
+        free_values, coordinate_jacobian = self.parameterisation.coordinates.values(point[: self.count])
+        values = self.parameterisation.values | free_values
+        try:
+            model = process.at(values)
+            input_jacobian = process.jacobian(self.parameterisation.free, values)
+            value, input_gradient, gradient = self.evaluate(point, model)
+        except RatesymError:
+            return -math.inf, point
+        if self.barrier:
+            guarded = model.inputs[process.guarded]
+            if not guarded.all():
+                return -math.inf, point
+            value += self.barrier * numpy.log(guarded).sum()
+            input_gradient[process.guarded] += self.barrier / guarded
+        gradient[: self.count] += input_gradient @ input_jacobian @ coordinate_jacobian
+        return value, gradient
+
+
+def fitted(
+    start: Parameterisation, objective_at: Callable[[Parameterisation], Objective], tolerance: float
+) -> Parameterisation:
+    """At the maximum, to within about `tolerance` in the log-likelihood."""
+    best = start
+    for barrier in _BARRIERS if start.free and start.process.guarded.any() else (0.0,):
+        objective = objective_at(best)
+        objective.barrier = barrier
+        least_gain = max(tolerance, barrier / 10)
+        point = maximise(objective, objective.start, objective.bounds, objective.variances, least_gain)
+        best = objective.settle(point)
+    return best

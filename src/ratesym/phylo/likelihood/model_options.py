@@ -1,0 +1,153 @@
+"""From the model, values and options that a user gives to a `Parameterisation` for trees."""
+
+import numbers
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+import numpy
+import sympy
+
+from ratesym.core.arguments import whole_number
+from ratesym.core.arrays import Vector
+from ratesym.core.errors import RatesymError, notify, shortened
+from ratesym.data.alignment import Alignment
+from ratesym.data.encoding import encode, visible_states
+from ratesym.data.inputs import FrequenciesLike
+from ratesym.models import catalogue
+from ratesym.models.model import Model
+from ratesym.phylo.fitting.coordinates import ParameterValue, Values
+from ratesym.phylo.fitting.frequencies import counted_frequencies, frequency_labels
+from ratesym.phylo.fitting.parameterisation import Parameterisation
+from ratesym.phylo.fitting.process import Process, process_of
+from ratesym.phylo.fitting.starts import starting_parameterisation
+from ratesym.phylo.time_scale import with_scaling_settled
+from ratesym.substitution.definition import Definition
+from ratesym.substitution.site_rates.catalogue import MAX_CATEGORIES
+
+FrequencyOption: TypeAlias = Literal["observed", "estimated"] | FrequenciesLike | None
+
+_RAREST = 1e-6
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """The keywords of `likelihood`, and whether branch lengths take the place of an overall rate."""
+
+    categories: int | None = None
+    frequencies: FrequencyOption = None
+    scaled: bool | None = None
+    fits_lengths: bool = False
+
+
+def parameterise(
+    alignment: Alignment, model: str | Model, given: Mapping[str, ParameterValue], options: ModelOptions
+) -> Parameterisation:
+    frequencies = options.frequencies
+    scaled = options.scaled
+    if isinstance(model, str):
+        if frequencies is None and asks_for_estimated_frequencies(model):
+            frequencies = "estimated"
+        if scaled is None:
+            scaled = True
+        model = _named(model)
+    model = catalogue.as_model(model)
+    asks_for_frequencies = frequencies is not None or (
+        "pi" in given and "pi" not in map(str, model.parameters)
+    )
+    if asks_for_frequencies and not model.definition.simplex.symbols:
+        model = model.with_frequencies()
+    if not isinstance(frequencies, str | None):
+        given = {**given, "frequencies": frequencies}
+        frequencies = None
+    elif frequencies not in (None, "observed", "estimated"):
+        raise RatesymError(
+            f'The frequencies must be "observed", "estimated" or numbers, not {shortened(repr(frequencies))}.'
+        )
+    definition = with_scaling_settled(_in_categories(model.definition, options.categories), scaled)
+    if options.fits_lengths:
+        definition = _without_overall_rate(definition, given)
+    process, values = _with_values(definition, given)
+    free = tuple(symbol for symbol in process.definition.symbols if symbol.name not in values)
+    simplex = process.definition.simplex
+    observed = 0
+    if simplex.symbols and simplex.symbols[0] in free:
+        counted = _observed(process.definition, alignment)
+        if counted is not None and frequencies != "estimated":
+            free = tuple(symbol for symbol in free if symbol not in simplex.symbols)
+            observed = len(counted) - 1
+        weights = numpy.ones(len(simplex.symbols)) if counted is None else counted
+        weights *= float(simplex.total) / weights.sum()
+        values |= dict(zip(map(str, simplex.symbols), weights.tolist(), strict=True))
+    return replace(starting_parameterisation(process, values, free), observed=observed)
+
+
+def asks_for_estimated_frequencies(name: str) -> bool:
+    return "FO" in catalogue.split_suffixes(name)[1]
+
+
+@lru_cache(maxsize=8)
+def _named(name: str) -> Model:
+    """A named model is scaled by number later, which spares the algebra."""
+    return catalogue.model(name, scaled=False)
+
+
+def _in_categories(definition: Definition, count: int | None) -> Definition:
+    suffix = definition.site_rates.suffix
+    if count is not None:
+        count = whole_number(count, "The number of categories", 1, MAX_CATEGORIES)
+        if not suffix:
+            raise RatesymError(f"Rate categories need a model with +G, and {definition.name} has none.")
+    site_rates = definition.site_rates.discrete(count)
+    if count not in (None, site_rates.count):
+        raise RatesymError(
+            f"The parameters of {definition.name} are for {site_rates.count} categories, not {count}. "
+            f"Write the number in the model's name, in place of that in {suffix}."
+        )
+    before, found, after = definition.name.rpartition(suffix or " ")
+    name = before + site_rates.suffix + after if suffix and found else definition.name
+    return replace(definition, name=name, site_rates=site_rates)
+
+
+def _without_overall_rate(definition: Definition, given: Mapping[str, ParameterValue]) -> Definition:
+    """Fitted branch lengths take its place."""
+    rate_names = {symbol.name for rate in definition.changes for symbol in rate.free_symbols}
+    rate_names -= {symbol.name for symbol in definition.simplex.symbols}
+    is_rate_set = not definition.scaled and rate_names <= given.keys()
+    if definition.speed.is_number and (definition.speed != 1 or is_rate_set):
+        notify(
+            f"Branch lengths are fitted in expected substitutions, so {definition.name} was scaled, and "
+            "only the ratios of its rates count."
+        )
+    return replace(definition, scaled=True, speed=sympy.S.One)
+
+
+def _is_plain_number(value: object) -> bool:
+    if isinstance(value, sympy.Expr):
+        return bool(value.is_number and value.is_real)
+    return isinstance(value, numbers.Real)
+
+
+def _with_values(definition: Definition, given: Mapping[str, ParameterValue]) -> tuple[Process, Values]:
+    """Plain numbers are kept apart from the model, which spares the algebra of `subs`."""
+    process = process_of(definition)
+    values = process.parameters.assign(given)
+    plain = {symbol: float(value) for symbol, value in values.items() if _is_plain_number(value)}
+    frequencies = set(definition.simplex.symbols)
+    if not frequencies <= plain.keys():
+        plain = {symbol: value for symbol, value in plain.items() if symbol not in frequencies}
+    if others := {symbol: value for symbol, value in values.items() if symbol not in plain}:
+        substituted = Model.defined_by(replace(definition, scaled=False)).subs(others).definition
+        process = process_of(replace(substituted, scaled=definition.scaled))
+    return process, {symbol.name: value for symbol, value in plain.items()}
+
+
+def _observed(definition: Definition, alignment: Alignment) -> Vector | None:
+    """None if the frequencies are not those of states or bases."""
+    known = {state.casefold() for state in definition.states} | set("acgt")
+    if not known.issuperset(frequency_labels(definition.simplex)):
+        return None
+    visible = visible_states(definition.states)
+    found = counted_frequencies(definition.simplex, visible, alignment, encode(alignment, visible))
+    return numpy.maximum(list(found.values()), _RAREST)
