@@ -91,7 +91,7 @@ def test_class_is_documented(name):
     fields = {field for field in inspect.get_annotations(cls) if not field.startswith("_")}
     assert fields - described(cls, "Attributes", "Parameters") == set(), "attributes"
     if "Parameters" in sections(cls):
-        assert described(cls, "Parameters") == parameters(cls), "parameters"
+        assert described(cls, "Parameters") == parameters(cls.__init__), "parameters"
     elif not issubclass(cls, Exception):
         assert "Attributes" in sections(cls), "neither Parameters nor Attributes"
 
