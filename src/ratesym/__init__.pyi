@@ -1,7 +1,7 @@
 # The one list of public names. Type checkers and editors read it, and so do __init__.py and the reference.
 
-from .alignment.result import PairAlignment as PairAlignment
 from .alignment.pairwise import align as align
+from .alignment.result import PairAlignment as PairAlignment
 from .chains.exact import Chain as Chain
 from .chains.exact import n as n
 from .chains.floating import FloatChain as FloatChain
@@ -28,18 +28,18 @@ from .models.conversions import kappa_conversion as kappa_conversion
 from .models.files import paml_text as paml_text
 from .models.files import read_model as read_model
 from .models.model import Model as Model
-from .phylo.distances.results import Distances as Distances
+from .phylo.distances.joining import neighbour_joining as neighbour_joining
 from .phylo.distances.matrix import distances as distances
+from .phylo.distances.results import Distances as Distances
 from .phylo.inference import find_tree as find_tree
 from .phylo.inference import fit_tree as fit_tree
 from .phylo.inference import likelihood as likelihood
 from .phylo.inference import likelihood_function as likelihood_function
 from .phylo.likelihood.ratio_test import LikelihoodRatio as LikelihoodRatio
-from .phylo.likelihood.results import TreeFit as TreeFit
 from .phylo.likelihood.ratio_test import likelihood_ratio as likelihood_ratio
+from .phylo.likelihood.results import TreeFit as TreeFit
 from .phylo.parsimony.search import Parsimony as Parsimony
 from .phylo.parsimony.search import parsimony as parsimony
-from .phylo.distances.joining import neighbour_joining as neighbour_joining
 from .phylo.simulation import History as History
 from .phylo.simulation import simulate_alignment as simulate_alignment
 from .phylo.simulation import simulate_history as simulate_history
@@ -68,9 +68,9 @@ from .scoring.pam import pam_from_counts as pam_from_counts
 from .scoring.reading import score_matrix as score_matrix
 from .significance.gumbel import Gumbel as Gumbel
 from .significance.hit import Hit as Hit
+from .significance.karlin_altschul import KarlinAltschul as KarlinAltschul
+from .significance.karlin_altschul import karlin_altschul as karlin_altschul
 from .significance.search import search as search
 from .significance.shuffles import ShuffleTest as ShuffleTest
 from .significance.shuffles import shuffle_test as shuffle_test
-from .significance.karlin_altschul import KarlinAltschul as KarlinAltschul
-from .significance.karlin_altschul import karlin_altschul as karlin_altschul
 from .substitution.definition import t as t
