@@ -198,3 +198,14 @@ def test_the_search_reaches_iqtrees_optimum(name):
     data = json.loads((EXTERNAL / "phylo/reference.json").read_text())["datasets"][name]
     found = rs.find_tree(EXTERNAL / "phylo" / data["alignment"], "GTR+G4")
     assert found.log_likelihood > data["search"]["iqtree2_default"]["lnL"] - 0.3
+
+
+@pytest.mark.parametrize("tips", [2, 3, 6, 12])
+def test_a_parsimony_result_serves_as_a_tree(tips):
+    tree = random_tree(np.random.default_rng(4), tips, 2, 0.1)
+    alignment = rs.simulate_alignment("JC69", tree, 3000, seed=1)
+    found = rs.parsimony(alignment)
+    assert clades(rs.read_tree(found.newick()[0])) == clades(found.tree) == clades(tree)
+    assert rs.fit_tree(alignment, found, "JC69").log_likelihood == pytest.approx(
+        rs.fit_tree(alignment, tree, "JC69").log_likelihood, abs=1e-4
+    )

@@ -199,7 +199,8 @@ def _comparable_fits(
         for k in unasked:
             model, options = models[k]
             if not fits[k].ascertainment and model.definition.site_rates.invariant == 0:
-                fits[k] = inference.fit_tree(alignment, topology, model, **options | {"ascertainment": True})
+                options["ascertainment"] = True
+                fits[k] = inference.fit_tree(alignment, topology, model, **options)
     return fits
 
 

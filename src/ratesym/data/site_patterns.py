@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy
+from numpy.typing import NDArray
 
 from ratesym.core.arrays import Vector
 from ratesym.data.alignment import Alignment
 from ratesym.data.empty_sequences import names_with_data
-from ratesym.data.encoding import possible_states, visible_states
+from ratesym.data.encoding import Codes, possible_states, visible_states
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,26 +21,26 @@ class Patterns:
     """
 
     names: tuple[str, ...]
-    codes: Any
+    codes: Codes
     allowed: Vector
     weights: Vector
-    of_site: Any
+    of_site: NDArray[numpy.intp]
     letters: Vector
     is_variable_only: bool = False
 
     @cached_property
-    def has_data(self) -> Any:
+    def has_data(self) -> NDArray[numpy.bool_]:
         """For each pattern."""
-        return self.codes.any(axis=0)
+        return numpy.asarray(self.codes.any(axis=0))
 
     @cached_property
-    def is_constant(self) -> Any:
+    def is_constant(self) -> NDArray[numpy.bool_]:
         """For each pattern, whether it has data and one state would fit every sequence."""
         is_allowed = self.allowed > 0
         shared = is_allowed[self.codes[0]]
         for row in self.codes[1:]:
             shared &= is_allowed.take(row, axis=0)
-        return shared.any(axis=1) & self.has_data
+        return numpy.asarray(shared.any(axis=1) & self.has_data)
 
     @property
     def least_length(self) -> float:
@@ -66,7 +66,7 @@ class Patterns:
 def patterns_of(alignment: Alignment, states: tuple[str, ...]) -> Patterns:
     """Of the sequences that have data."""
     patterns = _all_patterns(alignment, states)
-    has_data = patterns.codes.any(axis=1)
+    has_data = numpy.asarray(patterns.codes.any(axis=1))
     if has_data.all():
         return patterns
     return replace(patterns, names=names_with_data(patterns.names, has_data), codes=patterns.codes[has_data])

@@ -14,9 +14,16 @@ Length = TypeVar("Length")
 
 @dataclass(frozen=True)
 class Tree(Generic[Length]):
-    """Nodes in preorder, so the root is 0 and each node comes after its parent. The root's parent is -1.
+    """A rooted tree, with its nodes in preorder: the root is 0, and each node comes after its parent.
 
-    An inner node's label is its name or support, as written. A length is that of the branch above.
+    Attributes
+    ----------
+    parents : tuple of int
+        Each node's parent. That of the root is -1.
+    labels : tuple of str
+        A tip's name, or an inner node's name or support, as it was written.
+    lengths : tuple of float or None
+        The length of the branch above each node, or None where it has none.
     """
 
     parents: tuple[int, ...]
@@ -25,11 +32,13 @@ class Tree(Generic[Length]):
 
     @cached_property
     def tips(self) -> tuple[int, ...]:
+        """The nodes that have no children, in order."""
         inner = set(self.parents)
         return tuple(node for node in range(len(self.parents)) if node not in inner)
 
     @property
     def tip_names(self) -> tuple[str, ...]:
+        """The labels of the tips, in order."""
         return tuple(self.labels[tip] for tip in self.tips)
 
     def without(self: "Tree[float]", tips: Set[int]) -> "Tree[float]":
@@ -52,7 +61,7 @@ class Tree(Generic[Length]):
         '(a:3,c:4);'
         """
         kept = set(self.tips) - tips
-        children = Counter[int]()
+        children: Counter[int] = Counter()
         for node in range(len(self.parents) - 1, 0, -1):
             if node in kept:
                 kept.add(self.parents[node])
@@ -72,21 +81,36 @@ class Tree(Generic[Length]):
         return Tree(*zip(*rows, strict=True))
 
     def newick(self) -> str:
-        """Names are quoted where they need it, and lengths keep 12 digits."""
-        pieces, path = list[str](), list[int]()
+        """Write the tree as Newick text.
+
+        Returns
+        -------
+        str
+            Names are quoted where they need it, and lengths keep 12 digits.
+
+        Examples
+        --------
+        >>> Tree((-1, 0, 0), ("", "a", "b c"), (None, 0.1, 0.2)).newick()
+        "(a:0.1,'b c':0.2);"
+        """
+        tips = set(self.tips)
+        pieces: list[str] = []
+        path: list[int] = []
 
         def close_up_to(parent: int) -> None:
             while path and path[-1] != parent:
                 node = path.pop()
-                label, length = self.labels[node], self.lengths[node]
-                is_inner = self.parents[node + 1 : node + 2] == (node,)
-                pieces.append(
-                    ")" * is_inner + (label and quoted(label)) + ("" if length is None else f":{length:.12g}")
-                )
+                if node not in tips:
+                    pieces.append(")")
+                if self.labels[node]:
+                    pieces.append(_quoted(self.labels[node]))
+                if self.lengths[node] is not None:
+                    pieces.append(f":{self.lengths[node]:.12g}")
 
         for node, parent in enumerate(self.parents):
             close_up_to(parent)
-            pieces.append("" if parent < 0 else "(" if parent == node - 1 else ",")
+            if parent >= 0:
+                pieces.append("(" if parent == node - 1 else ",")
             path.append(node)
         close_up_to(-1)
         return "".join(pieces) + ";"
@@ -98,6 +122,6 @@ def notify_of_negative_lengths(tree: Tree[float]) -> None:
         notify(f"{negative} negative branch lengths were taken as 0.")
 
 
-def quoted(name: str) -> str:
+def _quoted(name: str) -> str:
     """A name as Newick needs it."""
     return name if re.fullmatch(r"[\w.|/-]+", name) else "'" + name.replace("'", "''") + "'"

@@ -3,7 +3,9 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
+from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError
+from ratesym.data.inputs import TreeLike
 from ratesym.data.tree import Tree
 from ratesym.io.newick import as_tree
 from ratesym.plots.figures import literal, new_figure
@@ -12,13 +14,16 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MAX_DRAWN = 2000
-# By which of left, right, up and down a cell connects to.
+_LEFT, _RIGHT, _UP, _DOWN = 1, 2, 4, 8
+# By the sum of the directions in which a cell connects.
 _LINES = " ╴╶─╵┘└┴╷┐┌┬│┤├┼"
 
 
 def _places(tree: Tree[float]) -> tuple[list[float], list[float], dict[int, list[int]]]:
     """Each node's distance from the root, its height with tips 2 apart, and its children."""
-    depths, heights, children = [0.0], [0.0] * len(tree.parents), defaultdict(list)
+    depths = [0.0]
+    heights = [0.0] * len(tree.parents)
+    children = defaultdict(list)
     for node, (parent, length) in enumerate(zip(tree.parents[1:], tree.lengths[1:], strict=True), start=1):
         depths.append(depths[parent] + (1.0 if length is None else max(length, 0.0)))
         children[parent].append(node)
@@ -29,26 +34,52 @@ def _places(tree: Tree[float]) -> tuple[list[float], list[float], dict[int, list
     return depths, heights, children
 
 
-def draw_tree(tree: Any, width: int = 60) -> str:
-    """Branches to scale, as far as characters allow, with a scale bar."""
+def draw_tree(tree: TreeLike, width: int = 60) -> str:
+    """Draw a tree as text, with its branches to scale as far as characters allow.
+
+    Parameters
+    ----------
+    tree : Tree, TreeFit, Parsimony, path or str
+        A branch without a length is drawn with length 1.
+    width : int
+        The number of characters from the root to the farthest tip.
+
+    Returns
+    -------
+    str
+        The drawing, with a scale bar below it.
+
+    Examples
+    --------
+    >>> print(draw_tree("(a:0.2,b:0.4);", width=8))
+    ┌──── a
+    │
+    └──────── b
+    <BLANKLINE>
+    ├─┤ 0.1
+    """
+    width = whole_number(width, "The width", 1, 10_000)
     tree = as_tree(tree)
     depths, heights, children = _places(tree)
-    unit, rows, columns = (max(depths) or 1.0) / width, [round(height) for height in heights], [0]
+    unit = (max(depths) or 1.0) / width
+    rows = [round(height) for height in heights]
+    columns = [0]
     for node, parent in enumerate(tree.parents[1:], start=1):
         columns.append(max(round(depths[node] / unit), min(columns[parent] + 1, 2 * width)))
     cells: list[dict[int, int]] = [defaultdict(int) for _ in range(max(rows) + 1)]
     for parent, below in children.items():
         for row in range(rows[below[0]], rows[below[-1]]):
-            cells[row][columns[parent]] |= 8
-            cells[row + 1][columns[parent]] |= 4
+            cells[row][columns[parent]] |= _DOWN
+            cells[row + 1][columns[parent]] |= _UP
         for node in below:
             for column in range(columns[parent], columns[node]):
-                cells[rows[node]][column] |= 2
-                cells[rows[node]][column + 1] |= 1
+                cells[rows[node]][column] |= _RIGHT
+                cells[rows[node]][column + 1] |= _LEFT
     lines = ["".join(_LINES[row.get(k, 0)] for k in range(max(row, default=0) + 1)) for row in cells]
     for node in reversed(range(len(rows))):
         if label := "".join(filter(str.isprintable, tree.labels[node])):
-            line, start = lines[rows[node]], columns[node] + 1
+            line = lines[rows[node]]
+            start = columns[node] + 1
             if node not in children:
                 lines[rows[node]] = f"{line[:-1]}─ {label}"
             elif not line[start : start + len(label)].strip():
@@ -59,17 +90,18 @@ def draw_tree(tree: Any, width: int = 60) -> str:
     return "\n".join([*lines, "", f"├{'─' * (round(bar / unit) - 1)}┤ {bar:g}"])
 
 
-def plot_tree(tree: Any) -> "Figure":
+def plot_tree(tree: TreeLike) -> "Figure":
     """Draw a tree, with its branches to scale.
 
     Parameters
     ----------
-    tree : Tree, TreeFit, path or str
+    tree : Tree, TreeFit, Parsimony, path or str
         A fit's axis names its unit of time.
 
     Returns
     -------
     matplotlib.figure.Figure
+        Its `savefig` method writes it to a file.
 
     Examples
     --------

@@ -1,7 +1,6 @@
 """Families of close sequences, and the substitutions that parsimony finds in them."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -9,17 +8,29 @@ from scipy.spatial.distance import squareform
 
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
+from ratesym.core.random import Seed
 from ratesym.data.alignment import Alignment
 from ratesym.data.alphabets import PROTEIN
 from ratesym.data.encoding import Codes, residues
 from ratesym.phylo.distances.pair_tables import pair_tables
 from ratesym.phylo.parsimony.search import MAX_SEQUENCES, Parsimony, best_trees
 from ratesym.phylo.parsimony.substitutions import mean_substitutions
+from ratesym.phylo.topology import Indices
 
 
 @dataclass(frozen=True, eq=False)
 class Family:
-    """Its distinct sequences on their ungapped columns, their best trees, and the mean pairs on those."""
+    """Close sequences, and the substitutions between them.
+
+    Attributes
+    ----------
+    alignment : Alignment
+        The distinct sequences, on the columns where none has a gap.
+    trees : Parsimony
+        Their most parsimonious trees.
+    counts : numpy.ndarray
+        How often each pair of amino acids lies at the two ends of a branch, as a mean over those trees.
+    """
 
     alignment: Alignment
     trees: Parsimony
@@ -27,18 +38,19 @@ class Family:
 
 
 def _differences(codes: Codes) -> Vector:
-    """The share of differing sites for each pair; 1 if they share under half of the longer one's residues."""
-    lengths, shares = (codes >= 0).sum(axis=1), numpy.zeros((len(codes),) * 2)
+    """Each pair's proportion of differing sites; 1 if they overlap in under half of the longer one."""
+    lengths = (codes >= 0).sum(axis=1)
+    differences = numpy.zeros((len(codes),) * 2)
     for first, second, tables in pair_tables(codes, len(PROTEIN)):
         shared = tables.sum(axis=(1, 2))
         overlap = (2 * shared >= numpy.maximum(lengths[first], lengths[second])) & (shared > 0)
-        shares[first, second] = numpy.where(
+        differences[first, second] = numpy.where(
             overlap, 1 - numpy.einsum("kii->k", tables) / numpy.maximum(shared, 1), 1
         )
-    return shares + shares.T
+    return differences + differences.T
 
 
-def _members(codes: Codes, rows: Any, limit: float) -> tuple[Any, Codes]:
+def _members(codes: Codes, rows: Indices, limit: float) -> tuple[Indices, Codes]:
     """Dropping gapped columns changes the differences, so the farthest sequence goes until all are close."""
     while True:
         ungapped = codes[rows][:, (codes[rows] >= 0).all(axis=0)]
@@ -53,9 +65,11 @@ def _members(codes: Codes, rows: Any, limit: float) -> tuple[Any, Codes]:
         rows = numpy.delete(rows, worst)
 
 
-def families_in(alignment: Alignment, max_difference: float, seed: Any) -> list[Family]:
+def families_in(alignment: Alignment, max_difference: float, seed: Seed) -> list[Family]:
     """Complete linkage, so that every two sequences of a family are close."""
-    codes, limit, families = residues(alignment), max_difference + 1e-12, list[Family]()
+    codes = residues(alignment)
+    limit = max_difference + 1e-12
+    families: list[Family] = []
     if len(codes) > MAX_SEQUENCES:
         raise RatesymError(f"There are {len(codes)} sequences, and the limit is {MAX_SEQUENCES}.")
     if len(codes) < 2:

@@ -17,9 +17,9 @@ def count_pairs(
 ) -> None:
     for pair in range(len(first)):
         i, j = first[pair], second[pair]
-        for a in range(planes.shape[1]):
-            for b in range(planes.shape[1]):
+        for row in range(planes.shape[1]):
+            for column in range(planes.shape[1]):
                 total = uint64(0)
                 for word in range(planes.shape[2]):
-                    total += ones_in(planes[i, a, word] & planes[j, b, word])
-                out[pair, a, b] = total
+                    total += ones_in(planes[i, row, word] & planes[j, column, word])
+                out[pair, row, column] = total

@@ -20,7 +20,7 @@ from ratesym.phylo.time_scale import with_scaling_settled
 from ratesym.substitution.site_rates.base import SiteRates
 
 _MOST_PAIRS = 300
-_STEP = 1e-5
+_STEP = 2e-7
 _TOLERANCE_PER_SITE = 1e-12
 
 
@@ -41,11 +41,10 @@ class _PairObjective(Objective):
         value = self._log_likelihood(point)
         gradient = numpy.zeros(len(point))
         for k, axis in enumerate(numpy.eye(len(point))):
-            quotients = []
-            for step in (_STEP, -_STEP):
-                with suppress(RatesymError):  # Beside a rate of 0, only one side is allowed.
-                    quotients.append((self._log_likelihood(point + step * axis) - value) / step)
-            gradient[k] = numpy.mean(quotients) if quotients else 0.0
+            for step in (_STEP, -_STEP):  # Beside a rate of 0, only one side is allowed.
+                with suppress(RatesymError):
+                    gradient[k] = (self._log_likelihood(point + step * axis) - value) / step
+                    break
         return Evaluation(value, numpy.zeros(len(model.inputs)), gradient)
 
 

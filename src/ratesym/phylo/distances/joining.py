@@ -65,7 +65,7 @@ def neighbour_joining(distances: Distances) -> Tree[float]:
     """
     if not isinstance(distances, Distances):
         raise RatesymError(f"Expected the result of ratesym.distances, not {shortened(repr(distances))}.")
-    has_data = distances.sites.any(axis=1)
+    has_data = distances.sites.max(axis=1) > 0
     names = names_with_data(distances.names, has_data)
     table = distances.distances[numpy.ix_(has_data, has_data)]
     is_finite = numpy.isfinite(table)

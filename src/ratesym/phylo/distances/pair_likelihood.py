@@ -76,9 +76,8 @@ class PairLikelihood:
         """Chebyshev coefficients of log F for log2(t) within 1 of a grid point."""
         if centre not in self._stretches:
             nodes = chebyshev.chebpts1(_NODES)
-            self._stretches[centre] = chebyshev.chebfit(
-                nodes, self._logs(self._grid[centre] + nodes), _NODES - 1
-            )
+            series = chebyshev.chebfit(nodes, self._logs(self._grid[centre] + nodes), _NODES - 1)
+            self._stretches[centre] = numpy.asarray(series, float)
         return self._stretches[centre]
 
     def fit(self, tables: Vector) -> PairFits:

@@ -9,8 +9,7 @@ from ratesym.core.arrays import Vector
 from ratesym.data.encoding import Codes
 from ratesym.jit.compiling import jit_function
 from ratesym.phylo.distances import bit_counts
-
-Indices = NDArray[numpy.intp]
+from ratesym.phylo.topology import Indices
 
 _CELLS_AT_ONCE = 2**20
 _MOST_STATES_IN_BITS = 6
@@ -19,10 +18,8 @@ _SIGNATURE = "void(uint64[:, :, ::1], intp[::1], intp[::1], float64[:, :, ::1])"
 
 
 def _by_products(left: Codes, right: Codes, size: int) -> Vector:
-    table, states = (
-        numpy.zeros((len(left) * size, len(right) * size)),
-        numpy.arange(size, dtype=numpy.int16)[:, None],
-    )
+    table = numpy.zeros((len(left) * size, len(right) * size))
+    states = numpy.arange(size, dtype=numpy.int16)[:, None]
     step = max(4 * _CELLS_AT_ONCE // (len(right) * size), 1)
     for start in range(0, left.shape[1], step):
         first, second = (
@@ -50,10 +47,8 @@ def pair_tables(codes: Codes, size: int) -> Iterator[tuple[Indices, Indices, Vec
     side = max(int(_CELLS_AT_ONCE**0.5) // size, 1)
     for top in range(0, count, side):
         for left in range(top, count, side):
-            rows, columns = (
-                numpy.arange(top, min(top + side, count)),
-                numpy.arange(left, min(left + side, count)),
-            )
+            rows = numpy.arange(top, min(top + side, count))
+            columns = numpy.arange(left, min(left + side, count))
             at = numpy.nonzero(rows[:, None] < columns)
             first, second = rows[at[0]], columns[at[1]]
             if not len(first):

@@ -64,6 +64,8 @@ class Parameterisation:
     @cached_property
     def category_parameters(self) -> tuple[sympy.Symbol, ...]:
         """Any free parameters that are the categories' own weights and then rates, up to scale."""
+        if not self.free:
+            return ()
         symbols = tuple(self.definition.site_rates.fitting)
         categories = self.numeric.inputs[self.process.layout.category_weights.start :]
         if len(symbols) != len(categories) or not set(symbols) <= set(self.free):

@@ -51,8 +51,8 @@ def _nudged(start: Parameterisation) -> Parameterisation:
     for _ in range(40):
         nudged = start.moved_to(start.point + nudge)
         with suppress(RatesymError):
-            if nudged.numeric:
-                return nudged
+            start.process.at(nudged.values)
+            return nudged
         nudge /= 2
     return start
 

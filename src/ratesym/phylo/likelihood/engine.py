@@ -43,6 +43,7 @@ class Engine:
             self._fits_all *= allowed
         products = len(w.links) * blocks * len(w.category_rates) * w.states * (w.states + 4)
         self._seconds = _SECONDS_PER_PRODUCT * products  # Of one pass, if it is interpreted.
+        w.powers[0, 0].reshape(w.states, w.states)[: self._size, : self._size] = numpy.eye(self._size)
         self.set_model(model)
         self.set_topology(topology)
 
@@ -63,7 +64,6 @@ class Engine:
         self._fastest = -model.matrix.diagonal().min()
         changes = model.matrix / self._fastest
         powers, transposed_powers = w.powers.reshape(2, -1, w.states, w.states)
-        powers[0, :size, :size] = numpy.eye(size)
         powers[1, :size, :size] = powers[0, :size, :size] + changes
         done = 1
         while done < len(powers) - 1:
@@ -77,7 +77,7 @@ class Engine:
         weighted = w.weighted_changes.reshape(2, w.states, w.states)
         weighted[0, :size, :size] = changes.T * w.frequencies[:size]
         weighted[1, :size, :size] = changes * w.frequencies[:size]
-        w.invariant_likelihoods[:] = model.invariant * (self._fits_all @ model.frequencies)
+        w.invariant_likelihoods[:] = self._fits_all @ (model.invariant * model.frequencies)
         if self.is_rooted:
             self._tips[-1, :, :size] = model.frequencies[:, None]
         w.facing[:] = -1
@@ -103,7 +103,9 @@ class Engine:
         return logs
 
     def log_likelihood(self) -> float:
-        return float(self.pattern_log_likelihoods() @ self.patterns.weights)
+        log_likelihood = self._run(Call(entry.EVALUATE))
+        # The kernel takes a likelihood of 0 as a very small one.
+        return log_likelihood if self.work.likelihoods[: self.work.first_constant].all() else -math.inf
 
     def variable_chance(self) -> float:
         """That a column is not constant. The patterns must be variable only."""

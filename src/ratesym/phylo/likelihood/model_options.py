@@ -54,7 +54,7 @@ def parameterise(
         model = _named(model)
     model = catalogue.as_model(model)
     asks_for_frequencies = frequencies is not None or (
-        "pi" in given and "pi" not in map(str, model.parameters)
+        "pi" in given and all(symbol.name != "pi" for symbol in model.parameters)
     )
     if asks_for_frequencies and not model.definition.simplex.symbols:
         model = model.with_frequencies()

@@ -115,7 +115,8 @@ def all_trees(tips: int) -> Indices:
 def _exhaustive(sets: StateSets, weights: Indices) -> tuple[int, Indices]:
     """Score all trees side by side in NumPy.
 
-    Five sequences take 1 ms this way, and loading the compiled kernel would take 350 ms.
+    This repeats the kernel's pass, with the same rule, because five sequences take 1 ms this way, and
+    loading compiled code takes a third of a second.
     """
     tips = len(sets)
     trees = all_trees(tips)
