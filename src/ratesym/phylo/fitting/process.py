@@ -1,7 +1,7 @@
 """From a symbolic model's parameters to the numbers that a likelihood needs, and from their gradient back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
@@ -133,7 +133,22 @@ class Process:
 
     @cached_property
     def _input_function(self) -> Function:
-        return self._function(self._inputs)
+        """For the inputs before the categories, and then the values that the categories depend on."""
+        site_values = map(computable, self.definition.site_rates.values)
+        return self._function((*self._inputs[: self.layout.category_weights.start], *site_values))
+
+    @cached_property
+    def _categories(self) -> Callable[..., Vector]:
+        """Their weights and then their rates. Gamma rates are slow to find, and their shape often stays."""
+        site_rates = self.definition.site_rates
+        symbols = sympy.symbols(f"value:{len(site_rates.values)}", positive=True, seq=True)
+        weights, rates = zip(*replace(site_rates, values=tuple(symbols)).categories, strict=True)
+        entries = tuple(map(computable, weights + rates))
+        if not symbols:
+            constants = numpy.array(entries, float)
+            return lambda: constants
+        recipe = Recipe(entries, (len(entries),), Parameters(tuple(symbols)), watches_rounding=False)
+        return lru_cache(maxsize=16)(Function(recipe, "categories", compiled=False))
 
     @cached_property
     def _jacobian_functions(self) -> Callable[[Symbols], Callable[[Mapping[str, ParameterValue]], Vector]]:
@@ -162,7 +177,9 @@ class Process:
         return self._jacobian_functions(symbols)(values)
 
     def at(self, values: Mapping[str, ParameterValue]) -> NumericModel:
-        inputs = self._input_function(**values)
+        found = self._input_function(**values)
+        first_weight = self.layout.category_weights.start
+        inputs = numpy.concatenate([found[:first_weight], self._categories(*found[first_weight:].tolist())])
         rates = numpy.where(self._places < 0, 0.0, inputs[self._places])
         closed, diameter = _structure(len(rates), (rates > 0).tobytes())
         if len(closed) < 2:
