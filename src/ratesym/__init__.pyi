@@ -22,7 +22,13 @@ from .formulas.formula import Formula as Formula
 from .formulas.proof import Proof as Proof
 from .io.alignments import read_alignment as read_alignment
 from .io.newick import read_tree as read_tree
+from .models.building import birth_death as birth_death
+from .models.building import from_edges as from_edges
+from .models.building import from_function as from_function
 from .models.catalogue import model as model
+from .models.composition import copies as copies
+from .models.composition import hidden_classes as hidden_classes
+from .models.composition import product as product
 from .models.conversions import gtr_conversion as gtr_conversion
 from .models.conversions import kappa_conversion as kappa_conversion
 from .models.files import paml_text as paml_text

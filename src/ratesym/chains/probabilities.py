@@ -9,7 +9,7 @@ from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.data.tables import SINGLE_ROUNDING
 
 _FLOAT_NOISE = 1e-12
-_MOST_ROUNDING = 0.03
+MOST_ROUNDING = 0.03
 _MOST_PLACES = 12
 
 
@@ -38,7 +38,7 @@ def is_by_columns(table: Vector, states: Sequence[str]) -> bool:
     halves = _half_units(table)
     misses = [abs(side - total) for side in sums]
     allowed = [
-        numpy.minimum(halves.sum(axis=axis), _MOST_ROUNDING * total) + SINGLE_ROUNDING * total
+        numpy.minimum(halves.sum(axis=axis), MOST_ROUNDING * total) + SINGLE_ROUNDING * total
         for axis in (1, 0)
     ]
     fits = [bool((miss <= most).all()) for miss, most in zip(misses, allowed, strict=True)]

@@ -7,10 +7,13 @@ from typing import Any
 
 import sympy
 
+from ratesym.cli.constructors import constructed, is_call
 from ratesym.core.errors import RatesymError, located
 from ratesym.core.names import spelled
+from ratesym.io.edge_text import ARROW
 from ratesym.io.expressions import parse_expression
 from ratesym.models import catalogue
+from ratesym.models.building import from_edges
 from ratesym.models.files import read_model
 from ratesym.models.model import Model
 
@@ -46,11 +49,33 @@ def named_model(text: str, scaled: bool | None, code: str | None = None) -> Mode
     base, suffixes = catalogue.split_suffixes(text)
     if os.path.exists(text) and not catalogue.is_named(base):
         return read_model(text, scaled)
+    if _is_built(base) and not os.path.exists(base):
+        built = catalogue.with_suffixes(_built(base, scaled, code), suffixes)
+        return built.scaled() if scaled else built
     if not catalogue.is_named(base) and (
         os.path.exists(base) or base == "-" or re.search(r"[/\\]|\.[a-z]{3}$", base)
     ):
         return catalogue.with_suffixes(read_model(base, scaled), suffixes)
     return catalogue.model(text, scaled is not False, genetic_code=code)
+
+
+def _is_built(text: str) -> bool:
+    return bool(is_call(text) or catalogue.CALL.fullmatch(text) or ARROW.search(text))
+
+
+def _built(text: str, scaled: bool | None, code: str | None) -> Model:
+    """--unscaled is for the parts, and --scaled is for the whole."""
+    if not (is_call(text) or catalogue.CALL.fullmatch(text)):
+        return from_edges(text)
+    part_scaling = False if scaled is False else None
+    return constructed(text, lambda part: named_model(part, part_scaling, code), _is_model)
+
+
+def _is_model(text: str) -> bool:
+    """As opposed to a rate, such as s, 1/2 or exp(x)."""
+    is_file = os.path.isfile(text) or re.search(r"\.[a-z]{3,4}$", text)
+    is_in_catalogue = catalogue.is_named(text) and not re.fullmatch(r"[\d.]+", text)
+    return bool(is_file or is_in_catalogue or is_call(text) or ARROW.search(text))
 
 
 def with_settings(model: Model, texts: list[str]) -> Model:

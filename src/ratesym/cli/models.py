@@ -42,7 +42,7 @@ def catalogue(arguments: argparse.Namespace) -> Result:
         columns(rows)
         + "\n\n"
         + "\n".join(
-            textwrap.fill(f"{a:9}  {b}", 100, subsequent_indent=" " * 11) for a, b in PATTERNS.items()
+            textwrap.fill(f"{a:10}  {b}", 100, subsequent_indent=" " * 12) for a, b in PATTERNS.items()
         )
     )
 

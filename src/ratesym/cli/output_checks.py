@@ -41,7 +41,10 @@ def _inputs(arguments: argparse.Namespace) -> Iterator[str]:
 
 
 def _model_files(text: str) -> list[str]:
+    from ratesym.cli.constructors import arguments_in, is_call
     from ratesym.models import catalogue
 
     base, _ = catalogue.split_suffixes(text)
+    if is_call(base):
+        return [text, base, *(name for part in arguments_in(base) for name in _model_files(part))]
     return [] if catalogue.is_named(base) else [text, base]

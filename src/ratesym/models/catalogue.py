@@ -12,6 +12,8 @@ import sympy
 
 from ratesym.core.errors import RatesymError, shortened, suggestion
 from ratesym.data.alphabets import DNA
+from ratesym.io.edge_text import ARROW
+from ratesym.models.building import birth_death, from_function
 from ratesym.models.codons import codon_model
 from ratesym.models.files import paml_model, reversible_model
 from ratesym.models.lie_markov import BASES, PAIRINGS, lie_markov
@@ -22,6 +24,9 @@ from ratesym.substitution.validation import MAX_STATES
 if TYPE_CHECKING:
     from ratesym.data.inputs import FrequenciesLike
 
+# On the command line, a MODEL may be a call such as product(K80, K80).
+CALL = re.compile(r"\s*([A-Za-z][\w-]*)\((.*)\)\s*", re.DOTALL)
+_MK = re.compile(r"(ordered)?mk([0-9]{0,9})")
 _PI = sympy.symbols("pi_A pi_C pi_G pi_T")
 _EQUAL = (1, 1, 1, 1)
 _KAPPA, _THETA = sympy.symbols("kappa theta")
@@ -46,6 +51,12 @@ def _coded(code: str, weights: Sequence[object], name: str) -> Model:
 
 def _unrestricted(name: str) -> Model:
     return Model([["*" if a == b else sympy.Symbol(f"q_{a}{b}") for b in DNA] for a in DNA], DNA, name)
+
+
+def _strand_symmetric(name: str) -> Model:
+    """A change has the rate of the change that it makes on the other strand."""
+    complement = dict(zip(DNA, reversed(DNA), strict=True))
+    return from_function(DNA, lambda a, b: "q_" + min(a + b, complement[a] + complement[b]), name)
 
 
 def _equal_rates(states: Sequence[str], name: str) -> Model:
@@ -106,6 +117,8 @@ def _entries() -> list[Entry]:
     entries.append(
         Entry("UNREST", "DNA", "Yang 1994: twelve free rates q_AC to q_TG", _unrestricted, ("UNR",))
     )
+    summary = "strand-symmetric: six rates q_AC to q_CT"
+    entries.append(Entry("SSM", "DNA", summary, _strand_symmetric, ("strand-symmetric", "STRSYM")))
     # IQ-TREE's names for rate codes, with free and with equal frequencies.
     for code, free, equal in [
         ("010020", "", "TNe"),
@@ -160,10 +173,14 @@ PATTERNS = {
     "RY5.6b": "Lie-Markov models; WS and MK in place of RY pair the bases otherwise. The numbers are "
     + " ".join(BASES),
     "Mk5": "Lewis 2001: equal rates among that many states",
+    "OrderedMk5": "the same, with changes only between neighbouring states",
     "+F +FQ": "free or equal frequencies",
     **{f"+{suffix}": law.summary for suffix, law in LAWS.items()},
     "+I": "a proportion p_inv of invariant sites",
     "+ASC": "Lewis's correction, for the likelihood of an alignment that has variable sites only",
+    "a -> b: x": "on the command line, your own edges, with ; between them",
+    "NAME(…)": "on the command line, a model built by product(K80, K80), copies(HKY85, 2), "
+    "hidden_classes(K80, 3), birth_death(5, b, i*d) or from_function(5, mu*pi_j)",
 }
 _BY_NAME = {_key(name): entry for entry in ENTRIES for name in (entry.name, *entry.aliases)}
 
@@ -172,6 +189,8 @@ def split_suffixes(name: str) -> tuple[str, list[str]]:
     """LG+F+G4 as LG and its modifiers."""
     found = re.search(rf"(?i)(?:\+(?:{suffix_pattern()}|I|F[OQ]?|ASC))*$", name := name.strip())
     assert found
+    if ARROW.search(name) and not CALL.fullmatch(name[: found.start()]):
+        return name, []  # In an edge's rate, +g adds a parameter.
     return name[: found.start()], found[0].upper().split("+")[1:]
 
 
@@ -190,7 +209,7 @@ def split_ascertainment(name: str) -> tuple[str, bool]:
 
 
 def is_named(name: str) -> bool:
-    return _key(name) in _BY_NAME or bool(re.fullmatch(r"[0-9]{6}|mk[0-9]*", _key(name)))
+    return _key(name) in _BY_NAME or bool(re.fullmatch(r"[0-9]{6}|(ordered)?mk[0-9]*", _key(name)))
 
 
 def _base(name: str, states: int | Iterable[str] | None, genetic_code: int | str | None) -> Model:
@@ -199,21 +218,25 @@ def _base(name: str, states: int | Iterable[str] | None, genetic_code: int | str
         if not entry or entry.family != "codon":
             raise RatesymError("Only GY94 and MG94 take a genetic code.")
         return codon_model(entry.name, genetic_code)
-    if found := re.fullmatch(r"mk([0-9]{0,9})", _key(name)):
-        states = int(found[1]) if found[1] and states is None else states
+    if found := _MK.fullmatch(_key(name)):
+        family = "OrderedMk" if found[1] else "Mk"
+        states = int(found[2]) if found[2] and states is None else states
         if isinstance(states, int):
             states = [str(k) for k in range(min(states, MAX_STATES + 1))]
         if not isinstance(states, Iterable) or not 2 <= len(labels := list(states)) <= MAX_STATES:
-            raise RatesymError(f"Mk needs from 2 to {MAX_STATES} states. Write Mk5, say, for five.")
-        return _equal_rates(labels, f"Mk{len(labels)}")
+            raise RatesymError(
+                f"{family} needs from 2 to {MAX_STATES} states. Write {family}5, say, for five."
+            )
+        name = f"{family}{len(labels)}"
+        return birth_death(labels, 1, 1, name) if found[1] else _equal_rates(labels, name)
     if not is_named(name):
-        known = [*(entry.name for entry in ENTRIES), "Mk"]
+        known = [*(entry.name for entry in ENTRIES), "Mk", "OrderedMk"]
         raise RatesymError(
             f"There is no model called {shortened(name)}.{suggestion(name, known)} "
             "`ratesym models` lists them."
         )
     if states is not None:
-        raise RatesymError(f"Only Mk takes `states`; those of {name} are fixed.")
+        raise RatesymError(f"Only Mk takes `states`, ordered or not; those of {name} are fixed.")
     return entry.build(entry.name) if entry else _coded(_key(name), _PI, name)
 
 
@@ -257,7 +280,7 @@ def model(
     frequencies : FrequenciesLike, optional
         Frequencies in place of the model's own.
     states : int or iterable of str, optional
-        For Mk, the number of states or their names.
+        For Mk and OrderedMk, the number of states or their names.
     genetic_code : int or str, optional
         For a codon model, NCBI's number or name of the code. The default is the standard one.
 

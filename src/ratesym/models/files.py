@@ -8,24 +8,27 @@ import sympy
 from ratesym.algebra.simplex import SUM_TOLERANCE
 from ratesym.core.errors import RatesymError, located
 from ratesym.data.alphabets import PROTEIN
+from ratesym.io.edge_text import is_edge_list, parse_edges
 from ratesym.io.paml import is_paml, parse_paml
 from ratesym.io.spreadsheets import read_table_text
 from ratesym.io.tables import parse_table
 from ratesym.io.text import Source, source_name
+from ratesym.models.building import edge_model
 from ratesym.models.model import Model
+from ratesym.substitution.validation import MAX_STATES
 
 MAX_FILE_BYTES = 5 * 10**6
 
 
 def read_model(path: Source, scaled: bool | None = None) -> Model:
-    """Read a model from a table of rates, or from PAML's exchangeabilities and frequencies.
+    """Read a model from a table of rates, a list of edges, or PAML's exchangeabilities and frequencies.
 
     Parameters
     ----------
     path : str or path
         A text file or workbook, or "-" for standard input.
     scaled : bool, optional
-        Whether to scale Q. By default a table is taken as written, and a PAML file is scaled, as PAML does.
+        Whether to scale Q. By default a PAML file is scaled, as PAML does, and any other is as written.
 
     Returns
     -------
@@ -43,8 +46,11 @@ def read_model(path: Source, scaled: bool | None = None) -> Model:
         if is_paml(text):
             model = paml_model(text, name)
             return model if scaled is False else model.scaled()
-        table = parse_table(text, has_scale=True)
-        model = Model(table.cells, table.labels, name)
+        if is_edge_list(text):
+            model = edge_model(parse_edges(text, MAX_STATES), name)
+        else:
+            table = parse_table(text, has_scale=True)
+            model = Model(table.cells, table.labels, name)
         return model.scaled() if scaled else model
 
 

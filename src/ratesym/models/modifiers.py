@@ -11,6 +11,7 @@ from ratesym.algebra.substitution import substituted as at_values
 from ratesym.algebra.substitution import within_limits
 from ratesym.core.errors import RatesymError, listed, located
 from ratesym.core.names import Namer, spelled
+from ratesym.models import joining
 from ratesym.substitution import validation
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t, with_diagonal
@@ -24,7 +25,7 @@ def _value(definition: Definition, given: object) -> sympy.Expr:
     return value.xreplace({symbol: known.get(spelled(symbol.name), symbol) for symbol in value.free_symbols})
 
 
-def _checked(definition: Definition) -> Definition:
+def checked(definition: Definition) -> Definition:
     parts = (*definition.changes, definition.speed, *definition.site_rates.expressions)
     if any(
         part.has(sympy.zoo, sympy.nan, sympy.I) or (part.is_number and sign_of(part) is None)
@@ -41,7 +42,7 @@ def _checked(definition: Definition) -> Definition:
     return definition
 
 
-def _new(definition: Definition, given: object, role: str) -> sympy.Expr:
+def new_value(definition: Definition, given: object, role: str) -> sympy.Expr:
     value = _value(definition, given)
     if isinstance(given, str) and value in definition.symbols:
         raise RatesymError(f"{definition.name} already has a parameter {given}. Give {role} another name.")
@@ -49,7 +50,7 @@ def _new(definition: Definition, given: object, role: str) -> sympy.Expr:
 
 
 def with_rate(definition: Definition, rate: object) -> Definition:
-    return _checked(replace(definition, speed=definition.speed * _new(definition, rate, "the rate")))
+    return checked(replace(definition, speed=definition.speed * new_value(definition, rate, "the rate")))
 
 
 def with_site_rates(definition: Definition, suffix: str, given: Sequence[object] = ()) -> Definition:
@@ -59,19 +60,19 @@ def with_site_rates(definition: Definition, suffix: str, given: Sequence[object]
         raise RatesymError(f"{definition.name} already has rates that vary across sites.")
     namer = Namer(symbol.name for symbol in definition.symbols)
     values = [
-        _new(definition, value, argument.meaning)
+        new_value(definition, value, argument.meaning)
         for value, argument in zip(given, law.arguments(count), strict=False)
     ]
     values += [sympy.Symbol(namer.fresh(*argument.names)) for argument in law.arguments(count)[len(values) :]]
     site_rates = law(tuple(values), count, definition.site_rates.invariant)
-    return _checked(replace(definition, name=definition.name + site_rates.suffix, site_rates=site_rates))
+    return checked(replace(definition, name=definition.name + site_rates.suffix, site_rates=site_rates))
 
 
 def with_invariant(definition: Definition, proportion: object) -> Definition:
     if definition.site_rates.invariant != 0:
         raise RatesymError(f"{definition.name} already has invariant sites.")
-    site_rates = replace(definition.site_rates, invariant=_new(definition, proportion, "the proportion"))
-    return _checked(replace(definition, name=f"{definition.name}+I", site_rates=site_rates))
+    site_rates = replace(definition.site_rates, invariant=new_value(definition, proportion, "the proportion"))
+    return checked(replace(definition, name=f"{definition.name}+I", site_rates=site_rates))
 
 
 def with_free_frequencies(analysis: Analysis) -> Definition:
@@ -104,24 +105,14 @@ def with_free_frequencies(analysis: Analysis) -> Definition:
 
 def covarion(analysis: Analysis, switch_on: object, switch_off: object) -> Definition:
     definition = analysis.definition
-    size = len(analysis.definition.states)
-    if 2 * size > validation.MAX_STATES:
-        raise RatesymError(f"A covarion model doubles the states, and the limit is {validation.MAX_STATES}.")
-    on = _new(definition, switch_on, "the switch")
-    off = _new(definition, switch_off, "the switch")
-    # Sites are on only part of the time, and a scaled model makes up for that.
-    factor = analysis.plain_scale * ((on + off) / on if definition.scaled else 1)
-    rates = sympy.diag(factor * sympy.Matrix(analysis.plain_rates), sympy.zeros(size))
-    rates[:size, size:] = off * sympy.eye(size)
-    rates[size:, :size] = on * sympy.eye(size)
-    has_mean = len(closed := analysis.generator.closed_classes) == 1 and len(closed[0]) > 1
-    visible = factor * analysis.plain_mean * on / (on + off) if has_mean else None
-    states = tuple(f"{state}_{mode}" for mode in ("on", "off") for state in definition.states)
-    changed = {"states": states, "rates": with_diagonal(rates.tolist()), "speed": sympy.S.One}
-    return _checked(
-        replace(
-            definition, name=f"{definition.name} covarion", scaled=False, substitution_rate=visible, **changed
-        )
+    joining.check_size(2 * len(definition.states), f"The covarion of {definition.name}")
+    on = new_value(definition, switch_on, "the switch")
+    off = new_value(definition, switch_off, "the switch")
+    switching = checked(Definition("The switch", ("on", "off"), with_diagonal([[0, off], [on, 0]])))
+    base = joining.Part.of(analysis)
+    switch = joining.Part.of(Analysis(switching))
+    return checked(
+        joining.modulated(base, switch, [sympy.S.One, sympy.S.Zero], f"{definition.name} covarion")
     )
 
 
@@ -133,7 +124,7 @@ def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
             values[symbol] = _value(definition, value)
     simplex = _remaining_simplex(definition.simplex, values)
     replaced = {rate: at_values(rate, values) for rate in definition.changes}
-    result = _checked(
+    result = checked(
         replace(
             definition,
             rates=with_diagonal([[replaced.get(rate, rate) for rate in row] for row in definition.rates]),

@@ -5,7 +5,10 @@ from typing import Any, TypeAlias
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
-MODEL_HELP = "a name from `ratesym models`, or a file with a rate matrix; +F, +G and +I may follow"
+MODEL_HELP = (
+    "a name from `ratesym models`, a file with a rate matrix or edges, edges such as 'a -> b: x; b -> a: y', "
+    "or a call such as 'product(K80, K80)'; +F, +G and +I may follow"
+)
 
 
 def command(
