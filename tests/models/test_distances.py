@@ -7,6 +7,7 @@ import sympy
 from oracles import TEXTBOOK, at, example, floats, matrix_model, ordinary_values
 
 import ratesym as rs
+from ratesym.derive.logdet import logdet
 
 NAMES = {"Ps": "p_ts", "V": "p_tv", "P1": "p_AG", "P2": "p_CT", "V1": "p_AC_GT", "V2": "p_AT_CG"}
 MODELS = ["JC69", "K80", "K81", "F81", "F84", "T92", "TN93", "SYM", "GTR"]
@@ -59,7 +60,7 @@ def test_gtr_where_its_eigenvalues_meet():
 @pytest.mark.parametrize("name", ["JC69+G", "K81", "F84", "T92+G", "TN93", "GTR", "GTR+G", "LogDet"])
 def test_variances_match_simulation(name):
     model, sites = example("GTR" if name == "LogDet" else name), 4000
-    estimator = rs.models.log_distances.logdet() if name == "LogDet" else model.estimator
+    estimator = logdet() if name == "LogDet" else model.estimator
     values = floats(ordinary_values(model)) | ({"alpha": 0.5} if "+G" in name else {})
     table, known = joint(model, values, 0.3), {} if name == "LogDet" else values
     draws = np.random.default_rng(1).multinomial(sites, table.ravel(), 800).reshape(-1, 4, 4) / sites

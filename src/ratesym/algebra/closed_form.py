@@ -9,7 +9,7 @@ from ratesym.algebra.field import Fraction, rational, too_large
 from ratesym.algebra.kernels import Kernel
 from ratesym.algebra.lemma import Lemma
 from ratesym.algebra.linear import flattened
-from ratesym.algebra.presentation import Presenter
+from ratesym.algebra.presentation import Presenter, cost
 from ratesym.algebra.roots import Root, RootSum, monic
 from ratesym.algebra.signs import Signs
 from ratesym.algebra.spectrum import Mode, Spectrum
@@ -34,13 +34,22 @@ class ClosedForm:
         self.signs = signs
         self.scale = scale
         self.shift = shift
+        # The roots of Q's own polynomial are the eigenvalues only if nothing scales or shifts them.
+        self.root_stems = _EIGENVALUES if (scale, shift) == (1, 0) else ("x", "r")
         self.lemmas: list[Lemma] = []
         self._solved = [self._solve(mode) for mode in spectrum.modes]
 
-    def _solve(self, mode: Mode) -> "_Linear | _Quadratic | _Higher":
+    def _solve(self, mode: Mode) -> "_Linear | _RealPair | _Quadratic | _Higher":
         if mode.factor.degree == 1:
             return _Linear(self, mode)
-        return _Quadratic(self, mode) if mode.factor.degree == 2 else _Higher(self, mode)
+        if mode.factor.degree > 2:
+            return _Higher(self, mode)
+        constant, linear, _ = mode.factor.coefficients
+        discriminant = linear**2 - constant * 4
+        sign = 1 if is_reversible(self.spectrum.generator) else self.signs.of(discriminant)
+        if sign > 0 and not self.presenter.fraction(discriminant).is_number:
+            return _RealPair(self, mode, discriminant)
+        return _Quadratic(self, mode, sign)
 
     def eigenvalue(self, root: sympy.Expr, shift: int | None = None) -> sympy.Expr:
         value = (self.shift if shift is None else shift) + self.scale * root
@@ -80,7 +89,9 @@ class ClosedForm:
 
     def named(self, definitions: list[list[sympy.Expr]], action: sympy.Matrix) -> list[sympy.Symbol]:
         """Name a mode's coefficient functions. `action` is how Z acts on its basis; N raises the order."""
-        symbols = [self.presenter.numbered(d, "u", "v", "h", first=0) for d in flattened(definitions)]
+        symbols = [
+            self.presenter.numbered(d, "u", "v", "h", first=0, distinct=True) for d in flattened(definitions)
+        ]
         matrix = sympy.diag(*[action] * len(definitions))
         for index in range(action.rows, len(symbols)):
             matrix[index, index - action.rows] = index // action.rows
@@ -114,44 +125,79 @@ class _Linear:
         ]
 
 
-class _Quadratic:
-    """Roots centre ± √discriminant: real, complex, or either according to the parameters."""
+class _RealPair:
+    """Two real roots that depend on the parameters. An entry's part is A·g(λ₁) + B·g(λ₂)."""
 
-    def __init__(self, form: ClosedForm, mode: Mode) -> None:
+    def __init__(self, form: ClosedForm, mode: Mode, discriminant: Fraction) -> None:
+        self.form = form
+        self.mode = mode
+        presenter = form.presenter
+        # A shift comes only with a scale of 1, so these are then the roots for the shifted matrix.
+        self._shift = mode.factor.field.constant(form.shift)
+        linear = mode.factor.coefficients[1]
+        trace = -presenter.fraction(linear - self._shift * 2)
+        outside, radical = _square_root(presenter, discriminant)
+        whole = sympy.sqrt(presenter.with_square(discriminant, linear))
+        gap = min([presenter.fraction(outside) * radical, whole], key=cost)
+        self.gap = presenter.numbered(gap, "omega", "delta")
+        stems = _EIGENVALUES if form.scale == 1 else form.root_stems
+        self.roots = [presenter.numbered(_half(trace + side * self.gap), *stems) for side in (1, -1)]
+        self._eigenvalues = [form.eigenvalue(root, shift=0) for root in self.roots]
+
+    def eigenvalues(self) -> list[sympy.Expr]:
+        return self._eigenvalues
+
+    def terms(self, kernel: Kernel) -> list[Term]:
+        terms: list[Term] = []
+        for order, (projector, moved) in enumerate(self.mode.matrices):
+            entries = list(zip(projector, moved, strict=True))
+            weights = {entry: self._weights(*entry) for entry in dict.fromkeys(entries)}
+            for k, eigenvalue in enumerate(self._eigenvalues):
+                terms.append((self.form.real(kernel, order, eigenvalue), [weights[e][k] for e in entries]))
+        return terms
+
+    def _weights(self, projector: Fraction, moved: Fraction) -> list[sympy.Expr]:
+        """The A and B for which A + B is the projector's entry, and x₁·A + x₂·B that of Q times it."""
+        presenter = self.form.presenter
+        total, moment = self.form.presented([projector, moved + self._shift * projector])
+        upper, lower = self.roots
+        if total == 0 or moment == 0:
+            return [(moment - lower * total) / self.gap, (upper * total - moment) / self.gap]
+        # Entries that differ only by a number then share their names.
+        number, total = total.as_coeff_Mul()
+        moment = moment / number
+        return [
+            number * presenter.numbered(_quotient(moment - lower * total, self.gap), "A", "C", "F"),
+            number * presenter.numbered(_quotient(upper * total - moment, self.gap), "B", "D", "G"),
+        ]
+
+
+class _Quadratic:
+    """Roots centre ± √discriminant: real numbers, complex, or either according to the parameters."""
+
+    def __init__(self, form: ClosedForm, mode: Mode, sign: int) -> None:
         self.form = form
         self.mode = mode
         presenter = form.presenter
         constant, linear, _ = mode.factor.coefficients
         self._centre = -linear / 2
         discriminant = self._centre**2 - constant
-        self.sign = 1 if is_reversible(form.spectrum.generator) else form.signs.of(discriminant)
+        self.sign = sign
         self.centre = presenter.fraction(self._centre)
         if self.centre.has(sympy.Add):
             self.centre = presenter.numbered(self.centre, "sigma", "s")
         if not self.sign:
-            self.discriminant = presenter.numbered(presenter.fraction(discriminant), "Delta", "D")
+            square = presenter.with_square(discriminant * 4, linear)
+            quarter = sympy.Mul(sympy.Rational(1, 4), square, evaluate=not square.is_Add)
+            self.discriminant = presenter.numbered(quarter, "Delta", "D", distinct=True)
             self.spread = sympy.sqrt(self.discriminant)
             return
-        self._outside, self._radical = self._square_root(discriminant * self.sign)
+        self._outside, self._radical = _square_root(presenter, discriminant * self.sign)
         self.spread = presenter.fraction(self._outside) * self._radical
         if not (self.spread.is_Atom or self.spread.is_number):
             self.spread = presenter.numbered(self.spread, "omega", "delta")
         if self.sign > 0:
-            self.discriminant = self.spread**2
             self.real_roots = [form.eigenvalue(self.centre + side * self.spread) for side in (1, -1)]
-
-    def _square_root(self, square: Fraction) -> tuple[Fraction, sympy.Expr]:
-        """A rational part and a radical. Either sign will do, since the closed form is even in the root."""
-        field = square.field
-        presenter = self.form.presenter
-        content, factors = field.factor(square.numerator * square.denominator)
-        outside = field.one
-        inside = field.one * (1 if content > 0 else -1)
-        for factor, exponent in factors:
-            outside = outside * factor ** (exponent // 2)
-            inside = inside * factor ** (exponent % 2)
-        radicand = abs(rational(content)) * presenter.polynomial(inside)
-        return field.ratio(outside, square.denominator), sympy.sqrt(radicand)
 
     def eigenvalues(self) -> list[sympy.Expr]:
         if self.sign > 0:
@@ -162,7 +208,7 @@ class _Quadratic:
     def terms(self, kernel: Kernel) -> list[Term]:
         form = self.form
         orders = range(len(self.mode.matrices))
-        if self.sign >= 0 and not self.spread.is_number:
+        if not self.sign:
             action = sympy.Matrix([[0, self.discriminant - self.centre**2], [1, 2 * self.centre]])
             names = form.named([self._line(kernel, order) for order in orders], action)
             return list(zip(names, map(form.presented, flattened(self.mode.matrices)), strict=True))
@@ -188,17 +234,15 @@ class _Quadratic:
         """The intercept and slope of the line through the kernel's values at the two roots."""
         form = self.form
         square = self.discriminant
-        upper, lower = (form.real(kernel, order, root) for root in self.eigenvalues())
-        cases = [((upper + lower) * sympy.S.Half, (upper - lower) / (2 * self.spread))]
-        if not self.sign:
-            cosine, sine = form.pair(kernel, order, self.centre, sympy.sqrt(-square))
-            value, slope = (
-                form.real(kernel, order + k, form.shift + form.scale * self.centre) for k in (0, 1)
-            )
-            cases += [(cosine, sine / sympy.sqrt(-square)), (value, slope)]
-        lines = [[mean - self.centre * slope, slope] for mean, slope in cases]
-        if self.sign:
-            return lines[0]
+        roots = [self.centre + side * self.spread for side in (1, -1)]
+        upper, lower = (form.real(kernel, order, form.eigenvalue(root)) for root in roots)
+        if (form.scale, form.shift) == (1, 0):
+            roots = list(map(form.eigenvalue, roots))
+        real = [part / (2 * self.spread) for part in (roots[0] * lower - roots[1] * upper, upper - lower)]
+        cosine, sine = form.pair(kernel, order, self.centre, sympy.sqrt(-square))
+        value, slope = (form.real(kernel, order + k, form.shift + form.scale * self.centre) for k in (0, 1))
+        cases = [(cosine, sine / sympy.sqrt(-square)), (value, slope)]
+        lines = [real, *([mean - self.centre * slope, slope] for mean, slope in cases)]
         return [
             sympy.Piecewise((a, square > 0), (b, square < 0), (c, True))
             for a, b, c in zip(*lines, strict=True)
@@ -213,7 +257,7 @@ class _Higher:
         self.mode = mode
         presenter = form.presenter
         self.coefficients = [
-            presenter.numbered(presenter.fraction(coefficient), "c", "p", "m", first=0)
+            presenter.numbered(presenter.fraction(coefficient), "c", "p", "m", first=0, distinct=True)
             for coefficient in mode.factor.coefficients[:-1]
         ]
         self.roots: list[sympy.Expr] = []
@@ -237,7 +281,7 @@ class _Higher:
             real = form.signs.of(first**3 * 4 - second**2)
             side = form.signs.of(second) if second else 1
         first, second = invariants(*self.coefficients)
-        stems = _EIGENVALUES if (form.scale, form.shift) == (1, 0) else ("x", "r")
+        stems = form.root_stems
         if real > 0:
             radius = presenter.define(sympy.sqrt(first), "rho", "R")
             angle = presenter.define(sympy.acos(second / radius**3 / 2) / 3, "theta", "phi", "psi")
@@ -325,6 +369,36 @@ class _Higher:
                 named[i, i] = -form.presenter.leaving_rate(i)
         square = [_common_factor_out(entry) for entry in named * named]
         return [form.presented(matrices[0]), list(named), square, *map(form.presented, matrices[3:])]
+
+
+def _square_root(presenter: Presenter, square: Fraction) -> tuple[Fraction, sympy.Expr]:
+    """A rational part and a radical. Either sign will do, since the closed form is even in the root."""
+    field = square.field
+    content, factors = field.factor(square.numerator * square.denominator)
+    outside = field.one
+    inside = field.one * (1 if content > 0 else -1)
+    for factor, exponent in factors:
+        outside = outside * factor ** (exponent // 2)
+        inside = inside * factor ** (exponent % 2)
+    radicand = abs(rational(content)) * presenter.polynomial(inside)
+    return field.ratio(outside, square.denominator), sympy.sqrt(radicand)
+
+
+def _is_all_negative(total: sympy.Expr) -> bool:
+    return all(term.could_extract_minus_sign() for term in sympy.Add.make_args(total))
+
+
+def _quotient(total: sympy.Expr, divisor: sympy.Expr) -> sympy.Expr:
+    """With shared factors in front, and -(a + b) for -a - b."""
+    if _is_all_negative(total):
+        return sympy.Mul(-1, _common_factor_out(-total), 1 / divisor)
+    return _common_factor_out(total) / divisor
+
+
+def _half(expression: sympy.Expr) -> sympy.Expr:
+    if _is_all_negative(expression):
+        return sympy.Mul(-sympy.S.Half, -expression, evaluate=False)
+    return sympy.Mul(sympy.S.Half, expression, evaluate=False)
 
 
 def _third(expression: sympy.Expr) -> sympy.Expr:

@@ -91,6 +91,7 @@ class Convolution:
         """Where the coefficients cannot be simplified, each stage of the product is named instead."""
         size = len(self.reward)
         labels = self.presenter.labels
+        letters = {usual: self.presenter.namer.stem(usual, other) for usual, other in ("AU", "BV", "GH")}
 
         def staged(matrix: sympy.Matrix, letter: str, k: int) -> sympy.Matrix:
             def entry(i: int, j: int) -> sympy.Expr:
@@ -98,7 +99,7 @@ class Convolution:
                 return (
                     matrix[i, j]
                     if is_short
-                    else self.presenter.define(matrix[i, j], f"{letter}_{k},{labels[i]},{labels[j]}")
+                    else self.presenter.define(matrix[i, j], f"{letters[letter]}_{k},{labels[i]},{labels[j]}")
                 )
 
             return sympy.Matrix(size, size, entry)

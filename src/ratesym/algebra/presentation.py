@@ -1,6 +1,7 @@
 """Rational functions written as a textbook would: factored, collected, with repeated parts named."""
 
 import itertools
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -10,16 +11,19 @@ import sympy
 from ratesym.algebra.abbreviations import Where, depending_on, resolved, without
 from ratesym.algebra.field import Fraction, Polynomial, rational
 from ratesym.algebra.generator import Generator
-from ratesym.core.names import Namer
+from ratesym.core.names import SPARE_LETTERS, Namer
 
 # Longer polynomials are not searched for a shorter form.
 _MAX_TERMS_TO_TIDY = 200
 # A factor with more symbols and numbers than this gets a name.
 _LONG = 9
+# Every choice of signs is tried for a square of up to this many terms.
+_MAX_TERMS_TO_SIGN = 8
 
 
-def _cost(expression: sympy.Expr) -> int:
-    return sum(map(_cost, expression.args)) if expression.args else int(expression != -1)
+def cost(expression: sympy.Expr) -> int:
+    """How many symbols and numbers it takes to write."""
+    return sum(map(cost, expression.args)) if expression.args else int(expression != -1)
 
 
 def _one_exponential(product: sympy.Expr) -> sympy.Expr:
@@ -129,23 +133,38 @@ class Presenter(Factored):
         self._defined: dict[tuple[sympy.Expr, tuple[str, ...]], sympy.Symbol] = (
             within._defined if within else {}
         )
+        self._by_value: dict[sympy.Expr, sympy.Symbol] = within._by_value if within else {}
         self._families: dict[tuple[str, ...], tuple[str, Iterator[int]]] = within._families if within else {}
         for name, total in sums.items():
             self._irreducibles[str(self.field.fraction(total).numerator)] = self.define(total, name)
 
-    def define(self, definition: sympy.Expr, *choices: str) -> sympy.Symbol:
-        """An abbreviation. Asking again for the same one gives the same symbol."""
-        if (definition, choices) not in self._defined:
-            symbol = self._defined[definition, choices] = sympy.Symbol(self.namer.fresh(*choices))
-            self.where[symbol] = definition
-        return self._defined[definition, choices]
+    def _name_of(self, definition: sympy.Expr) -> sympy.Symbol | None:
+        """The latest abbreviation with this value. A named rate is a free variable here, so it is not one."""
+        symbol = self._by_value.get(definition)
+        return symbol if symbol in self.where and symbol not in self.field.variables else None
 
-    def numbered(self, definition: sympy.Expr, *stems: str, first: int = 1) -> sympy.Symbol:
+    def define(self, definition: sympy.Expr, *choices: str, distinct: bool = False) -> sympy.Symbol:
+        """An abbreviation. A value that has a name keeps it, unless the symbol must be `distinct`."""
+        if (definition, choices) in self._defined:
+            return self._defined[definition, choices]
+        known = self._name_of(definition)
+        if known is not None and not distinct:
+            return known
+        symbol = sympy.Symbol(self.namer.unlike_given(*choices))
+        self._defined[definition, choices] = self._by_value[definition] = symbol
+        self.where[symbol] = definition if known is None or definition.is_Atom else known
+        return symbol
+
+    def numbered(
+        self, definition: sympy.Expr, *stems: str, first: int = 1, distinct: bool = False
+    ) -> sympy.Symbol:
         """Define the next member of a family such as λ_1, λ_2."""
+        if not distinct and (known := self._name_of(definition)) is not None:
+            return known
         if stems not in self._families:
             self._families[stems] = (self.namer.stem(*stems), itertools.count(first))
         stem, numbers = self._families[stems]
-        return self.define(definition, f"{stem}_{next(numbers)}")
+        return self.define(definition, f"{stem}_{next(numbers)}", distinct=distinct)
 
     def remember(self, fraction: Fraction, form: sympy.Expr) -> None:
         """From now on, write this fraction, its negative and its complement through `form`."""
@@ -160,10 +179,10 @@ class Presenter(Factored):
         """The fraction with each long factor named."""
         coefficient, rest = self.fraction(fraction).as_coeff_Mul()
         powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(rest)]
-        if all(_cost(base) <= _LONG for base, _ in powers):
+        if all(cost(base) <= _LONG for base, _ in powers):
             return self.fraction(fraction)
         for base, _ in powers:
-            if _cost(base) > _LONG and base not in self._long and -base not in self._long:
+            if cost(base) > _LONG and base not in self._long and -base not in self._long:
                 self._long[base] = self.numbered(base, "k", "n", "K")
         names = (
             -self._long[-base] if -base in self._long else self._long.get(base, base) for base, _ in powers
@@ -171,6 +190,40 @@ class Presenter(Factored):
         return sympy.Mul(
             coefficient, *(name**exponent for name, (_, exponent) in zip(names, powers, strict=True))
         )
+
+    def in_parts(self, terms: Sequence[Fraction]) -> sympy.Expr:
+        """The sum of the terms, with a fraction for each denominator if that is shorter than a common one."""
+
+        def total(fractions: Iterable[Fraction]) -> Fraction:
+            return self.generator.reduced(sum(fractions, self.field.constant(0)))
+
+        groups = defaultdict(list)
+        for term in terms:
+            groups[sympy.denom(self.fraction(total([term])).as_coeff_Mul()[1])].append(term)
+        parts = sympy.Add(*(self.fraction(total(group)) for group in groups.values()))
+        if cost(self.fraction(total(terms))) <= max(cost(parts), _LONG):
+            return self.brief(total(terms))
+        content, rest = parts.primitive()
+        if all(term.could_extract_minus_sign() for term in rest.args):
+            content = -content
+            rest = -rest
+        return content * self.numbered(rest, "k", "n", "K")
+
+    def with_square(self, total: Fraction, side: Fraction) -> sympy.Expr:
+        """The total, as (a ± b ± …)² plus a rest if that is shorter, where the side is a + b + ….
+
+        A discriminant then reads as that of two states does: (q₁₁ - q₂₂)² + 4·q₁₂·q₂₁.
+        """
+        plain = self.fraction(total)
+        terms = [self.field.context.from_dict({powers: c}) for powers, c in side.numerator.terms()]
+        if not 1 < len(terms) <= _MAX_TERMS_TO_SIGN or len(total.numerator) > _MAX_TERMS_TO_TIDY:
+            return plain
+        roots = (
+            self.field.ratio(terms[0] + sum(map(operator.mul, signs, terms[1:])), side.denominator)
+            for signs in itertools.product((1, -1), repeat=len(terms) - 1)
+        )
+        root = min(roots, key=lambda root: len((total - root**2).numerator))
+        return min([plain, self.fraction(root**2) + self.fraction(total - root**2)], key=cost)
 
     def collected(self, expression: sympy.Expr, varying: Iterable[sympy.Symbol]) -> sympy.Expr:
         """A sum over the distinct functions of the `varying` symbols, each with a simplified coefficient."""
@@ -208,7 +261,7 @@ class Presenter(Factored):
         is_factored = self.field.is_rational and not self.opaque
         label = self.labels[state]
         rate = self.fraction(-self.generator.rate(state, state)) if is_factored else -self.rate(state, state)
-        return self.define(rate, f"q_{label}", f"r_{label}")
+        return self.define(rate, *(f"{letter}_{label}" for letter in ("q", "r", *SPARE_LETTERS)))
 
     def _shortest(self, polynomial: Polynomial) -> sympy.Expr:
         used = self.field.used(polynomial)
@@ -219,11 +272,11 @@ class Presenter(Factored):
         if not 2 < len(polynomial) <= _MAX_TERMS_TO_TIDY:
             return plain
         if not outer:
-            return min([plain, *self._complement(polynomial)], key=_cost)
+            return min([plain, *self._complement(polynomial)], key=cost)
         if polynomial.total_degree() == 1 or len(used) == 1:
             return plain
         degrees = dict(zip(self.field.variables, polynomial.degrees(), strict=True))
-        return min([plain, self._collected(polynomial, [min(used, key=degrees.__getitem__)])], key=_cost)
+        return min([plain, self._collected(polynomial, [min(used, key=degrees.__getitem__)])], key=cost)
 
     def _collected(self, polynomial: Polynomial, outer: list[sympy.Expr]) -> sympy.Expr:
         """A sum over monomials in the outer variables, each coefficient presented by itself."""

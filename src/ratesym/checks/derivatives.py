@@ -119,7 +119,8 @@ class IsDerivative(Certificate):
         for symbol, definition in old.items():
             speeds[symbol] = tangents.of(as_cases(definition))
             if (name := sympy.Symbol(derivative_name(symbol.name, self.variable.name))) in where:
-                stated.append(where[name])
+                # It may be defined as another of the derivatives.
+                stated.append(where[name] if where[name] in old else where.get(where[name], where[name]))
                 expected.append(speeds[symbol])
                 speeds[symbol] = name
         expected += [tangents.of(as_cases(entry)) for entry in entries]

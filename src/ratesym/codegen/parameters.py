@@ -32,6 +32,8 @@ class Parameters:
     presumed: frozenset[sympy.Symbol] = frozenset()
     aliases: Mapping[str, sympy.Symbol] = field(default_factory=dict)
     ignored: tuple[sympy.Symbol, ...] = ()
+    # Whether the model's own numbers are decimals, so that its formulas should be printed in them.
+    in_decimals: bool = False
 
     def preceded_by(self, *symbols: sympy.Symbol) -> "Parameters":
         """With non-negative arguments, such as times, at the front."""

@@ -10,6 +10,8 @@ GREEK = {
     for letter in "αβγδεζηθικλμνξπρστυφχψω"
 }
 GREEK |= {name.title(): letter.upper() for name, letter in GREEK.items() if letter in "γδθλξπσφψω"}
+# For abbreviations whose usual letters the user has taken.
+SPARE_LETTERS = ("y", "z", "zeta", "xi", "chi", "psi")
 _SPELLED = {ord(letter): name for name, letter in GREEK.items()}
 
 
@@ -40,11 +42,17 @@ def natural_order(name: str) -> list[tuple[int, str]]:
     return [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", name)]
 
 
+def _head(name: str) -> str:
+    """The name without its subscript, however that is typed: q for q12, q_AC and qAC."""
+    return re.split(r"[_\d]|(?<=[a-z])[A-Z]", spelled(name))[0]
+
+
 class Namer:
     """Hands out names that look like none in use."""
 
     def __init__(self, taken: Iterable[str]) -> None:
         self._taken = {look(name) for name in taken}
+        self._given_families = {_head(name) for name in self._taken if _head(name) != name}
 
     def fresh(self, *choices: str) -> str:
         """The first free choice, or the first choice with primes."""
@@ -54,7 +62,11 @@ class Namer:
         self._taken.add(look(name))
         return name
 
+    def unlike_given(self, *choices: str) -> str:
+        """A fresh name, if possible not one such as q_01 that would seem to belong with a given q12."""
+        return self.fresh(*sorted(choices, key=lambda choice: _head(choice) in self._given_families))
+
     def stem(self, *choices: str) -> str:
-        """A letter for a numbered family, preferably one that begins no name in use."""
-        stems = {re.split(r"[_\d]", name)[0] for name in self._taken}
-        return next((choice for choice in choices if choice not in stems), choices[0])
+        """A letter for a numbered family that begins no name in use, preferably one of the choices."""
+        stems = set(map(_head, self._taken))
+        return next((choice for choice in (*choices, *SPARE_LETTERS) if choice not in stems), choices[0])

@@ -1,6 +1,6 @@
 """Evolutionary distances, derived by inverting the spectrum, and their variances."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
@@ -9,11 +9,12 @@ import flint
 import sympy
 
 from ratesym.algebra.balls import Balls, precision
-from ratesym.algebra.field import Fraction
+from ratesym.algebra.field import Fraction, Rows
 from ratesym.algebra.inversion import solved
 from ratesym.algebra.kernels import Exponential, GammaMixture
 from ratesym.algebra.linear import flattened, in_rows, solve
 from ratesym.algebra.mixtures import time_to_change
+from ratesym.algebra.presentation import Presenter, cost
 from ratesym.algebra.samples import generic_points
 from ratesym.algebra.simplex import Simplex
 from ratesym.checks.derivatives import IsVariance
@@ -33,6 +34,9 @@ from ratesym.substitution.site_rates.base import Category
 
 Pair = tuple[int, int]
 SATURATED = "the sequences are saturated, so the distance is infinite"
+_MOST_MODES_TO_INVERT = 3
+# In symbols and numbers.
+_LONG_SLOPE = 12
 
 
 class NoClosedDistance(RatesymError):
@@ -224,11 +228,8 @@ def by_spectrum(analysis: Analysis) -> Estimator:
     site_rates = definition.site_rates
     moving = 1 - site_rates.invariant
 
-    def decays(written: Callable[[Fraction], sympy.Expr]) -> list[sympy.Expr]:
-        return [
-            1 - sympy.Add(*(written(s) * p / moving for s, p in zip(row, order, strict=True)))
-            for row in slopes
-        ]
+    def decays(rows: Rows) -> list[sympy.Expr]:
+        return [1 - sympy.Add(*(s * p / moving for s, p in zip(row, order, strict=True))) for row in rows]
 
     def total(
         coefficients: list[sympy.Expr], values: list[sympy.Expr], categories: Sequence[Category]
@@ -243,21 +244,16 @@ def by_spectrum(analysis: Analysis) -> Estimator:
             )
         )
 
-    shown = decays(presenter.fraction)
+    coefficients, shown_slopes = _shown(presenter, losses, classes, slopes)
+    shown = decays(shown_slopes)
     if len(modes) > 1 and definition.simplex.symbols:
         shown = [presenter.numbered(value, "w", "x") for value in shown]
-    margins = tuple(decays(analysis.stable))
+    margins = tuple(decays([list(map(analysis.stable, row)) for row in slopes]))
     inputs = distance_inputs(analysis, list(cells), margins, known)
     formula = Formula.of(
         "d",
         distance_title(definition, cells),
-        [
-            total(
-                [presenter.brief(weight) for weight in weights],
-                shown,
-                named_categories(site_rates, presenter),
-            )
-        ],
+        [total(coefficients, shown, named_categories(site_rates, presenter))],
         presenter.where,
         (),
         certificate=RoundTrip(
@@ -273,6 +269,30 @@ def by_spectrum(analysis: Analysis) -> Estimator:
         ),
     )
     return Estimator(formula, cells, margins)
+
+
+def _shown(
+    presenter: Presenter,
+    losses: dict[Pair, list[Fraction]],
+    classes: list[list[Pair]],
+    slopes: list[list[Fraction]],
+) -> tuple[list[sympy.Expr], Rows]:
+    """Each logarithm's coefficient, which is the sum of its losses, and the slopes, in their shortest forms.
+
+    A slope that is long as one fraction is written through the entries of the system that it solves.
+    """
+    modes = range(len(slopes))
+    shown = [list(map(presenter.fraction, row)) for row in slopes]
+    if not (1 < len(modes) <= _MOST_MODES_TO_INVERT and max(map(cost, flattened(shown))) > _LONG_SLOPE):
+        return [presenter.in_parts([loss[k] for loss in losses.values()]) for k in modes], shown
+    system = sympy.Matrix(
+        [[presenter.in_parts([losses[pair][k] for pair in pairs]) for k in modes] for pairs in classes]
+    )
+    inverse = system.adjugate(method="laplace") / system.det(method="laplace")
+    return (
+        [sympy.Add(*system[:, k]) for k in modes],
+        [[min(shown[k][m], inverse[k, m], key=cost) for m in modes] for k in modes],
+    )
 
 
 def _classes(

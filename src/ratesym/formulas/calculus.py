@@ -37,10 +37,15 @@ def differentiated(rows: Rows, where: Definitions, name: str, direction: Directi
         unmarked[mark] = call
         speeds[mark] = sympy.Dummy()
         unmarked[speeds[mark]] = named * derivative(call.args[0], direction) if in_time else named
+    names: dict[sympy.Expr, sympy.Symbol] = {}
     for symbol, definition in where.items():
         slope = _slope(definition.xreplace(marks), speeds).xreplace(unmarked)
         if not slope.as_coeff_Mul()[1].is_Atom:
-            extended.setdefault(named := sympy.Symbol(derivative_name(symbol.name, name)), slope)
+            named = sympy.Symbol(derivative_name(symbol.name, name))
+            if named not in extended:
+                # A slope that is already written out is only referred to.
+                extended[named] = names.get(slope, slope)
+                names.setdefault(slope, named)
             slope = named
         if slope != 0:
             speeds[symbol] = slope

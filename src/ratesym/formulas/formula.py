@@ -23,10 +23,10 @@ from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed
 from ratesym.core.names import derivative_name
-from ratesym.formulas import layout, markdown
+from ratesym.formulas import glossary, layout, markdown
 from ratesym.formulas.calculus import differentiated
 from ratesym.formulas.json import Json
-from ratesym.formulas.printers import as_sympy, kept_apart, text_name
+from ratesym.formulas.printers import as_sympy, kept_apart, numbers_alike, text_name
 from ratesym.io.expressions import exact
 
 if TYPE_CHECKING:
@@ -322,14 +322,19 @@ class Formula:
     def _symbols(self) -> list[sympy.Symbol]:
         return [*self.inputs.symbols, *self.inputs.ignored, *self.where]
 
+    @property
+    def _shown(self) -> list[sympy.Expr]:
+        return [*flattened(self._rows), *self.where.values()]
+
     def _equations(self) -> tuple[list[layout.Equation], list[layout.Equation]]:
         indices = [self._full_index(list(labels)) for labels in itertools.product(*self.axes)]
         entries = dict(zip(indices, flattened(self._rows), strict=True))
         return layout.grouped(self.name, entries), [([layout.Name(s.name)], d) for s, d in self.where.items()]
 
     def __str__(self) -> str:
-        with kept_apart(self._symbols):
+        with kept_apart(self._symbols), numbers_alike(self._shown, self.inputs.in_decimals):
             main, definitions = map(layout.text_lines, self._equations())
+        definitions += [layout.wrapped(f"  {note.text}", 4) for note in glossary.notes(self._shown)]
         return "\n".join([self.title, "", *main, *(["", "where", *definitions] if definitions else [])])
 
     __repr__ = __str__
@@ -348,9 +353,10 @@ class Formula:
             By default an `aligned` block for math mode.
         """
         entries, abbreviations = self._equations()
-        with kept_apart(self._symbols):
+        with kept_apart(self._symbols), numbers_alike(self._shown, self.inputs.in_decimals):
             main = layout.latex_lines(entries)
             definitions = layout.latex_lines(abbreviations, packed=True)
+        definitions += [note.latex for note in glossary.notes(self._shown)]
         if not document:
             return layout.aligned(
                 [*main, *([r"\text{where}\quad " + definitions[0], *definitions[1:]] if definitions else [])]

@@ -13,6 +13,7 @@ from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from ratesym.core.decimals import decimal_places, suggests_decimals
 from ratesym.core.names import GREEK, look
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -48,6 +49,43 @@ def kept_apart(symbols: Iterable[sympy.Symbol]) -> Iterator[None]:
         yield
     finally:
         _VERBATIM.reset(token)
+
+
+_DIVIDED_BY_THREE = (sympy.Add, sympy.acos, type(sympy.pi))
+_IN_DECIMALS: ContextVar[bool | None] = ContextVar("in_decimals", default=None)
+
+
+def _denominators(node: sympy.Basic) -> set[int]:
+    """Those of the numbers that are printed as such, which the 1/2 of a square root is not."""
+    if node.is_Rational:
+        return {node.q}
+    if node.is_Mul:
+        coefficient, rest = node.as_coeff_Mul()
+        # The thirds in the solution of a cubic read as divisions, in either style.
+        if coefficient.is_Rational and coefficient.q == 3 and isinstance(rest, _DIVIDED_BY_THREE):
+            return _denominators(rest)
+    parts = node.args[:1] if node.is_Pow and abs(node.exp) == sympy.S.Half else node.args
+    return set().union(*map(_denominators, parts))
+
+
+@contextmanager
+def numbers_alike(expressions: Iterable[sympy.Basic], decimals: bool | None = None) -> Iterator[None]:
+    """Print these expressions all in decimals, if that is wanted and exact, and otherwise all in fractions.
+
+    By default the numbers themselves suggest what is wanted. An enclosing choice stands.
+    """
+    choice = _IN_DECIMALS.get()
+    if choice is None and decimals is False:
+        choice = False
+    elif choice is None:
+        denominators = set().union(*map(_denominators, set(expressions)))
+        is_wanted = decimals or any(map(suggests_decimals, denominators))
+        choice = is_wanted and None not in map(decimal_places, denominators)
+    token = _IN_DECIMALS.set(choice)
+    try:
+        yield
+    finally:
+        _IN_DECIMALS.reset(token)
 
 
 def _parts(name: str) -> tuple[list[str], str, str, str]:
@@ -127,8 +165,8 @@ def ordered_terms(total: sympy.Expr) -> list[sympy.Expr]:
 
 def _as_decimal(number: sympy.Rational) -> str | None:
     """0.079066 reads better than 39533/500000."""
-    places = next((k for k in range(1, 18) if 10**k % number.q == 0), None)
-    if places is None or number.q % 5 or number.q == 5:
+    places = decimal_places(number.q)
+    if not (places and _IN_DECIMALS.get()):
         return None
     whole, fraction = divmod(abs(number.p) * 10**places // number.q, 10**places)
     sign = "-" if number.p < 0 else ""
@@ -219,7 +257,8 @@ class _Latex(_Textbook, LatexPrinter):
         """Exponentials, sines and cosines stand after a fraction, not inside it."""
         coefficient, rest = product.as_coeff_Mul()
         if coefficient.is_Rational and (decimal := _as_decimal(coefficient)):
-            return rf"{decimal}\,{self.parenthesize(rest, PRECEDENCE['Mul'], strict=True)}"
+            after = self.parenthesize(rest, PRECEDENCE["Mul"], strict=True)
+            return decimal + (r" \cdot " if after[0].isdigit() else r"\,") + after
         weight, functions = product.as_independent(sympy.exp, sympy.cos, sympy.sin, as_Add=False)
         if (
             functions == 1
@@ -258,8 +297,13 @@ class _Latex(_Textbook, LatexPrinter):
         return rf"\sum_{{{self._print(total.poly.as_expr(x))} = 0}} {self._print(total.fun.expr)}"
 
 
+def _entries(expression: sympy.Basic) -> list[sympy.Basic]:
+    return list(expression) if isinstance(expression, sympy.MatrixBase) else [expression]
+
+
 def as_text(expression: sympy.Basic) -> str:
-    return _Text().doprint(expression)
+    with numbers_alike(_entries(expression)):
+        return _Text().doprint(expression)
 
 
 def as_sympy(expression: sympy.Basic, symbols: Iterable[sympy.Symbol]) -> str:
@@ -271,4 +315,6 @@ def as_sympy(expression: sympy.Basic, symbols: Iterable[sympy.Symbol]) -> str:
 
 
 def as_latex(expression: sympy.Basic) -> str:
-    return _Latex({"inv_trig_style": "full", "ln_notation": True, "imaginary_unit": "ri"}).doprint(expression)
+    printer = _Latex({"inv_trig_style": "full", "ln_notation": True, "imaginary_unit": "ri"})
+    with numbers_alike(_entries(expression)):
+        return printer.doprint(expression)

@@ -11,7 +11,7 @@ from ratesym.checks.proofs import Evidence
 from ratesym.core.errors import RatesymError
 from ratesym.formulas import layout, markdown
 from ratesym.formulas.json import Json
-from ratesym.formulas.printers import as_latex, as_sympy, as_text, kept_apart
+from ratesym.formulas.printers import as_latex, as_sympy, as_text, kept_apart, numbers_alike
 
 # Longer lists of like equations are cut short in print. The check still covers them all.
 MOST_SHOWN = 12
@@ -104,7 +104,7 @@ class Proof:
     def __str__(self) -> str:
         blocks = []
         for step in self._paragraphs():
-            with kept_apart(self._symbols):
+            with kept_apart(self._symbols), numbers_alike(flattened(step.equations)):
                 equations = [layout.wrapped("     " + " = ".join(map(as_text, c)), 9) for c in step.equations]
             blocks.append("\n".join([layout.wrapped(step.text, 3), *equations]))
         return "\n\n".join(blocks)
@@ -143,7 +143,7 @@ class Proof:
         return " = ".join(as_sympy(side, self._symbols) for side in chain)
 
     def _rows(self, step: Step) -> list[str]:
-        with kept_apart(self._symbols):
+        with kept_apart(self._symbols), numbers_alike(flattened(step.equations)):
             return [
                 as_latex(first) + " &= " + " = ".join(map(as_latex, rest)) for first, *rest in step.equations
             ]

@@ -191,7 +191,9 @@ class Analysis:
             shown = [presenter.fraction(field.ratio(weight) / divisor) for weight in weights]
             if is_long := max(map(len, weights)) > 3:
                 labelled = zip(shown, self.definition.states, strict=True)
-                shown = [presenter.define(w, f"w_{state}") if w != 0 else w for w, state in labelled]
+                shown = [
+                    presenter.define(w, f"w_{state}", f"m_{state}") if w != 0 else w for w, state in labelled
+                ]
             is_plain_sum = is_long or not field.is_rational
             whole = sympy.Add(*shown) if is_plain_sum else presenter.fraction(field.ratio(total) / divisor)
             named_total = presenter.define(whole, "W", "Z")
@@ -208,7 +210,7 @@ class Analysis:
                 if pi[i] != 0 and (
                     always or not fraction or len(self.generator.canonical(fraction.denominator)) > 2
                 ):
-                    pi[i] = presenter.define(pi[i], f"pi_{state}", f"p_{state}")
+                    pi[i] = presenter.define(pi[i], f"pi_{state}", f"p_{state}", distinct=always)
                     if fraction:
                         presenter.remember(fraction, pi[i])
         return distributions[0]

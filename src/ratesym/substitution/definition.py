@@ -12,6 +12,7 @@ from ratesym.algebra.simplex import Simplex
 from ratesym.algebra.special import Continued, is_rational
 from ratesym.algebra.steady import computable
 from ratesym.codegen.parameters import Parameters, Requirement
+from ratesym.core.decimals import suggests_decimals
 from ratesym.core.names import natural_order
 from ratesym.substitution.site_rates.base import SiteRates
 
@@ -141,4 +142,13 @@ class Definition:
             requirement for requirement in self.site_rates.requirements if not requirement.value.is_number
         ]
         presumed = frozenset(self.symbols) - subtracted
-        return Parameters(self.symbols, self.simplex, tuple(required), presumed, self.site_rates.aliases)
+        written = [*self.changes, self.speed, *self.site_rates.expressions]
+        numbers = {number for part in written for number in part.atoms(sympy.Rational)}
+        return Parameters(
+            self.symbols,
+            self.simplex,
+            tuple(required),
+            presumed,
+            self.site_rates.aliases,
+            in_decimals=any(suggests_decimals(number.q) for number in numbers),
+        )

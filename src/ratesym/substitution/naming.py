@@ -10,6 +10,7 @@ from ratesym.algebra.generator import Generator
 from ratesym.algebra.presentation import Presenter
 from ratesym.algebra.simplex import Simplex
 from ratesym.algebra.special import is_rational
+from ratesym.core.names import SPARE_LETTERS
 from ratesym.formulas.printers import joined
 from ratesym.substitution.definition import Definition, with_diagonal
 
@@ -28,7 +29,7 @@ def with_rates(
 
 def _name(presenter: Presenter, value: sympy.Expr, letters: str, pair: tuple[int, int]) -> sympy.Symbol:
     label = joined(tuple(presenter.labels[state] for state in pair))
-    symbol = presenter.define(value, *(f"{letter}_{label}" for letter in letters))
+    symbol = presenter.define(value, *(f"{letter}_{label}" for letter in (*letters, *SPARE_LETTERS)))
     presenter.opaque.add(symbol)
     return symbol
 
