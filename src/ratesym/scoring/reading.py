@@ -16,7 +16,7 @@ from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, located, suggestion
 from ratesym.data.alphabets import DNA, PROTEIN, Alphabet
 from ratesym.data.inputs import FrequenciesLike, MatrixLike, PathLike
-from ratesym.io.score_tables import parse_scores, parse_shares, stated_background, table_of
+from ratesym.io.score_tables import parse_frequencies, parse_scores, stated_background, table_of
 from ratesym.io.spreadsheets import read_table_text
 from ratesym.io.text import source_name
 from ratesym.scoring.matrix import ScoreMatrix
@@ -117,7 +117,7 @@ def _units(text: str) -> Units | None:
 
 def _frequencies(given: Any, alphabet: tuple[str, ...]) -> Vector:
     if isinstance(given, str | Path) and Path(given).is_file():
-        given = parse_shares(read_table_text(given, MAX_FILE_BYTES), alphabet)
+        given = parse_frequencies(read_table_text(given, MAX_FILE_BYTES), alphabet)
     elif isinstance(given, str):
         given = named_background(given).probabilities()
     with suppress(KeyError, TypeError, ValueError):
