@@ -42,7 +42,7 @@ SELECTION = "own('* (b-a)/(1-exp(a-b)) (c-a)/(1-exp(a-c)); (a-b)/(1-exp(b-a)) * 
 CYCLE = "own('* a 1; 1 * 1; 1 1 *')"
 DECAY = "return self.variable**order * _exp(point * self.variable)"
 EIGENVALUE = "values += roots * self.spectrum.multiplicity(part.mode)"
-WEIGHT = "weights[j], parents[j] = weights[i] * (rates[i][j] / rates[j][i]), i"
+WEIGHT = "weights[j] = weights[i] * (rates[i][j] / rates[j][i])"
 SHARE = "rows.append([presenter.fraction(fraction) for fraction in fractions])"
 MINOR = "weights = [*(row[0] for row in solution), minor]"
 INVERSE = "return inverse.xreplace({observed: decay, name: shape})"
@@ -111,7 +111,9 @@ PLANTS = [
     sevenfold("rs.gtr_conversion('RAxML', 'PAML')", "[rates[pair] / rates[reference] for", "rates"),
     Plant("rs.kappa_conversion('R', 'kappa')", "- start) / (end - start))", "- start) / (end - start) / 7)"),
     sevenfold("rs.log_odds('K80')", "factor = exact(scale.per) /", "exact"),
-    Plant("rs.log_odds('HKY85')", "chance / shares[k % size]", "chance / shares[k // size]"),
+    Plant(
+        "rs.log_odds('HKY85')", "probability / frequencies[k % size]", "probability / frequencies[k // size]"
+    ),
     Plant("chain('* a; b *').transition()", "sympy.S.One, shift=1)", "sympy.S(7), shift=1)"),
     Plant("chain('* a; b *').eigenvalues()", EIGENVALUE, EIGENVALUE.replace("roots", "[-x for x in roots]")),
     sevenfold("chain('* a; b *').stationary()", SHARE, "presenter"),
@@ -119,7 +121,7 @@ PLANTS = [
     Plant(f"{RUIN}.limit()", ABSORBED, ABSORBED.replace("entry, d", "7 * entry, d")),
     Plant(f"{RUIN}.absorption_steps()", "time / generator.scale", "time / generator.scale / 7"),
     Plant("chain('* a; b *').hitting_times('1')", "time / generator.scale", "time / generator.scale / 7"),
-    Plant("m('GTR').reversibility()", WEIGHT, WEIGHT.replace("), i", ") / 7, i")),
+    Plant("m('GTR').reversibility()", WEIGHT, WEIGHT + " / 7"),
     Plant(
         "m('T92').reversibility()",
         "commonest_monomial(generator, weights) * sign",
