@@ -1,4 +1,4 @@
-"""Categories of rates across sites: discrete gamma, FreeRate, and a law that only this file knows."""
+"""Categories of rates across sites: discrete gamma, FreeRate, and a distribution that only this file knows."""
 
 import pickle
 
@@ -155,8 +155,8 @@ class Geometric(SiteRates):
         )
 
 
-def test_a_new_law_is_one_class_and_one_line(monkeypatch):
-    monkeypatch.setitem(catalogue.LAWS, "E4", Geometric)
+def test_a_new_distribution_is_one_class_and_one_line(monkeypatch):
+    monkeypatch.setitem(catalogue.DISTRIBUTIONS, "E4", Geometric)
     model, same = rs.model("K80+E2"), {"weight_1": 1, "weight_2": 1, "rate_1": 1, "rate_2": 9}
     assert model.transition().check()
     assert_entrywise(
@@ -165,4 +165,15 @@ def test_a_new_law_is_one_class_and_one_line(monkeypatch):
     tree = "((a:0.3,b:0.4):0.2,c:0.5,d:0.3);"
     alignment = rs.simulate_alignment(model.subs(kappa=2, ratio=9), tree, 20_000, seed=1)
     assert rs.distances(alignment, model.subs(ratio=9)).distances[0, 1] == pytest.approx(0.7, rel=0.1)
-    assert rs.likelihood(alignment, tree, "K80+E2", kappa=2).parameters["ratio"] == pytest.approx(9, rel=0.2)
+    with pytest.warns(rs.RatesymNotice, match="No value was given for ratio"):
+        fit = rs.likelihood(alignment, tree, "K80+E2", kappa=2)
+    assert fit.parameters["ratio"] == pytest.approx(9, rel=0.2)
+
+
+@pytest.mark.parametrize(("suffix", "repair"), [("+R2", "+R2."), ("+I", "+I."), ("+I+G4", "+G4 and +I.")])
+def test_formulas_for_equal_rates_name_what_to_leave_out(suffix, repair):
+    model = rs.model(f"JC69{suffix}")
+    for derive in (model.expected_counts, lambda: model.pattern_probability("(A,C)")):
+        with pytest.raises(rs.RatesymError) as error:
+            derive()
+        assert str(error.value).endswith(f"Leave out {repair}")

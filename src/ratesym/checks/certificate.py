@@ -15,7 +15,7 @@ from ratesym.checks.facts import Facts
 from ratesym.checks.rewriting import is_positive
 
 
-class RateLaw(Protocol):
+class RateDistribution(Protocol):
     """Rates across sites: an invariant proportion, and for the rest (weight, rate) pairs or a gamma shape."""
 
     @property
@@ -40,7 +40,7 @@ class Process(Protocol):
     @property
     def speed(self) -> sympy.Expr: ...
     @property
-    def site_rates(self) -> RateLaw: ...
+    def site_rates(self) -> RateDistribution: ...
     @property
     def assumed_positive(self) -> frozenset[sympy.Symbol]: ...
 

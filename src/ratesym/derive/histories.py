@@ -68,8 +68,7 @@ def _conditional_mean(
     definition = analysis.definition
     size = len(analysis.definition.states)
     mask = [[int((i, j) in rewarded) for j in range(size)] for i in range(size)]
-    if definition.is_mixture:
-        raise RatesymError("Counts and dwell times are derived for equal rates only. Leave out +G and +I.")
+    definition.site_rates.require_equal("Counts and dwell times")
     title = f"{definition.name}: {subject}, given the states at time 0 and time t"
     transition, presenter = transition_or_name(analysis)
     chances = list(transition.expr)

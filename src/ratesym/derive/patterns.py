@@ -86,8 +86,7 @@ def _pruned(
 def pattern_probability(analysis: Analysis, newick: str) -> Formula:
     definition = analysis.definition
     states = analysis.definition.states
-    if definition.is_mixture:
-        raise RatesymError("Site patterns are derived for equal rates only. Leave out +G, +R and +I.")
+    definition.site_rates.require_equal("Site patterns")
     tree, lengths = _pattern_tree(analysis, newick)
     allowed = _allowed_states(definition, tree)
     times = list(dict.fromkeys(s for length in lengths[1:] for s in sorted(length.free_symbols, key=str)))

@@ -22,7 +22,7 @@ _NOTES = {
         "gamma_mean_below(p, α) is ∫x·f(x) dx from 0 to the p-quantile of f, the gamma density of shape α "
         "and mean 1. A third argument is the order of a derivative in α.",
         r"\mathrm{gamma\_mean\_below}(p, \alpha) &= \int_{0}^{F^{-1}(p)} x \, dF(x) "
-        r"\text{, for the gamma law } F \text{ of shape } \alpha \text{ and mean 1}",
+        r"\text{, for the gamma distribution } F \text{ of shape } \alpha \text{ and mean 1}",
     ),
 }
 _DERIVATIVE = (

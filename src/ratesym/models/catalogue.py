@@ -18,7 +18,7 @@ from ratesym.models.codons import codon_model
 from ratesym.models.files import paml_model, reversible_model
 from ratesym.models.lie_markov import BASES, PAIRINGS, lie_markov
 from ratesym.models.model import Model
-from ratesym.substitution.site_rates.catalogue import LAWS, suffix_pattern
+from ratesym.substitution.site_rates.catalogue import DISTRIBUTIONS, suffix_pattern
 from ratesym.substitution.validation import MAX_STATES
 
 if TYPE_CHECKING:
@@ -175,7 +175,7 @@ PATTERNS = {
     "Mk5": "Lewis 2001: equal rates among that many states",
     "OrderedMk5": "the same, with changes only between neighbouring states",
     "+F +FQ": "free or equal frequencies",
-    **{f"+{suffix}": law.summary for suffix, law in LAWS.items()},
+    **{f"+{suffix}": kind.summary for suffix, kind in DISTRIBUTIONS.items()},
     "+I": "a proportion p_inv of invariant sites",
     "+ASC": "Lewis's correction, for the likelihood of an alignment that has variable sites only",
     "a -> b: x": "on the command line, your own edges, with ; between them",
@@ -192,14 +192,6 @@ def split_suffixes(name: str) -> tuple[str, list[str]]:
     if ARROW.search(name) and not CALL.fullmatch(name[: found.start()]):
         return name, []  # In an edge's rate, +g adds a parameter.
     return name[: found.start()], found[0].upper().split("+")[1:]
-
-
-def split_estimation(name: str) -> tuple[str, int | None, bool]:
-    """A name without its count of categories, that count, and whether it has +FO."""
-    base, suffixes = split_suffixes(name)
-    counts = [int(suffix[1:9]) for suffix in suffixes if suffix[0] == "G" and suffix[1:]]
-    plain = ["G" if suffix[0] == "G" else suffix for suffix in suffixes]
-    return "+".join([base, *plain]), counts[0] if counts else None, "FO" in suffixes
 
 
 def split_ascertainment(name: str) -> tuple[str, bool]:

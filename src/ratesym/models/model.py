@@ -204,25 +204,25 @@ class Model:
             modifiers.with_site_rates(self.definition, suffix, [] if shape is None else [shape])
         )
 
-    def with_site_rates(self, law: str) -> Model:
-        """Let rates vary across sites by a law from the catalogue.
+    def with_site_rates(self, distribution: str) -> Model:
+        """Let rates vary across sites by a distribution from the catalogue.
 
         Parameters
         ----------
-        law : str
+        distribution : str
             Its suffix: "+G", "+G4" or "+R4", with any number in place of 4.
 
         Returns
         -------
         Model
-            The model with the law's parameters added.
+            The model with the distribution's parameters added.
 
         Examples
         --------
         >>> Model([["*", 1], [1, "*"]]).with_site_rates("+R2").parameters
         (weight_1, weight_2, rate_1, rate_2)
         """
-        return Model.defined_by(modifiers.with_site_rates(self.definition, law))
+        return Model.defined_by(modifiers.with_site_rates(self.definition, distribution))
 
     def with_invariant(self, share: Value = "p_inv") -> Model:
         """Let a proportion of sites never change. The others are faster, so that the mean rate is kept.

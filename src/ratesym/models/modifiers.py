@@ -15,7 +15,7 @@ from ratesym.models import joining
 from ratesym.substitution import validation
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t, with_diagonal
-from ratesym.substitution.site_rates.catalogue import law_for
+from ratesym.substitution.site_rates.catalogue import distribution_for
 
 
 def _value(definition: Definition, given: object) -> sympy.Expr:
@@ -54,17 +54,18 @@ def with_rate(definition: Definition, rate: object) -> Definition:
 
 
 def with_site_rates(definition: Definition, suffix: str, given: Sequence[object] = ()) -> Definition:
-    """`given` has values for the law's first parameters. The others get names that the model does not use."""
-    law, count = law_for(suffix)
+    """`given` has values for the first parameters. The others get names that the model does not use."""
+    distribution, count = distribution_for(suffix)
+    arguments = distribution.arguments(count)
     if definition.site_rates.suffix:
         raise RatesymError(f"{definition.name} already has rates that vary across sites.")
     namer = Namer(symbol.name for symbol in definition.symbols)
     values = [
         new_value(definition, value, argument.meaning)
-        for value, argument in zip(given, law.arguments(count), strict=False)
+        for value, argument in zip(given, arguments, strict=False)
     ]
-    values += [sympy.Symbol(namer.fresh(*argument.names)) for argument in law.arguments(count)[len(values) :]]
-    site_rates = law(tuple(values), count, definition.site_rates.invariant)
+    values += [sympy.Symbol(namer.fresh(*argument.names)) for argument in arguments[len(values) :]]
+    site_rates = distribution(tuple(values), count, definition.site_rates.invariant)
     return checked(replace(definition, name=definition.name + site_rates.suffix, site_rates=site_rates))
 
 

@@ -199,7 +199,7 @@ class _LikelihoodFunction:
         return Engine(self.patterns, self.parameterisation.numeric, self.topology)
 
     def __call__(self, /, **values: ParameterValue) -> float:
-        model = self.parameterisation.process.at(values)
+        model = self.parameterisation.parametric.at(values)
         if not (self.parameterisation.is_rooted or model.is_reversible):
             raise RatesymError(
                 "At these values the model is not reversible. Use `likelihood`, which roots the tree."

@@ -76,7 +76,7 @@ class ScoreMatrix:
     name : str
         What reports call it.
     letters : tuple of str
-        The `alphabet`, and then any other letters that have scores, such as B, Z, X and *.
+        The `alphabet`, and then any other letters that have scores, such as B, Z, X and `*`.
     table : numpy.ndarray
         The scores of all `letters`. Rows belong to the first sequence.
     background : numpy.ndarray

@@ -55,14 +55,6 @@ class Definition:
     def is_mixture(self) -> bool:
         return not self.site_rates.is_equal
 
-    @property
-    def shape(self) -> sympy.Expr | None:
-        return self.site_rates.shape
-
-    @property
-    def invariant(self) -> sympy.Expr:
-        return self.site_rates.invariant
-
     @cached_property
     def changes(self) -> dict[sympy.Expr, tuple[int, int]]:
         """Each distinct non-zero rate, with the first change of state that has it."""

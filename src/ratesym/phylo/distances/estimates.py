@@ -14,7 +14,7 @@ from ratesym.phylo.distances.pair_likelihood import JointDistribution, PairLikel
 from ratesym.phylo.fitting.coordinates import Values
 from ratesym.phylo.fitting.objective import Evaluation, Objective, fitted
 from ratesym.phylo.fitting.parameterisation import Parameterisation
-from ratesym.phylo.fitting.process import NumericModel, process_of
+from ratesym.phylo.fitting.parametric_model import NumericModel, parametric_model_of
 from ratesym.phylo.fitting.starts import starting_parameterisation
 from ratesym.phylo.time_scale import with_scaling_settled
 from ratesym.substitution.site_rates.base import SiteRates
@@ -68,7 +68,7 @@ def shared_parameters(model: Model, joint: JointDistribution, codes: Codes, know
     """The known values, and the best ones for the other parameters. Rates across sites are all known."""
     free = tuple(symbol for symbol in model.parameters if symbol.name not in known)
     definition = replace(with_scaling_settled(model.definition, True), site_rates=SiteRates())
-    start = starting_parameterisation(process_of(definition), known, free)
+    start = starting_parameterisation(parametric_model_of(definition), known, free)
     tables = _sample_tables(codes, len(model.states))
     objective_at = partial(_PairObjective, joint, tables, codes.shape[1])
     values = fitted(start, objective_at, _TOLERANCE_PER_SITE * max(tables.sum(), 1)).values

@@ -11,14 +11,14 @@ from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
 from ratesym.phylo.fitting.optimiser import maximise
 from ratesym.phylo.fitting.parameterisation import Parameterisation
-from ratesym.phylo.fitting.process import NumericModel
+from ratesym.phylo.fitting.parametric_model import NumericModel
 
 # A logarithmic barrier keeps rates above 0 where no bound on one parameter can. It is lowered in steps.
 _BARRIERS = (0.1, 3e-3, 1e-4, 1e-6)
 
 
 class Evaluation(NamedTuple):
-    """The whole gradient is the sum of one part in the process's inputs and one in the coordinates."""
+    """The whole gradient is the sum of one part in the model's inputs and one in the coordinates."""
 
     log_likelihood: float
     input_gradient: Vector
@@ -41,28 +41,28 @@ class Objective(ABC):
 
     @abstractmethod
     def evaluate(self, point: Vector, model: NumericModel) -> Evaluation:
-        """`model` is the process at the point. A RatesymError means that the point is not allowed."""
+        """`model` holds the numbers at the point. A RatesymError means that the point is not allowed."""
 
     def settle(self, point: Vector) -> Parameterisation:
         """Take the point as the result."""
         return self.parameterisation.moved_to(point[: self.count])
 
     def __call__(self, point: Vector) -> tuple[float, Vector]:
-        process = self.parameterisation.process
+        parametric = self.parameterisation.parametric
         free_values, coordinate_jacobian = self.parameterisation.coordinates.values(point[: self.count])
         values = self.parameterisation.values | free_values
         try:
-            model = process.at(values)
-            input_jacobian = process.jacobian(self.parameterisation.free, values)
+            model = parametric.at(values)
+            input_jacobian = parametric.jacobian(self.parameterisation.free, values)
             value, input_gradient, gradient = self.evaluate(point, model)
         except RatesymError:
             return -math.inf, point
         if self.barrier:
-            guarded = model.inputs[process.guarded]
+            guarded = model.inputs[parametric.guarded]
             if not guarded.all():
                 return -math.inf, point
             value += self.barrier * numpy.log(guarded).sum()
-            input_gradient[process.guarded] += self.barrier / guarded
+            input_gradient[parametric.guarded] += self.barrier / guarded
         gradient[: self.count] += input_gradient @ input_jacobian @ coordinate_jacobian
         return value, gradient
 
@@ -72,7 +72,7 @@ def fitted(
 ) -> Parameterisation:
     """At the maximum, to within about `tolerance` in the log-likelihood."""
     best = start
-    for barrier in _BARRIERS if start.free and start.process.guarded.any() else (0.0,):
+    for barrier in _BARRIERS if start.free and start.parametric.guarded.any() else (0.0,):
         objective = objective_at(best)
         objective.barrier = barrier
         least_gain = max(tolerance, barrier / 10)

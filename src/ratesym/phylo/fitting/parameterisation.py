@@ -8,7 +8,7 @@ import sympy
 
 from ratesym.core.arrays import Vector
 from ratesym.phylo.fitting.coordinates import Coordinates, Kind, Values
-from ratesym.phylo.fitting.process import NumericModel, Process
+from ratesym.phylo.fitting.parametric_model import NumericModel, ParametricModel
 from ratesym.substitution.definition import Definition
 
 
@@ -16,7 +16,7 @@ from ratesym.substitution.definition import Definition
 class Parameterisation:
     """Each parameter is given, counted from the data, or free. Fitting returns a copy with better values."""
 
-    process: Process
+    parametric: ParametricModel
     values: Values
     coordinates: Coordinates
     observed: int = 0  # The degrees of freedom of counted frequencies.
@@ -25,7 +25,7 @@ class Parameterisation:
 
     @property
     def definition(self) -> Definition:
-        return self.process.definition
+        return self.parametric.definition
 
     @property
     def free(self) -> tuple[sympy.Symbol, ...]:
@@ -33,7 +33,7 @@ class Parameterisation:
 
     @cached_property
     def numeric(self) -> NumericModel:
-        return self.process.at(self.values)
+        return self.parametric.at(self.values)
 
     @cached_property
     def is_rooted(self) -> bool:
@@ -67,7 +67,7 @@ class Parameterisation:
         if not self.free:
             return ()
         symbols = tuple(self.definition.site_rates.fitting)
-        categories = self.numeric.inputs[self.process.layout.category_weights.start :]
+        categories = self.numeric.inputs[self.parametric.layout.category_weights.start :]
         if len(symbols) != len(categories) or not set(symbols) <= set(self.free):
             return ()
         trial = self.with_values(dict(zip(map(str, symbols), categories.tolist(), strict=True)))
@@ -77,7 +77,7 @@ class Parameterisation:
         """With any `category_parameters` at the weights and rates that they stand for, slowest first."""
         if not self.category_parameters:
             return self
-        rates = self.numeric.inputs[self.process.layout.category_rates]
+        rates = self.numeric.inputs[self.parametric.layout.category_rates]
         order = rates.argsort()
         values = numpy.append(self.numeric.category_weights[order], rates[order])
         return self.with_values(dict(zip(map(str, self.category_parameters), values.tolist(), strict=True)))

@@ -9,24 +9,24 @@ from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed
 from ratesym.phylo.fitting.coordinates import Coordinates, Kind, Values
 from ratesym.phylo.fitting.parameterisation import Parameterisation
-from ratesym.phylo.fitting.process import Process, Symbols
+from ratesym.phylo.fitting.parametric_model import ParametricModel, Symbols
 
 # Values for the positive and for the signed parameters, to be tried in this order.
 _STARTS = ((1.0, 0.0), (1.0, 1.0), (0.5, 0.25), (0.1, 0.1), (0.1, 0.01), (2.0, 2.0))
 _PROPORTION_START = 0.15
 
 
-def starting_parameterisation(process: Process, known: Values, free: Symbols) -> Parameterisation:
+def starting_parameterisation(parametric: ParametricModel, known: Values, free: Symbols) -> Parameterisation:
     """Ready for fitting. `known` has the parameters that are not free, and a start for any frequencies."""
-    coordinates = Coordinates(process.definition, free)
-    start = Parameterisation(process, _starting_values(process, coordinates, known), coordinates)
+    coordinates = Coordinates(parametric.definition, free)
+    start = Parameterisation(parametric, _starting_values(parametric, coordinates, known), coordinates)
     return _identifiable(_in_units(start)) if free else start
 
 
-def _starting_values(process: Process, coordinates: Coordinates, known: Values) -> Values:
+def _starting_values(parametric: ParametricModel, coordinates: Coordinates, known: Values) -> Values:
     """In the model's order, and such that every rate that could be negative is above 0."""
-    ranges = process.definition.site_rates.fitting
-    order = [symbol.name for symbol in process.definition.symbols]
+    ranges = parametric.definition.site_rates.fitting
+    order = [symbol.name for symbol in parametric.definition.symbols]
     first_error = None
     for positive, signed in _STARTS:
         by_kind = {Kind.POSITIVE: positive, Kind.SIGNED: signed, Kind.PROPORTION: _PROPORTION_START}
@@ -36,7 +36,7 @@ def _starting_values(process: Process, coordinates: Coordinates, known: Values) 
             if symbol.name not in known
         }
         try:
-            if not coordinates.symbols or (process.at(values).inputs[process.guarded] > 0).all():
+            if not coordinates.symbols or (parametric.at(values).inputs[parametric.guarded] > 0).all():
                 return {name: values[name] for name in order} | values
         except RatesymError as error:
             first_error = first_error or error
@@ -51,7 +51,7 @@ def _nudged(start: Parameterisation) -> Parameterisation:
     for _ in range(40):
         nudged = start.moved_to(start.point + nudge)
         with suppress(RatesymError):
-            start.process.at(nudged.values)
+            start.parametric.at(nudged.values)
             return nudged
         nudge /= 2
     return start
@@ -59,8 +59,8 @@ def _nudged(start: Parameterisation) -> Parameterisation:
 
 def _in_units(start: Parameterisation) -> Parameterisation:
     """With a step of each signed parameter that changes some rate about e-fold, be it an energy in joules."""
-    process = start.process
-    rates_and_speed = slice(process.layout.speed + 1)
+    parametric = start.parametric
+    rates_and_speed = slice(parametric.layout.speed + 1)
     units = dict(start.coordinates.units)
     for is_nudged in (False, True):  # At the start itself, a parameter may have no effect.
         kinds = start.coordinates.kinds
@@ -69,7 +69,7 @@ def _in_units(start: Parameterisation) -> Parameterisation:
             break
         at = _nudged(start) if is_nudged else start
         rates = at.numeric.inputs[rates_and_speed, None]
-        jacobian = process.jacobian(pending, at.values)[rates_and_speed]
+        jacobian = parametric.jacobian(pending, at.values)[rates_and_speed]
         effects = (abs(jacobian) / numpy.where(rates > 0, rates, numpy.inf)).max(axis=0)
         for symbol, effect in zip(pending, effects.tolist(), strict=True):
             if effect:
@@ -83,15 +83,15 @@ def _identifiable(start: Parameterisation) -> Parameterisation:
 
     All is decided at a point with no special structure.
     """
-    process = start.process
-    layout = process.layout
+    parametric = start.parametric
+    layout = parametric.layout
     kinds = start.coordinates.kinds
     generic = _nudged(start)
     inputs = generic.numeric.inputs
-    jacobian = process.jacobian(start.free, generic.values)
+    jacobian = parametric.jacobian(start.free, generic.values)
     scaling = numpy.zeros(len(inputs))
     scaling[layout.rates] = inputs[layout.rates]
-    if process.definition.scaled:
+    if parametric.definition.scaled:
         unseen = [scaling]
     else:  # Then the scale is seen, and the speed is one more way to change it.
         unseen = []
@@ -115,7 +115,7 @@ def _identifiable(start: Parameterisation) -> Parameterisation:
         start = start.with_fixed(fixed, start.values[fixed.name])
     signed = [symbol.name for symbol in start.free if kinds[symbol] is Kind.SIGNED]
     if signed and not (
-        process.definition.is_rational and process.jacobian(start.free, start.values).any(axis=0).all()
+        parametric.definition.is_rational and parametric.jacobian(start.free, start.values).any(axis=0).all()
     ):
         # Where all such parameters are 0, a product of two has a saddle, and a minimum has a kink.
         start = start.with_values({name: generic.values[name] for name in signed})

@@ -20,7 +20,7 @@ from ratesym.models.model import Model
 from ratesym.phylo.fitting.coordinates import ParameterValue, Values
 from ratesym.phylo.fitting.frequencies import counted_frequencies, frequency_labels
 from ratesym.phylo.fitting.parameterisation import Parameterisation
-from ratesym.phylo.fitting.process import Process, process_of
+from ratesym.phylo.fitting.parametric_model import ParametricModel, parametric_model_of
 from ratesym.phylo.fitting.starts import starting_parameterisation
 from ratesym.phylo.time_scale import with_scaling_settled
 from ratesym.substitution.definition import Definition
@@ -68,19 +68,19 @@ def parameterise(
     definition = with_scaling_settled(_in_categories(model.definition, options.categories), scaled)
     if options.fits_lengths:
         definition = _without_overall_rate(definition, given)
-    process, values = _with_values(definition, given)
-    free = tuple(symbol for symbol in process.definition.symbols if symbol.name not in values)
-    simplex = process.definition.simplex
+    parametric, values = _with_values(definition, given)
+    free = tuple(symbol for symbol in parametric.definition.symbols if symbol.name not in values)
+    simplex = parametric.definition.simplex
     observed = 0
     if simplex.symbols and simplex.symbols[0] in free:
-        counted = _observed(process.definition, alignment)
+        counted = _observed(parametric.definition, alignment)
         if counted is not None and frequencies != "estimated":
             free = tuple(symbol for symbol in free if symbol not in simplex.symbols)
             observed = len(counted) - 1
         weights = numpy.ones(len(simplex.symbols)) if counted is None else counted
         weights *= float(simplex.total) / weights.sum()
         values |= dict(zip(map(str, simplex.symbols), weights.tolist(), strict=True))
-    return replace(starting_parameterisation(process, values, free), observed=observed)
+    return replace(starting_parameterisation(parametric, values, free), observed=observed)
 
 
 def asks_for_estimated_frequencies(name: str) -> bool:
@@ -129,18 +129,20 @@ def _is_plain_number(value: object) -> bool:
     return isinstance(value, numbers.Real)
 
 
-def _with_values(definition: Definition, given: Mapping[str, ParameterValue]) -> tuple[Process, Values]:
+def _with_values(
+    definition: Definition, given: Mapping[str, ParameterValue]
+) -> tuple[ParametricModel, Values]:
     """Plain numbers are kept apart from the model, which spares the algebra of `subs`."""
-    process = process_of(definition)
-    values = process.parameters.assign(given)
+    parametric = parametric_model_of(definition)
+    values = parametric.parameters.assign(given)
     plain = {symbol: float(value) for symbol, value in values.items() if _is_plain_number(value)}
     frequencies = set(definition.simplex.symbols)
     if not frequencies <= plain.keys():
         plain = {symbol: value for symbol, value in plain.items() if symbol not in frequencies}
     if others := {symbol: value for symbol, value in values.items() if symbol not in plain}:
         substituted = Model.defined_by(replace(definition, scaled=False)).subs(others).definition
-        process = process_of(replace(substituted, scaled=definition.scaled))
-    return process, {symbol.name: value for symbol, value in plain.items()}
+        parametric = parametric_model_of(replace(substituted, scaled=definition.scaled))
+    return parametric, {symbol.name: value for symbol, value in plain.items()}
 
 
 def _observed(definition: Definition, alignment: Alignment) -> Vector | None:

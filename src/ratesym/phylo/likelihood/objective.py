@@ -7,7 +7,7 @@ import numpy
 from ratesym.core.arrays import Vector
 from ratesym.phylo.fitting.objective import Evaluation, Objective, fitted
 from ratesym.phylo.fitting.parameterisation import Parameterisation
-from ratesym.phylo.fitting.process import NumericModel
+from ratesym.phylo.fitting.parametric_model import NumericModel
 from ratesym.phylo.likelihood.engine import Engine
 from ratesym.phylo.likelihood.kernels.work import MAX_LENGTH
 
@@ -49,7 +49,7 @@ class TreeObjective(Objective):
         log_likelihood, model_gradient, length_gradient = self._engine.gradient()
         gradient = numpy.zeros(len(point))
         gradient[self.count :] = 2 * point[self.count :] * length_gradient[self.branches]
-        input_gradient = self.parameterisation.process.input_gradient(model, model_gradient)
+        input_gradient = self.parameterisation.parametric.input_gradient(model, model_gradient)
         return Evaluation(log_likelihood, input_gradient, gradient)
 
     def settle(self, point: Vector) -> Parameterisation:

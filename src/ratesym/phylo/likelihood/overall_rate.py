@@ -36,7 +36,7 @@ def at_likely_rate(engine: Engine, start: Parameterisation) -> Parameterisation:
             engine.set_model(candidate.numeric)
         except RatesymError:
             return -math.inf
-        if not candidate.numeric.inputs[start.process.guarded].all():
+        if not candidate.numeric.inputs[start.parametric.guarded].all():
             return -math.inf
         return engine.log_likelihood()
 
@@ -46,12 +46,12 @@ def at_likely_rate(engine: Engine, start: Parameterisation) -> Parameterisation:
 def _faster(start: Parameterisation) -> Vector:
     """The step in the free coordinates that comes nearest to adding 1 to the logarithm of every rate."""
     inputs = start.numeric.inputs
-    layout = start.process.layout
-    jacobian = start.process.jacobian(start.free, start.values)
+    layout = start.parametric.layout
+    jacobian = start.parametric.jacobian(start.free, start.values)
     jacobian[:, start.coordinates.is_of_kind[Kind.FREQUENCY]] = 0.0
     jacobian = jacobian @ start.coordinates.values(start.point)[1]
     gradients = jacobian[layout.speed][None] / inputs[layout.speed]
-    if not start.process.is_normalised:
+    if not start.parametric.is_normalised:
         positive = numpy.flatnonzero(inputs[layout.rates])
         gradients = gradients + jacobian[positive] / inputs[positive, None]
     return numpy.linalg.lstsq(gradients, numpy.ones(len(gradients)), rcond=1e-10)[0]

@@ -61,7 +61,7 @@ def _value_jacobian(parameterisation: Parameterisation) -> Vector:
     """Of the reported values in the coordinates. Categories' weights and rates are reported normalised."""
     jacobian = parameterisation.coordinates.values(parameterisation.point)[1]
     if symbols := parameterisation.category_parameters:
-        inputs = parameterisation.process.jacobian(parameterisation.free, parameterisation.values)
+        inputs = parameterisation.parametric.jacobian(parameterisation.free, parameterisation.values)
         rows = [parameterisation.free.index(symbol) for symbol in symbols]
-        jacobian[rows] = inputs[parameterisation.process.layout.category_weights.start :] @ jacobian
+        jacobian[rows] = inputs[parameterisation.parametric.layout.category_weights.start :] @ jacobian
     return jacobian

@@ -1,1 +1,1 @@
-"""How rates vary across sites. Each law has a file here, and a line in `catalogue.py`."""
+"""How rates vary across sites. Each distribution has a file here, and a line in `catalogue.py`."""

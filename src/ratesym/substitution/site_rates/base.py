@@ -1,4 +1,4 @@
-"""What every law of rates across sites has. On its own, it is the law of equal rates."""
+"""What every distribution of rates across sites has. On its own, it gives all sites the same rate."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 import sympy
 
 from ratesym.codegen.parameters import Requirement
+from ratesym.core.errors import RatesymError
 
 
 class Category(NamedTuple):
@@ -27,7 +28,7 @@ class Range(NamedTuple):
 
 
 class Argument(NamedTuple):
-    """A positive parameter of a law. It takes the first of its `names` that the model does not use."""
+    """A positive parameter of a distribution. It takes the first of its `names` that the model lacks."""
 
     names: tuple[str, ...]
     meaning: str
@@ -38,8 +39,8 @@ class Argument(NamedTuple):
 class SiteRates:
     """A distribution of rates with mean 1. A proportion `invariant` of the sites never change.
 
-    A law overrides `letter`, `summary`, `arguments` and `categories`. `values` has an expression for each
-    of its arguments, and `count` is its number of categories.
+    A subclass overrides `letter`, `summary`, `arguments` and `categories`. `values` has an expression for
+    each of its arguments, and `count` is its number of categories.
     """
 
     letter: ClassVar[str] = ""
@@ -51,7 +52,7 @@ class SiteRates:
 
     @classmethod
     def arguments(cls, count: int) -> list[Argument]:
-        """The law's parameters, for that many categories."""
+        """The distribution's parameters, for that many categories."""
         return []
 
     @property
@@ -66,7 +67,7 @@ class SiteRates:
 
     @property
     def suffix(self) -> str:
-        """What the law adds to a model's name."""
+        """What the distribution adds to a model's name."""
         return f"+{self.letter}{self.count}" if self.letter else ""
 
     @property
@@ -74,8 +75,16 @@ class SiteRates:
         """Whether all sites have the same rate."""
         return not self.letter and self.invariant == 0
 
+    def require_equal(self, subject: str) -> None:
+        """`subject`, in the plural, is what cannot be derived otherwise."""
+        if not self.is_equal:
+            suffixes = [self.suffix, "+I" if self.invariant != 0 else ""]
+            raise RatesymError(
+                f"{subject} are derived for equal rates only. Leave out {' and '.join(filter(None, suffixes))}."
+            )
+
     def discrete(self, count: int | None = None) -> SiteRates:
-        """The law in categories, as likelihoods on trees need it; with `count`, in that many."""
+        """The distribution in categories, as likelihoods on trees need it; with `count`, in that many."""
         if count is None or not self.letter or len(self.arguments(count)) != len(self.values):
             return self
         return replace(self, count=count)

@@ -26,7 +26,7 @@ Symbols = tuple[sympy.Symbol, ...]
 
 
 class Layout(NamedTuple):
-    """Where each part lies among a process's inputs."""
+    """Where each part lies among the inputs."""
 
     rates: slice
     speed: int
@@ -37,7 +37,7 @@ class Layout(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NumericModel:
-    """A `Process` at some values of its parameters."""
+    """A `ParametricModel` at some values of its parameters."""
 
     inputs: Vector
     matrix: Vector  # Q with a mean rate of 1.
@@ -65,7 +65,7 @@ class ModelGradient(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Process:
+class ParametricModel:
     """A model whose rates across sites are discrete, as a function of the inputs that `layout` lists.
 
     sympy derives those and their derivatives. π and the scale are then found numerically, so that a model
@@ -228,13 +228,13 @@ class Process:
         result[layout.category_rates] = gradient.category_rates * (model.mean_rate / (1 - model.invariant))
         return result
 
-    def __reduce__(self) -> tuple[Callable[[Definition], "Process"], tuple[Definition]]:
-        return process_of, (self.definition,)
+    def __reduce__(self) -> tuple[Callable[[Definition], "ParametricModel"], tuple[Definition]]:
+        return parametric_model_of, (self.definition,)
 
 
 @lru_cache(maxsize=8)
-def process_of(definition: Definition) -> Process:
-    return Process(definition)
+def parametric_model_of(definition: Definition) -> ParametricModel:
+    return ParametricModel(definition)
 
 
 @lru_cache(maxsize=8)
