@@ -1,4 +1,4 @@
-"""Categories of rates across sites: discrete gamma, FreeRate, and a distribution that only this file knows."""
+"""Categories of rates across sites: discrete gamma, FreeRate, and one that only this file knows."""
 
 import pickle
 
@@ -10,6 +10,9 @@ import sympy
 from oracles import assert_entrywise, at, displayed, example, floats, ordinary_values
 
 import ratesym as rs
+from ratesym.codegen.floats import on_floats
+from ratesym.codegen.parameters import Parameters
+from ratesym.codegen.recipe import Recipe
 from ratesym.substitution.site_rates import catalogue
 from ratesym.substitution.site_rates.base import Argument, Category, Range, SiteRates
 
@@ -177,3 +180,13 @@ def test_formulas_for_equal_rates_name_what_to_leave_out(suffix, repair):
         with pytest.raises(rs.RatesymError) as error:
             derive()
         assert str(error.value).endswith(f"Leave out {repair}")
+
+
+def test_categories_on_floats_fall_back_where_floats_raise():
+    x = sympy.Symbol("x", positive=True)
+    recipe = Recipe((1 / (1 + sympy.exp(x)), 1 / x), (2,), Parameters((x,)), watches_rounding=False)
+    function = on_floats(recipe, "f")
+    assert function(2.0) == pytest.approx([scipy.special.expit(-2), 0.5])
+    assert function(1000.0) == pytest.approx([0, 0.001])
+    with pytest.raises(rs.RatesymError):
+        function(float("inf"))

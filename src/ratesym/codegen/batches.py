@@ -52,7 +52,7 @@ def batch(values, stride, start, stop, out):
 """
 
 
-def _as_module(source: str | ast.Module) -> ModuleType:
+def as_module(source: str | ast.Module) -> ModuleType:
     module = ModuleType("ratesym.generated")
     exec(compile(source, "<ratesym>", "exec"), vars(module))
     return module
@@ -61,7 +61,7 @@ def _as_module(source: str | ast.Module) -> ModuleType:
 def _for_compiler(source: str) -> Callable[..., Any]:
     """The routines that make arrays are the large ones. Inlining one pays only where it has one caller."""
     tree = ast.parse(python_module(source, "vector_units"))
-    module = _as_module(tree)
+    module = as_module(tree)
     functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
     calls = {function.name: called_names(function) for function in functions}
     totals: Counter[str] = sum(calls.values(), Counter())
@@ -75,7 +75,7 @@ class BatchKernel(JitFunction):
     """`module` has the program's functions, uncompiled."""
 
     def __init__(self, interpreted: str, compiled: str, patience: float) -> None:
-        self.module = _as_module(python_module(interpreted, "whole_arrays"))
+        self.module = as_module(python_module(interpreted, "whole_arrays"))
         super().__init__(
             self.module.batch, _SIGNATURE, patience=patience, variant=lambda: _for_compiler(compiled)
         )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ratesym.algebra.signs import is_plainly_positive
 from ratesym.algebra.steady import computable
+from ratesym.codegen.floats import on_floats
 from ratesym.codegen.function import Function
 from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import Recipe
@@ -148,7 +149,7 @@ class ParametricModel:
             constants = numpy.array(entries, float)
             return lambda: constants
         recipe = Recipe(entries, (len(entries),), Parameters(tuple(symbols)), watches_rounding=False)
-        return lru_cache(maxsize=16)(Function(recipe, "categories", compiled=False))
+        return lru_cache(maxsize=16)(on_floats(recipe, "categories"))
 
     @cached_property
     def _jacobian_functions(self) -> Callable[[Symbols], Callable[[Mapping[str, ParameterValue]], Vector]]:

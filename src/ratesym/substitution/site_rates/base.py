@@ -78,10 +78,8 @@ class SiteRates:
     def require_equal(self, subject: str) -> None:
         """`subject`, in the plural, is what cannot be derived otherwise."""
         if not self.is_equal:
-            suffixes = [self.suffix, "+I" if self.invariant != 0 else ""]
-            raise RatesymError(
-                f"{subject} are derived for equal rates only. Leave out {' and '.join(filter(None, suffixes))}."
-            )
+            suffixes = " and ".join(filter(None, [self.suffix, "+I" if self.invariant != 0 else ""]))
+            raise RatesymError(f"{subject} are derived for equal rates only. Leave out {suffixes}.")
 
     def discrete(self, count: int | None = None) -> SiteRates:
         """The distribution in categories, as likelihoods on trees need it; with `count`, in that many."""
