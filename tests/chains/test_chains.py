@@ -245,6 +245,9 @@ def test_symbolic_files_and_the_diagram(cli, tmp_path):
     [
         (lambda: chain_of("0.5 0.48; 0.25 0.75"), "Row 1 sums to 0.98"),
         (lambda: chain_of("0.3 0.3 0.3; 0 1 0; 0 0 1"), "Row 1 sums to 0.9"),
+        (lambda: chain_of("12 5; 3 40"), "looks like counts.*row 2 sums to 43.*divide each row"),
+        (lambda: rs.chain(np.array([[90.0, 30], [25, 110]])), "looks like counts"),
+        (lambda: chain_of("90 10 0; 20 70 10; 5 5 80"), "Row 3 sums to 90, not 100"),
         (lambda: chain_of("-1 1; 2 -2"), "use a model"),
         (lambda: chain_of("* 2; 0.5 *"), "not a probability"),
         (lambda: chain_of("p q; q p"), "sums to p \\+ q"),

@@ -330,3 +330,38 @@ def test_damaged_text_gives_a_square_table_or_a_clear_error(text, at, cut, inser
         assert str(error).endswith(".")
     else:
         assert {len(found.cells), *map(len, found.cells)} == {len(found.labels)}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "     A    B    C\nA      0.30 2.00\nB 0.10      0.50\nC 0.25 1.00     ",
+        "     A    B    C\nA   NA 0.30 2.00\nB 0.10   NA 0.50\nC 0.25 1.00   NA",
+        "      to\nfrom   well  ill    x\n  well      0.30 2.00\n  ill  0.10      0.50\n  x    0.25 1.00",
+        "    to\nfrom    1    2    3\n   1      0.30 2.00\n   2 0.10      0.50\n   3 0.25 1.00",
+        "  A    B    C\nA <NA> 0.3  2\nB 0.1  <NA> 0.5\nC 0.25 1    <NA>",
+        "  A    B   C\nA      0.3 2\nB 0.1      0.5\nC 0.25 1",
+        "     A    B\nA      0.30\nB 0.10\nC 0.25 1.00\n     C\nA 2.00\nB 0.50\nC",
+    ],
+)
+def test_the_diagonal_that_r_leaves_out_of_a_table(tmp_path, text):
+    (tmp_path / "Q.txt").write_text(text)
+    assert np.array(rs.read_model(tmp_path / "Q.txt").rate_matrix, float) == pytest.approx(
+        np.array([[-2.3, 0.3, 2], [0.1, -0.6, 0.5], [0.25, 1, -1.25]])
+    )
+
+
+def test_only_the_spacing_says_that_the_diagonal_is_what_is_missing():
+    assert parse_table("   A  B\nA     2\nB  1   ").cells == (("*", "2"), ("1", "*"))
+    with pytest.raises(rs.RatesymError):
+        parse_table("     A    B    C\nA 0.30 2.00\nB 0.10 0.50\nC 0.25 1.00")
+
+
+@pytest.mark.parametrize("read", [rs.read_model, rs.read_chain, rs.score_matrix])
+def test_formulas_without_saved_values_are_named(tmp_path, read):
+    book = openpyxl.Workbook()
+    for row in ([None, "x", "y"], ["x", 0.5, "=1/2"], ["y", "=C2", 0.5]):
+        book.active.append(row)
+    book.save(tmp_path / "Q.xlsx")
+    with pytest.raises(rs.RatesymError, match=r"without the values of its formulas in C2.*B3.*and save it"):
+        read(tmp_path / "Q.xlsx")

@@ -59,6 +59,6 @@ def test_a_damaged_table_gives_finite_scores_or_a_clear_error(tmp_path, at, cut,
     try:
         found = rs.score_matrix(tmp_path / "m")
     except rs.RatesymError as error:
-        assert str(error).startswith("m: ")
+        assert str(error).startswith(f"{tmp_path / 'm'}: ")
     else:
         assert np.isfinite(found.table).all()

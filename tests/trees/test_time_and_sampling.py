@@ -326,3 +326,45 @@ def test_numbered_tips_go_by_position_unless_they_are_names():
     assert rs.likelihood(rs.Alignment("321", sequences), tree, "JC69").newick() == tree
     with pytest.raises(rs.RatesymError, match="same names"):
         rs.likelihood(rs.Alignment("234", sequences), tree, "JC69")
+
+
+def with_columns(alignment, columns):
+    rows = ["".join(row) for row in zip(*columns, strict=True)]
+    return rs.Alignment(alignment.names, [a + b for a, b in zip(alignment.sequences, rows, strict=True)])
+
+
+@pytest.mark.parametrize("model", ["JC69", "JC69+ASC"])
+def test_columns_that_may_be_constant_do_not_turn_the_correction_off(model):
+    alignment = rs.read_alignment(VARIABLE[0])
+    doubtful = with_columns(alignment, [code + "A" * (len(alignment.names) - 1) for code in "NR-"])
+    with pytest.warns(rs.RatesymNotice) as notices:
+        fit = rs.fit_tree(doubtful, VARIABLE[1], model)
+    assert "leaves out 3 of the" in str(notices[-1].message)
+    expected = rs.fit_tree(alignment, VARIABLE[1], "JC69+ASC")
+    assert fit.log_likelihood == pytest.approx(expected.log_likelihood, abs=1e-4)
+
+
+def test_a_whole_alignment_with_a_gap_in_every_constant_column_is_not_corrected():
+    tree = "((a:0.3,b:0.3):0.1,c:0.3,d:0.3);"
+    whole = rs.simulate_alignment(rs.model("JC69"), tree, 1000, seed=1)
+    columns = [("-", *c[1:]) if len(set(c)) == 1 else c for c in zip(*whole.sequences, strict=True)]
+    gapped = rs.Alignment(whole.names, ["".join(row) for row in zip(*columns, strict=True)])
+    with pytest.warns(rs.RatesymNotice, match="taken as constant"):
+        assert not rs.fit_tree(gapped, tree, "JC69").ascertainment
+    with pytest.raises(rs.RatesymError, match="no column is certain to vary"):
+        rs.fit_tree({"a": "AN", "b": "NC", "c": "AC"}, "(a,b,c);", "JC69+ASC")
+
+
+@pytest.mark.filterwarnings("ignore:The tree's tips are numbered:ratesym.RatesymNotice")
+@pytest.mark.parametrize(
+    ("names", "tree"),
+    [
+        ("abc", "(a#1:0.1,b$2:0.2,c:0.3);"),
+        ("abc", "(1#1:0.1,2:0.2,3:0.3);"),
+        (["a#1", "a#2", "a"], "(a#1:0.1,a#2#1:0.2,a#3:0.3);"),
+    ],
+)
+def test_a_mark_without_a_space_is_told_from_a_name(names, tree):
+    sequences = ["ACGTA", "ACGTT", "ACCCT"]
+    plain = rs.likelihood(rs.Alignment("xyz", sequences), "(x:0.1,y:0.2,z:0.3);", "JC69")
+    assert rs.likelihood(rs.Alignment(names, sequences), tree, "JC69").log_likelihood == plain.log_likelihood

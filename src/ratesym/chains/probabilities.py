@@ -45,6 +45,14 @@ def is_by_columns(table: Vector, states: Sequence[str]) -> bool:
     by_columns = fits[1] and (not fits[0] or bool(misses[1].max() <= _FLOAT_NOISE * total < misses[0].max()))
     if not any(fits):
         side = int((misses[1] > allowed[1]).sum() < (misses[0] > allowed[0]).sum())
+        # Whole percentages with a slip in one row are not counts.
+        is_mostly_off = 2 * (misses[side] > allowed[side]).sum() > len(table)
+        if (table == table.round()).all() and table.any() and (is_mostly_off or total not in (100, 10_000)):
+            row = int(sums[0].argmax())
+            raise RatesymError(
+                f"The table looks like counts: its entries are whole numbers, and row {states[row]} sums to "
+                f"{sums[0][row]:.15g}. A chain needs probabilities, so divide each row by its sum."
+            )
         worst = int((misses[side] - allowed[side]).argmax())
         raise RatesymError(
             f"{('Row', 'Column')[side]} {states[worst]} sums to {sums[side][worst]:.6g}, not {total:g}."

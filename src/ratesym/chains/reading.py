@@ -10,12 +10,12 @@ import sympy
 from ratesym.chains.exact import Chain
 from ratesym.chains.floating import FloatChain
 from ratesym.chains.probabilities import MOST_ROUNDING
-from ratesym.core.errors import RatesymError, located, shortened
+from ratesym.core.errors import RatesymError, shortened
 from ratesym.data.inputs import MatrixLike
 from ratesym.data.tables import MAX_DENSE_STATES, unlabelled
 from ratesym.io.edge_text import is_edge_list, parse_edges
 from ratesym.io.edges import EdgeList
-from ratesym.io.spreadsheets import read_table_text
+from ratesym.io.spreadsheets import table_text
 from ratesym.io.tables import parse_table
 from ratesym.io.text import Source, source_name
 from ratesym.substitution.validation import MAX_STATES
@@ -73,9 +73,8 @@ def read_chain(path: Source, exact: bool | None = None) -> Chain | FloatChain:
     >>> len(read_chain("examples/five_states.csv").states)
     5
     """
-    text = read_table_text(path, MAX_FILE_BYTES)
     name = Path(source_name(path)).name
-    with located(source_name(path)):
+    with table_text(path, MAX_FILE_BYTES) as text:
         if is_edge_list(text):
             return _from_edges(parse_edges(text, MAX_DENSE_STATES), name, exact)
         table = parse_table(text)

@@ -43,6 +43,15 @@ class Patterns:
         return numpy.asarray(shared.any(axis=1) & self.has_data)
 
     @property
+    def is_plainly_constant(self) -> NDArray[numpy.bool_]:
+        """For each pattern, whether it is constant without the help of a gap or an ambiguity code."""
+        return numpy.asarray((self.codes == self.codes[0]).all(axis=0) & self.has_data)
+
+    def sites(self, is_chosen: NDArray[numpy.bool_]) -> NDArray[numpy.intp]:
+        """Those of the chosen patterns, counting from 1."""
+        return numpy.flatnonzero(is_chosen[self.of_site]) + 1
+
+    @property
     def least_length(self) -> float:
         """For a fitted branch. It is IQ-TREE's, so that it reads our trees unchanged."""
         return min(1e-6, 0.1 / len(self.of_site))

@@ -1,8 +1,46 @@
 """Tables that are not laid out as a plain grid: in blocks, as a triangle, or with labels of several words."""
 
+import re
+
 from ratesym.io.cells import Row, is_number
 
 _MOST_LINES_AROUND = 8
+
+
+def with_diagonal_marked(lines: list[str]) -> list[str]:
+    """Put a star where R's `as.table` leaves the diagonal blank. Only the spacing shows where that is."""
+    firsts = {word for line in lines for word in line.split(maxsplit=1)[:1]}
+    marked = list(lines)
+    for start, line in enumerate(lines):
+        words = line.split()
+        if "\t" in line or not words or not firsts.issuperset(words[1:]):
+            continue
+        # A word at the margin is the corner.
+        header = [word for word in re.finditer(r"\S+", line) if word.start() > 0]
+        block = []
+        for below in lines[start + 1 :]:
+            if not (row := _under_header(below, header)):
+                break
+            block.append(row)
+        if header and {row[0] for row in block} >= {word[0] for word in header}:
+            marked[start + 1 : start + 1 + len(block)] = map(" ".join, block)
+    return marked
+
+
+def _under_header(line: str, header: list[re.Match[str]]) -> list[str] | None:
+    """The row's cells, if there is one beneath each label but its own."""
+    if not line.strip():
+        return None
+    label, *cells = re.finditer(r"\S+", line)
+    others = [word for word in header if word[0] != label[0]]
+    if len(cells) != len(others):
+        return None
+    by_label = {}
+    for word, cell in zip(others, cells, strict=True):
+        if cell.end() <= word.start() or word.end() <= cell.start():
+            return None
+        by_label[word[0]] = cell[0]
+    return [label[0], *(by_label.get(word[0], "*") for word in header)]
 
 
 def unwrapped(rows: list[Row]) -> list[Row]:

@@ -14,7 +14,7 @@ from ratesym.io.numerals import NUMBER
 from ratesym.io.text import Source, read_text, source_name
 
 MAX_FILE_BYTES = 200 * 10**6
-_MARK = rf"[#$] ?{NUMBER}"
+MARK = rf"[#$] ?{NUMBER}"
 _TOKEN = re.compile(r"""\[[^\]]*\]|'(?:[^']|'')*'|"[^"]*"|[(),:;]|[^(),:;\[\]\s'"][^(),:;\[\]\n]*|\S""")
 
 
@@ -74,7 +74,7 @@ def parse_newick(text: str, length: Callable[[str], Length]) -> list[Tree[Length
 
 
 def _number(text: str) -> float:
-    text = re.sub(rf"\s*{_MARK}$", "", text)
+    text = re.sub(rf"\s*{MARK}$", "", text)
     if not re.fullmatch(rf"[-+]?{NUMBER}", text) or not math.isfinite(float(text)):
         raise RatesymError(f"'{shortened(text, 20)}' is not a length.")
     return float(text)
@@ -110,7 +110,7 @@ def _without_marks(tree: Tree[float], text: str, is_paml: bool) -> Tree[float]:
     """PAML marks branches with #1 and clades with $1, and HyPhy with {name}.
 
     A name may end that way too, if it needs to."""
-    mark = re.compile(rf"(?<=\S)\s*{_MARK}$" if is_paml else rf"(?<=\S)(?:\s+{_MARK}|\{{\w+\}})$")
+    mark = re.compile(rf"(?<=\S)\s*{MARK}$" if is_paml else rf"(?<=\S)(?:\s+{MARK}|\{{\w+\}})$")
     labels = list(tree.labels)
     for tip in tree.tips:
         if mark.search(labels[tip]) and f"'{labels[tip]}'" not in text:

@@ -10,11 +10,11 @@ from ratesym.data.alphabets import default_states, standard_alphabet
 from ratesym.data.labels import is_numbering, label_key, matched_labels
 from ratesym.io.brackets import TwoTables, pasted_matrix
 from ratesym.io.cells import SPLITTERS, Row, is_label, is_number, trimmed
-from ratesym.io.layouts import mirrored, side_by_side, unwrapped, with_worded_labels
+from ratesym.io.layouts import mirrored, side_by_side, unwrapped, with_diagonal_marked, with_worded_labels
 from ratesym.io.numerals import NUMBER, plain_signs
 from ratesym.io.remarks import refuse_scale, refuse_unread
 
-MISSING = {"na", "nan", "n/a", "#n/a", "null", "none", "inf", "-inf"}
+MISSING = {"na", "nan", "n/a", "#n/a", "<na>", "null", "none", "inf", "-inf"}
 _MOST_LINES_ABOVE = 20
 _TITLE_WORDS = re.compile(
     r"(?i)(rates?|matrix|table|model|chain|transitions?|scores|counts|of|the|for|per):?"
@@ -63,7 +63,8 @@ def parse_table(text: str, is_symmetric: bool = False, has_scale: bool = False) 
         if pasted.is_transposed:
             grid = grid.transposed()
     else:
-        lines, factor = _without_factor(_lines(list(enumerate(text.split("\n"), start=1))))
+        numbered = list(enumerate(with_diagonal_marked(text.split("\n")), start=1))
+        lines, factor = _without_factor(_lines(numbered))
         grid = _grid_in(lines, is_symmetric)
         remarks = [
             (number, line.partition(" # ")[2]) for number, line in enumerate(text.split("\n"), start=1)

@@ -6,11 +6,11 @@ from pathlib import Path
 import sympy
 
 from ratesym.algebra.simplex import SUM_TOLERANCE
-from ratesym.core.errors import RatesymError, located
+from ratesym.core.errors import RatesymError
 from ratesym.data.alphabets import PROTEIN
 from ratesym.io.edge_text import is_edge_list, parse_edges
 from ratesym.io.paml import is_paml, parse_paml
-from ratesym.io.spreadsheets import read_table_text
+from ratesym.io.spreadsheets import table_text
 from ratesym.io.tables import parse_table
 from ratesym.io.text import Source, source_name
 from ratesym.models.building import edge_model
@@ -40,9 +40,8 @@ def read_model(path: Source, scaled: bool | None = None) -> Model:
     >>> read_model("examples/methylation.csv").reversibility().holds
     True
     """
-    text = read_table_text(path, MAX_FILE_BYTES)
     name = Path(source_name(path)).name
-    with located(source_name(path)):
+    with table_text(path, MAX_FILE_BYTES) as text:
         if is_paml(text):
             model = paml_model(text, name)
             return model if scaled is False else model.scaled()

@@ -24,6 +24,7 @@ from ratesym.phylo.likelihood.ascertainment import (
     corrected,
     may_need_correction,
     needs_correction,
+    variable_only,
     without_free_invariant,
 )
 from ratesym.phylo.likelihood.engine import Engine
@@ -70,7 +71,7 @@ class _Problem:
         plain = fit_on(self.patterns, self.parameterisation)
         if not needs_correction(self.patterns, plain.parameterisation, plain.topology):
             return self
-        patterns = replace(self.patterns, is_variable_only=True)
+        patterns = variable_only(self.patterns)
         return replace(
             self, patterns=patterns, parameterisation=without_free_invariant(self.parameterisation)
         )

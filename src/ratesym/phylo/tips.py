@@ -1,9 +1,11 @@
 """Matching the tips of a given tree to the sequences of an alignment."""
 
+import re
 from dataclasses import replace
 
 from ratesym.core.errors import RatesymError, listed, notify, suggestion
 from ratesym.data.tree import Tree
+from ratesym.io.newick import MARK
 
 
 def _spellings(names: tuple[str, ...]) -> dict[str, int]:
@@ -33,12 +35,24 @@ def tip_numbers(tree: Tree[float], names: tuple[str, ...]) -> dict[str, int]:
 
 def matched_tree(tree: Tree[float], names: tuple[str, ...], kept: tuple[str, ...]) -> Tree[float]:
     """The tree with any numbered tips named, and without the sequences of `names` that are not `kept`."""
-    tree = _with_numbers_named(tree, names)
+    tree = _with_numbers_named(_without_marks(tree, names), names)
     positions = _spellings(names)
     left_out = set(names) - set(kept)
     labels = {label for label, position in positions.items() if names[position] in left_out}
     dropped = {tip for tip in tree.tips if tree.labels[tip] in labels}
     return tree.without(dropped) if 0 < len(dropped) < len(tree.tips) else tree
+
+
+def _without_marks(tree: Tree[float], names: tuple[str, ...]) -> Tree[float]:
+    """In a#1, only the sequences' names tell PAML's mark from the end of a name."""
+    known = _spellings(names)
+    marked = [tip for tip in tree.tips if tree.labels[tip] not in known]
+    labels = list(tree.labels)
+    for tip in marked:
+        plain = re.sub(rf"\s*{MARK}$", "", labels[tip])
+        if plain in known or plain.isdigit():
+            labels[tip] = plain
+    return replace(tree, labels=tuple(labels)) if marked else tree
 
 
 def _with_numbers_named(tree: Tree[float], names: tuple[str, ...]) -> Tree[float]:

@@ -19,7 +19,7 @@ from ratesym.data.alphabets import PROTEIN
 from ratesym.data.inputs import AlignmentLike, FrequenciesLike, MatrixLike, PathLike
 from ratesym.data.tables import unlabelled
 from ratesym.io.alignments import as_alignment
-from ratesym.io.spreadsheets import read_table_text
+from ratesym.io.spreadsheets import table_text
 from ratesym.io.tables import parse_table
 from ratesym.io.text import source_name
 from ratesym.models.model import Model
@@ -262,8 +262,7 @@ def pam_from_counts(
     [[0.98, 0.02], [0.0067, 0.9933]]
     """
     if isinstance(counts, str | os.PathLike):
-        text = read_table_text(counts, 5 * 10**6)
-        with located(source_name(counts)):
+        with table_text(counts, 5 * 10**6) as text:
             parsed = parse_table(text, is_symmetric=True)
         counts = [[cell if cell not in ("", "*", "-") else 0 for cell in row] for row in parsed.cells]
         alphabet = parsed.labels

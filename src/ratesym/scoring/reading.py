@@ -17,7 +17,7 @@ from ratesym.core.errors import RatesymError, listed, located, suggestion
 from ratesym.data.alphabets import DNA, PROTEIN, Alphabet
 from ratesym.data.inputs import FrequenciesLike, MatrixLike, PathLike
 from ratesym.io.score_tables import parse_frequencies, parse_scores, stated_background, table_of
-from ratesym.io.spreadsheets import read_table_text
+from ratesym.io.spreadsheets import table_text
 from ratesym.io.text import source_name
 from ratesym.scoring.matrix import ScoreMatrix
 from ratesym.scoring.units import Units, parse_units
@@ -78,9 +78,8 @@ def score_matrix(source: ScoresLike, background: PathLike | FrequenciesLike | No
             return _matrix(source.upper(), *table_of(table), "\n".join(table.header), background)
     if isinstance(source, str) and source.isalnum() and not Path(source).exists():
         raise RatesymError(f"There is no score matrix or file called {source}.{suggestion(source, known)}")
-    text = read_table_text(source, MAX_FILE_BYTES)
     name = Path(source_name(source)).name
-    with located(name):
+    with table_text(source, MAX_FILE_BYTES) as text:
         return _matrix(name, *parse_scores(text), "\n".join(text.splitlines()), background)
 
 
@@ -117,7 +116,8 @@ def _units(text: str) -> Units | None:
 
 def _frequencies(given: Any, alphabet: tuple[str, ...]) -> Vector:
     if isinstance(given, str | Path) and Path(given).is_file():
-        given = parse_frequencies(read_table_text(given, MAX_FILE_BYTES), alphabet)
+        with table_text(given, MAX_FILE_BYTES) as text:
+            given = parse_frequencies(text, alphabet)
     elif isinstance(given, str):
         given = named_background(given).probabilities()
     with suppress(KeyError, TypeError, ValueError):

@@ -3,8 +3,6 @@
 import math
 from dataclasses import replace
 
-import numpy
-
 from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.data.site_patterns import Patterns
 from ratesym.phylo.fitting.parameterisation import Parameterisation
@@ -12,6 +10,9 @@ from ratesym.phylo.likelihood.engine import Engine
 from ratesym.phylo.topology import Topology
 
 _LEAST_CHANCE = 0.001
+# In a whole alignment with missing data, any constant column may have a gap. A model's misfit must not make
+# those seem too few, so they count as too few only below this share of the number expected.
+_MOST_SHARE = 0.5
 
 
 def corrected(patterns: Patterns, parameterisation: Parameterisation) -> Patterns:
@@ -21,31 +22,58 @@ def corrected(patterns: Patterns, parameterisation: Parameterisation) -> Pattern
             f"{parameterisation.definition.name}+ASC: +ASC says that constant columns were removed, so "
             "nothing is left to estimate +I from. Drop one of the two."
         )
-    sites = numpy.flatnonzero(patterns.is_constant[patterns.of_site]) + 1
-    if len(sites):
+    if len(sites := patterns.sites(patterns.is_plainly_constant)):
         raise RatesymError(
             f"+ASC is for alignments of variable sites only, but {len(sites)} of the {len(patterns.of_site)} "
-            f"columns are constant, or may be so given their gaps and ambiguity codes: {listed(sites, 8)}. "
-            "Drop +ASC, or remove those columns."
+            f"columns are constant: {listed(sites, 8)}. Drop +ASC, or remove those columns."
         )
-    return replace(patterns, is_variable_only=True)
+    return variable_only(patterns)
+
+
+def variable_only(patterns: Patterns) -> Patterns:
+    """A column such as AANAA loses its data. Its corrected likelihood has no bound as a tree shrinks."""
+    if not len(sites := patterns.sites(patterns.is_constant)):
+        return replace(patterns, is_variable_only=True)
+    codes = patterns.codes * ~patterns.is_constant
+    if not codes.any():
+        raise RatesymError("+ASC is for variable sites, but no column is certain to vary. Drop +ASC.")
+    notify(
+        f"+ASC leaves out {len(sites)} of the {len(patterns.of_site)} columns, which may be constant given "
+        f"their gaps and ambiguity codes: {listed(sites, 8)}."
+    )
+    return replace(patterns, codes=codes, is_variable_only=True)
 
 
 def may_need_correction(patterns: Patterns) -> bool:
     """Two sequences are exempt, since their variable sites alone say next to nothing about a length."""
-    return len(patterns.names) > 2 and not patterns.is_constant.any()
+    if len(patterns.names) < 3 or patterns.is_plainly_constant.any():
+        return False
+    return bool(patterns.weights @ patterns.is_constant < _MOST_SHARE * patterns.weights @ patterns.has_data)
 
 
 def needs_correction(patterns: Patterns, parameterisation: Parameterisation, topology: Topology) -> bool:
-    """Whether an uncorrected fit makes it implausible that no column is constant. If so, say so."""
+    """Whether an uncorrected fit makes it implausible that so few columns may be constant. If so, say so."""
     engine = Engine(replace(patterns, is_variable_only=True), parameterisation.numeric, topology)
-    sites = patterns.weights[patterns.has_data].sum()
-    if sites * math.log(engine.variable_chance()) >= math.log(_LEAST_CHANCE):
+    sites = len(patterns.sites(patterns.has_data))
+    variable = engine.variable_chance()
+    if sites * math.log(variable) >= math.log(_LEAST_CHANCE):
         return False
+    finding = f"None of the {sites} columns is constant"
+    if doubtful := len(patterns.sites(patterns.is_constant)):
+        from scipy.special import bdtr
+
+        finding = (
+            f"None of the {sites} columns is plainly constant, and {doubtful} may be so given their gaps and "
+            "ambiguity codes"
+        )
+        is_ordinary = doubtful >= _MOST_SHARE * sites * (1 - variable)
+        if is_ordinary or bdtr(doubtful, sites, 1 - variable) >= _LEAST_CHANCE:
+            notify(f"{finding}. Those were taken as constant. If these are variable sites only, add +ASC.")
+            return False
     notify(
-        f"None of the {sites:.0f} columns is constant, which has a chance below {_LEAST_CHANCE} under the "
-        "uncorrected fit. So they were taken to be variable sites only, and Lewis's correction (+ASC) was "
-        "applied. --no-asc, or ascertainment=False in Python, turns it off."
+        f"{finding}, which has a chance below {_LEAST_CHANCE} under the "
+        "uncorrected fit. So the data were taken to be variable sites only, and Lewis's correction (+ASC) "
+        "was applied. --no-asc, or ascertainment=False in Python, turns it off."
     )
     return True
 
