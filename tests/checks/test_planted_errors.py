@@ -40,7 +40,7 @@ NAMES = {
 RUIN = "chain('1 0 0 0; q * p 0; 0 q * p; 0 0 0 1')"
 SELECTION = "own('* (b-a)/(1-exp(a-b)) (c-a)/(1-exp(a-c)); (a-b)/(1-exp(b-a)) * k; (a-c)/(1-exp(c-a)) 1 *')"
 CYCLE = "own('* a 1; 1 * 1; 1 1 *')"
-DECAY = "return self.variable**order * _exp(point * self.variable)"
+DECAY = "return self.variable**order * exponential(point * self.variable)"
 EIGENVALUE = "values += roots * self.spectrum.multiplicity(part.mode)"
 WEIGHT = "weights[j] = weights[i] * (rates[i][j] / rates[j][i])"
 SHARE = "rows.append([presenter.fraction(fraction) for fraction in fractions])"

@@ -8,6 +8,11 @@ Where = dict[sympy.Symbol, sympy.Expr]
 Definitions = Mapping[sympy.Symbol, sympy.Expr]
 
 
+def cost(expression: sympy.Expr) -> int:
+    """How many symbols and numbers it takes to write."""
+    return sum(map(cost, expression.args)) if expression.args else int(expression != -1)
+
+
 def written_out(expression: sympy.Basic, where: Definitions) -> sympy.Basic:
     """The expression without abbreviations."""
     return expression.xreplace(resolved(where))

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import sympy
 
+from ratesym.algebra.abbreviations import cost
 from ratesym.algebra.field import Fraction, rational, too_large
 from ratesym.algebra.kernels import Kernel
 from ratesym.algebra.lemma import Lemma
 from ratesym.algebra.linear import flattened
-from ratesym.algebra.presentation import Presenter, cost
+from ratesym.algebra.presentation import Presenter
 from ratesym.algebra.roots import Root, RootSum, monic
 from ratesym.algebra.signs import Signs
 from ratesym.algebra.spectrum import Mode, Spectrum

@@ -233,6 +233,8 @@ class Fraction:
     def __add__(self, other: Fraction) -> Fraction:
         if not self or not other:
             return self or other
+        if self.denominator.is_one() and other.denominator.is_one():
+            return Fraction(self.field, self.numerator + other.numerator, self.denominator)
         (left, right), denominator = self.field.common_denominator([self, other])
         return self.field.ratio(left + right, denominator)
 
@@ -245,6 +247,8 @@ class Fraction:
             other = field.constant(other)
         if not self or not other:
             return other if self else self
+        if self.denominator.is_one() and other.denominator.is_one():
+            return field.product(field.multiply(self.numerator, other.numerator), field.one)
         first = field.gcd(self.numerator, other.denominator)
         second = field.gcd(other.numerator, self.denominator)
         numerator = field.multiply(self.numerator / first, other.numerator / second)

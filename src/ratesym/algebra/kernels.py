@@ -5,6 +5,8 @@ from typing import Protocol
 
 import sympy
 
+from ratesym.algebra.special import exponential
+
 
 class Kernel(Protocol):
     """g and its derivatives at an eigenvalue. g(Q) is I when `variable` is 0."""
@@ -17,11 +19,6 @@ class Kernel(Protocol):
     def pair(self, order: int, real: sympy.Expr, imaginary: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
         """The real and imaginary parts at a complex point."""
         ...
-
-
-def _exp(argument: sympy.Expr) -> sympy.Expr:
-    # Evaluating costs a millisecond of assumption queries and changes nothing.
-    return sympy.exp(argument, evaluate=False) if argument != 0 else sympy.S.One
 
 
 def _rotated(
@@ -40,7 +37,7 @@ class Exponential:
     variable: sympy.Expr
 
     def real(self, order: int, point: sympy.Expr) -> sympy.Expr:
-        return self.variable**order * _exp(point * self.variable)
+        return self.variable**order * exponential(point * self.variable)
 
     def pair(self, order: int, real: sympy.Expr, imaginary: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
         decay = self.real(order, real)

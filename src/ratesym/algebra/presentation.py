@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import flint
 import sympy
 
-from ratesym.algebra.abbreviations import Where, depending_on, resolved, without
+from ratesym.algebra.abbreviations import Where, cost, depending_on, resolved, without
 from ratesym.algebra.field import Fraction, Polynomial, rational
 from ratesym.algebra.generator import Generator
 from ratesym.core.names import SPARE_LETTERS, Namer
@@ -19,11 +19,6 @@ _MAX_TERMS_TO_TIDY = 200
 _LONG = 9
 # Every choice of signs is tried for a square of up to this many terms.
 _MAX_TERMS_TO_SIGN = 8
-
-
-def cost(expression: sympy.Expr) -> int:
-    """How many symbols and numbers it takes to write."""
-    return sum(map(cost, expression.args)) if expression.args else int(expression != -1)
 
 
 def _one_exponential(product: sympy.Expr) -> sympy.Expr:

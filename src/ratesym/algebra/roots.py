@@ -1,7 +1,9 @@
 """Roots of a polynomial that has no useful solution in radicals, as sympy objects."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
+import flint
 import sympy
 
 from ratesym.algebra.balls import Ball, exact_midpoint, number, roots
@@ -13,6 +15,12 @@ def monic(coefficients: Sequence[sympy.Expr], unknown: sympy.Expr) -> sympy.Expr
     return unknown ** len(coefficients) + sympy.Add(*(c * unknown**k for k, c in enumerate(coefficients)))
 
 
+@lru_cache(maxsize=16)
+def _exact_roots(coefficients: tuple[flint.fmpq, ...], bits: int) -> list[flint.acb]:
+    """A formula asks for each root in turn, at the current precision of `bits`."""
+    return roots(coefficients)
+
+
 class Root(sympy.Function):
     """Root(k, c0, c1, …): root number k, from 1 and by falling real part, of c0 + c1·x + … + x^d."""
 
@@ -21,7 +29,10 @@ class Root(sympy.Function):
         return -(self ** (argindex - 2)) / monic(self.args[1:], x).diff(x).xreplace({x: self})
 
     def from_balls(self, arguments: Sequence[Ball]) -> Ball:
-        return roots(arguments[1:])[int(self.args[0]) - 1]
+        coefficients = tuple(arguments[1:])
+        is_exact = all(isinstance(c, flint.fmpq) for c in coefficients)
+        found = _exact_roots(coefficients, flint.ctx.prec) if is_exact else roots(coefficients)
+        return found[int(self.args[0]) - 1]
 
     def _eval_evalf(self, prec: int) -> sympy.Expr | None:
         if not self.is_number:

@@ -39,6 +39,11 @@ class Piecewise(sympy.Piecewise):
         return None
 
 
+def exponential(argument: sympy.Expr) -> sympy.Expr:
+    # Evaluating costs a millisecond of assumption queries and changes nothing.
+    return sympy.exp(argument, evaluate=False) if argument != 0 else sympy.S.One
+
+
 def is_rational(expression: sympy.Expr) -> bool:
     """Whether it is a ratio of polynomials in its symbols, with rational coefficients."""
     if expression.is_Add or expression.is_Mul:

@@ -31,9 +31,9 @@ from ratesym.codegen.recipe import MatrixFunction, Recipe, Shortcuts
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, notify, shortened
 from ratesym.data.inputs import MatrixLike, ParameterValue
-from ratesym.derive.eigenvalues import eigenvalues
+from ratesym.derive.evolution import Evolution
 from ratesym.derive.spectral import from_spectrum
-from ratesym.derive.stationary import stationary
+from ratesym.derive.structured.results import eigenvalues, evolved, stationary
 from ratesym.formulas.formula import Axes, Formula
 from ratesym.formulas.proof import Proof
 from ratesym.markov.powers import power_by_squaring
@@ -253,6 +253,9 @@ class Chain(Structure):
             Requirement(sympy.floor(n) - n, "n must be a whole number")
         )
 
+        title = f"{self.name}: the chances after n steps"
+        statement = "it is I at n = 0, and one more step multiplies it by P"
+
         def plan() -> Recipe:
             function = MatrixFunction(self._stable, sympy.S.One, Shortcuts(), steps=n)
             return Recipe(function.symbols, (size, size), inputs, (function,))
@@ -261,13 +264,12 @@ class Chain(Structure):
             analysis.name_stationary(presenter)
             form = ClosedForm(analysis.spectrum, presenter, analysis.signs, sympy.S.One, shift=1)
             entries = form.entries(Power(n))
-            statement = "it is I at n = 0, and one more step multiplies it by P"
             return Formula.of(
                 "P",
-                f"{self.name}: the chances after n steps",
+                title,
                 entries,
                 presenter.where,
-                (self.states,) * 2,
+                (analysis.definition.states,) * 2,
                 certificate=SolvesEquation(
                     statement, Scaling(analysis.definition), n, tuple(form.lemmas), True
                 ),
@@ -275,12 +277,12 @@ class Chain(Structure):
                 plan=plan,
             )
 
-        try:
-            return from_spectrum(self._analysis, derive, [n.name])[0]
-        except TooLargeError as error:
-            raise TooLargeError(
-                f"Pⁿ has no closed form of a useful size. {error} power() still gives its values."
-            ) from None
+        def table(analysis: Analysis, within: Presenter | None) -> Formula:
+            return from_spectrum(analysis, derive, [n.name], within)[0]
+
+        advice = "power() still gives its values."
+        evolution = Evolution("Pⁿ", title, statement, advice, n, inputs, plan, table, is_discrete=True)
+        return evolved(self._analysis, evolution)
 
     def eigenvalues(self) -> Formula:
         """Derive the eigenvalues of P.

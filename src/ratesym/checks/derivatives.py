@@ -84,6 +84,42 @@ def _with_summands(expression: sympy.Expr) -> sympy.Expr | None:
     return None if any(written.diff(factor).has(*factors) for factor in factors) else written
 
 
+def are_derivatives(
+    claimed: tuple[list[sympy.Expr], Definitions],
+    original: tuple[list[sympy.Expr], Definitions],
+    variable: sympy.Symbol,
+    simplex: Simplex,
+    named_slopes: Definitions,
+) -> bool:
+    """Each side is entries with their abbreviations. `named_slopes` are for symbols that stand for functions."""
+    found, where = claimed
+    entries, old = original
+    step = sympy.Dummy()
+    moved = {variable: variable + step}
+    if variable in simplex.symbols:
+        total = simplex.total
+        moved = {s: moved.get(s, s) * total / (total + step) for s in simplex.symbols}
+    speeds = {
+        s: _Tangents({step: sympy.S.One}, None).of(x).xreplace({step: sympy.S.Zero}) for s, x in moved.items()
+    }
+    speeds |= named_slopes
+    named = {call for part in [*entries, *old.values()] for call in part.atoms(AppliedUndef)}
+    tangents = _Tangents(speeds, None if any(call.has(variable) for call in named) else variable.name)
+
+    expected = []
+    stated = []
+    for symbol, definition in old.items():
+        speeds[symbol] = tangents.of(as_cases(definition))
+        if (name := sympy.Symbol(derivative_name(symbol.name, variable.name))) in where:
+            # It may be defined as another of the derivatives.
+            stated.append(where[name] if where[name] in old else where.get(where[name], where[name]))
+            expected.append(speeds[symbol])
+            speeds[symbol] = name
+    expected += [tangents.of(as_cases(entry)) for entry in entries]
+    left, right = (list(map(_with_summands, side)) for side in ([*stated, *found], expected))
+    return agree(where, old) and None not in left + right and Facts().equal(left, right)
+
+
 @dataclass(frozen=True, eq=False)
 class IsDerivative(Certificate):
     """The derivative of a certified formula in `variable`. Frequencies keep their sum as one grows."""
@@ -97,40 +133,9 @@ class IsDerivative(Certificate):
         return self.original.certificate.is_definition
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        old = self.original.where
-        entries = flattened(self.original.rows)
-        step = sympy.Dummy()
-        moved = {self.variable: self.variable + step}
-        if self.variable in self.simplex.symbols:
-            total = self.simplex.total
-            moved = {s: moved.get(s, s) * total / (total + step) for s in self.simplex.symbols}
-        speeds = {
-            s: _Tangents({step: sympy.S.One}, None).of(x).xreplace({step: sympy.S.Zero})
-            for s, x in moved.items()
-        }
-        named = {call for part in [*entries, *old.values()] for call in part.atoms(AppliedUndef)}
-        tangents = _Tangents(
-            speeds, None if any(call.has(self.variable) for call in named) else self.variable.name
-        )
-
-        found = flattened(rows)
-        expected = []
-        stated = []
-        for symbol, definition in old.items():
-            speeds[symbol] = tangents.of(as_cases(definition))
-            if (name := sympy.Symbol(derivative_name(symbol.name, self.variable.name))) in where:
-                # It may be defined as another of the derivatives.
-                stated.append(where[name] if where[name] in old else where.get(where[name], where[name]))
-                expected.append(speeds[symbol])
-                speeds[symbol] = name
-        expected += [tangents.of(as_cases(entry)) for entry in entries]
-        left, right = (list(map(_with_summands, side)) for side in ([*stated, *found], expected))
-        return (
-            agree(where, old)
-            and None not in left + right
-            and Facts().equal(left, right)
-            and self.original.holds
-        )
+        original = flattened(self.original.rows), self.original.where
+        claimed = flattened(rows), where
+        return are_derivatives(claimed, original, self.variable, self.simplex, {}) and self.original.holds
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,15 +47,19 @@ class SolvesEquation(Certificate):
     lemmas: tuple[Lemma, ...]
     is_discrete: bool = False
 
+    @property
+    def model(self) -> Process:
+        return self.scaling.model
+
     def _sides(self, value: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
         if self.is_discrete:
             return _one_step_later(value, self.variable), value
         slope = value.diff(self.variable)
-        shape = self.scaling.model.site_rates.shape
+        shape = self.model.site_rates.shape
         return slope, value if shape is None else value + self.variable * slope / shape
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
-        model = self.scaling.model
+        model = self.model
         start = {self.variable: sympy.S.Zero}
         if (facts := self.scaling.facts(where)) is None or len(rows) != len(model.rates):
             return False
@@ -209,6 +213,10 @@ class AreEigenvalues(Certificate):
     scaling: Scaling
     shift: int = 0
 
+    @property
+    def model(self) -> Process:
+        return self.scaling.model
+
     def verify(self, rows: Rows, where: Definitions) -> bool:
         if (facts := self.scaling.facts(where)) is None:
             return False
@@ -226,7 +234,7 @@ class AreEigenvalues(Certificate):
             if sorted(indices) != sorted([*range(1, len(coefficients) + 1)] * copies):
                 return False
             factors += [sum(c * x**power for power, c in enumerate([*coefficients, 1]))] * copies
-        return is_characteristic(sympy.Mul(*factors), x, self.scaling.model.rates, facts)
+        return is_characteristic(sympy.Mul(*factors), x, self.model.rates, facts)
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,11 @@ def look(name: str) -> str:
     return re.sub(r"(?<=[^\W\d_])_(?=\d+'*$)", "", spelled(name))
 
 
+def joined(labels: tuple[str, ...]) -> str:
+    """State labels as one subscript."""
+    return ("" if all(len(label) == 1 for label in labels) else ",").join(labels)
+
+
 def derivative_name(name: str, variable: str) -> str:
     return f"∂{variable} {name}"
 
@@ -54,10 +59,13 @@ class Namer:
         self._taken = {look(name) for name in taken}
         self._given_families = {_head(name) for name in self._taken if _head(name) != name}
 
+    def is_free(self, name: str) -> bool:
+        return look(name) not in self._taken
+
     def fresh(self, *choices: str) -> str:
         """The first free choice, or the first choice with primes."""
-        name = next((choice for choice in choices if look(choice) not in self._taken), choices[0])
-        while look(name) in self._taken:
+        name = next((choice for choice in choices if self.is_free(choice)), choices[0])
+        while not self.is_free(name):
             name += "'"
         self._taken.add(look(name))
         return name

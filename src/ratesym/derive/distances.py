@@ -8,13 +8,14 @@ from itertools import combinations
 import flint
 import sympy
 
+from ratesym.algebra.abbreviations import cost
 from ratesym.algebra.balls import Balls, precision
 from ratesym.algebra.field import Fraction, Rows
 from ratesym.algebra.inversion import solved
 from ratesym.algebra.kernels import Exponential, GammaMixture
 from ratesym.algebra.linear import flattened, in_rows, solve
 from ratesym.algebra.mixtures import time_to_change
-from ratesym.algebra.presentation import Presenter, cost
+from ratesym.algebra.presentation import Presenter
 from ratesym.algebra.samples import generic_points
 from ratesym.algebra.simplex import Simplex
 from ratesym.checks.derivatives import IsVariance
@@ -22,12 +23,12 @@ from ratesym.checks.distances import RoundTrip
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import Recipe, derivatives
 from ratesym.core.errors import RatesymError
-from ratesym.core.names import Namer
+from ratesym.core.names import Namer, joined
 from ratesym.data.alphabets import DNA, RNA
 from ratesym.derive.categories import named_categories
 from ratesym.derive.transition import scaled_transition
 from ratesym.formulas.formula import Formula
-from ratesym.formulas.printers import joined, text_name
+from ratesym.formulas.printers import text_name
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t
 from ratesym.substitution.site_rates.base import Category

@@ -22,7 +22,7 @@ from ratesym.derive.distances import (
     proportion_symbols,
     undo_decay,
 )
-from ratesym.derive.transition import transition
+from ratesym.derive.transition import closed_form
 from ratesym.formulas.formula import Formula
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t, with_diagonal
@@ -59,7 +59,7 @@ def by_logarithm(analysis: Analysis) -> Estimator:
         [[proportion.get((i, j), 0) / (2 * pi[i] * moving) for j in range(size)] for i in range(size)]
     )
     step = Analysis(Definition(definition.name, definition.states, observed, definition.simplex))
-    exponential, presenter = transition(step, [symbol.name for symbol in known])
+    exponential, presenter = closed_form(step, [symbol.name for symbol in known])
 
     def undone(expression: sympy.Expr) -> sympy.Expr:
         decays = expression.atoms(sympy.exp)

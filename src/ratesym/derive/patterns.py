@@ -10,11 +10,11 @@ from ratesym.checks.composite import IsPatternProbability
 from ratesym.codegen.parameters import Requirement
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed, notify
+from ratesym.core.names import joined
 from ratesym.data.states import state_indices
 from ratesym.data.tree import Tree
 from ratesym.derive.transition import premises, transition_or_name
 from ratesym.formulas.formula import Formula
-from ratesym.formulas.printers import joined
 from ratesym.io.expressions import parse_expression
 from ratesym.io.newick import parse_newick
 from ratesym.substitution.analysis import Analysis

@@ -53,7 +53,10 @@ def _namings(analysis: Analysis) -> Iterator[Naming | None]:
 
 
 def from_spectrum(
-    analysis: Analysis, derive: Callable[[Analysis, Presenter], Formula], taken: Sequence[str] = ()
+    analysis: Analysis,
+    derive: Callable[[Analysis, Presenter], Formula],
+    taken: Sequence[str] = (),
+    within: Presenter | None = None,
 ) -> tuple[Formula, Presenter]:
     """A formula, and the presenter with its abbreviations. Long rates are named and solved for as symbols.
 
@@ -63,7 +66,7 @@ def from_spectrum(
     analysis.renew_budget()
     for naming in _namings(analysis):
         analysis.renew_budget()
-        presenter = analysis.presenter(taken)
+        presenter = analysis.presenter(taken, within)
         try:
             if naming is None:
                 formula = derive(analysis, presenter)

@@ -1,18 +1,17 @@
-"""The stationary distribution."""
+"""The stationary distribution, entry by entry."""
 
 from ratesym.algebra.linear import flattened
-from ratesym.checks.equilibrium import (
-    IsStationary,
-)
+from ratesym.algebra.presentation import Presenter
+from ratesym.checks.equilibrium import IsStationary
 from ratesym.codegen.recipe import Recipe
 from ratesym.formulas.formula import Axes, Formula
 from ratesym.substitution.analysis import Analysis
 
 
-def stationary(analysis: Analysis) -> Formula:
+def stationary(analysis: Analysis, within: Presenter | None = None) -> Formula:
     analysis.renew_budget()
     definition = analysis.definition
-    presenter = analysis.presenter()
+    presenter = analysis.presenter(within=within)
     rows = analysis.presented_stationary(presenter)
     axes: Axes = (definition.states,)
     title = f"{definition.name}: the stationary distribution"
@@ -27,7 +26,7 @@ def stationary(analysis: Analysis) -> Formula:
         "pi",
         title,
         flattened(rows),
-        presenter.where,
+        analysis.own(presenter.where),
         axes,
         certificate=IsStationary("πQ = 0 and Σπ = 1, once for each closed class", definition),
         inputs=analysis.parameters,

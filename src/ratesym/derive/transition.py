@@ -15,15 +15,19 @@ from ratesym.checks.certificate import Certificate, Certified, Names
 from ratesym.checks.transition import IsMeanOverCategories, SolvesEquation
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import TooLargeError
+from ratesym.core.names import joined
 from ratesym.derive.categories import averaged, named_categories
+from ratesym.derive.evolution import Evolution
 from ratesym.derive.spectral import from_spectrum
 from ratesym.formulas.formula import Formula
-from ratesym.formulas.printers import as_text, joined
+from ratesym.formulas.printers import as_text
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t
 
 if TYPE_CHECKING:
     from ratesym.codegen.function import Function
+
+_MEAN = "it is the weighted mean of P(r·t) over the categories, where "
 
 
 def transition_recipe(analysis: Analysis) -> Recipe:
@@ -63,15 +67,14 @@ def _title(definition: Definition) -> str:
     )
 
 
-def transition(analysis: Analysis, taken: Sequence[str] = ()) -> tuple[Formula, Presenter]:
-    """P(t) in closed form, and the presenter that has its abbreviations, none of them `taken`."""
+def closed_form(
+    analysis: Analysis, taken: Sequence[str] = (), within: Presenter | None = None, time: sympy.Symbol = t
+) -> tuple[Formula, Presenter]:
+    """P(t) entry by entry, and the presenter that has its abbreviations, none of them `taken`."""
     definition = analysis.definition
-    resting = analysis.definition.site_rates.invariant
-    kernel: Kernel = (
-        Exponential(t)
-        if definition.site_rates.shape is None
-        else GammaMixture(t, definition.site_rates.shape)
-    )
+    resting = definition.site_rates.invariant
+    shape = definition.site_rates.shape
+    kernel: Kernel = Exponential(time) if shape is None else GammaMixture(time, shape)
 
     def derive(working: Analysis, presenter: Presenter) -> Formula:
         spectrum = working.spectrum
@@ -84,19 +87,30 @@ def transition(analysis: Analysis, taken: Sequence[str] = ()) -> tuple[Formula, 
             entries = [
                 resting * int(k % step == 0) + (1 - resting) * entry for k, entry in enumerate(entries)
             ]
-        certificate = SolvesEquation(_equation(definition), scaling, t, tuple(form.lemmas))
-        return _transition_formula(analysis, entries, presenter.where, certificate)
+        certificate = SolvesEquation(_equation(definition), scaling, time, tuple(form.lemmas))
+        return _transition_formula(analysis, entries, presenter.where, certificate, time)
 
-    try:
-        formula, presenter = from_spectrum(analysis, derive, taken)
-    except TooLargeError as error:
-        raise TooLargeError(
-            f"P(t) of {definition.name} has no closed form of a useful size. {error} "
-            "Its values are still available, from model.lambdify() or `ratesym eval`."
-        ) from None
+    formula, presenter = from_spectrum(analysis, derive, taken, within)
     if len(definition.site_rates.categories) == 1:
         return formula, presenter
     return _over_categories(analysis, formula, presenter), presenter
+
+
+def in_time(analysis: Analysis) -> Evolution:
+    definition = analysis.definition
+    statement = _equation(definition)
+    if len(definition.site_rates.categories) > 1:
+        statement = _MEAN + statement
+    return Evolution(
+        f"P(t) of {definition.name}",
+        _title(definition),
+        statement,
+        "Its values are still available, from model.lambdify() or `ratesym eval`.",
+        t,
+        analysis.parameters.preceded_by(t),
+        lambda: transition_recipe(analysis),
+        lambda part, within: closed_form(part, within=within)[0],
+    )
 
 
 def _over_categories(analysis: Analysis, equal: Formula, presenter: Presenter) -> Formula:
@@ -106,7 +120,7 @@ def _over_categories(analysis: Analysis, equal: Formula, presenter: Presenter) -
     entries, where = averaged(list(equal.expr), presenter.where, categories)
     presenter.where.clear()
     presenter.where.update(where)
-    statement = f"it is the weighted mean of P(r·t) over the categories, where {equal.certificate.statement}"
+    statement = _MEAN + equal.certificate.statement
     certificate = IsMeanOverCategories(
         statement, analysis.definition, equal.certified(), t, categories, names
     )
@@ -132,7 +146,7 @@ def _equation(definition: Definition) -> str:
 
 def scaled_transition(definition: Definition) -> Certified:
     """P(t) with t in substitutions per site, as a premise."""
-    return transition(Analysis(replace(definition, scaled=True, speed=sympy.S.One)))[0].certified()
+    return closed_form(Analysis(replace(definition, scaled=True, speed=sympy.S.One)))[0].certified()
 
 
 def unevaluated(letter: str, states: tuple[str, ...]) -> list[sympy.Expr]:
@@ -147,16 +161,20 @@ def unevaluated_transition(analysis: Analysis) -> Formula:
 
 
 def _transition_formula(
-    analysis: Analysis, entries: list[sympy.Expr], where: Where, certificate: Certificate
+    analysis: Analysis,
+    entries: list[sympy.Expr],
+    where: Where,
+    certificate: Certificate,
+    time: sympy.Symbol = t,
 ) -> Formula:
     return Formula.of(
         "P",
         _title(analysis.definition),
         entries,
-        where,
+        analysis.own(where),
         (analysis.definition.states,) * 2,
         certificate=certificate,
-        inputs=analysis.parameters.preceded_by(t),
+        inputs=analysis.parameters.preceded_by(time),
         plan=lambda: transition_recipe(analysis),
     )
 
@@ -164,7 +182,7 @@ def _transition_formula(
 def transition_or_name(analysis: Analysis, taken: Sequence[str] = ()) -> tuple[Formula, Presenter]:
     """P(t) in closed form if there is one, and otherwise by name; and the presenter to go on with."""
     try:
-        return transition(analysis, taken)
+        return closed_form(analysis, taken)
     except TooLargeError:
         analysis.renew_budget()
         return unevaluated_transition(analysis), analysis.presenter(taken)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ import sympy
 
 from ratesym.algebra.abbreviations import Where, needed, written_out
 from ratesym.algebra.field import Rows
+from ratesym.algebra.indexed.notation import Sentence
 from ratesym.algebra.linear import flattened, in_rows
 from ratesym.algebra.samples import generic_points, is_defined
 from ratesym.checks.certificate import Certificate, Certified, Part
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from ratesym.data.inputs import ParameterValue
 
 Axes = tuple[tuple[str, ...], ...]
+# The positions that are taken along each axis.
+Chosen = Sequence[Sequence[int]]
 MAX_DERIVATIVES = 4
 MAX_DIGITS = 10_000
 
@@ -204,24 +207,35 @@ class Formula:
             raise RatesymError(f"{self.name} takes at most {len(self.axes)} indices, not {len(keys)}.")
         keys += (slice(None),) * (len(self.axes) - len(keys))
         chosen = [_positions(labels, part) for labels, part in zip(self.axes, keys, strict=True)]
-        picked = [tuple(labels[k] for k in part) for labels, part in zip(self.axes, chosen, strict=True)]
+        picked = self._labels(chosen)
         axes = tuple(labels for labels, part in zip(picked, keys, strict=True) if isinstance(part, slice))
         fixed = [
             None if isinstance(part, slice) else labels[0] for labels, part in zip(picked, keys, strict=True)
         ]
-        indices = [sum(at[:-1]) * self.shape[-1] + at[-1] for at in itertools.product(*chosen)]
+        return self._part(chosen, axes, self._full_index(fixed))
+
+    def _labels(self, chosen: Chosen) -> list[tuple[str, ...]]:
+        return [tuple(labels[k] for k in part) for labels, part in zip(self.axes, chosen, strict=True)]
+
+    def _places(self, chosen: Chosen) -> list[int]:
+        return [sum(at[:-1]) * self.shape[-1] + at[-1] for at in itertools.product(*chosen)]
+
+    def _plan_for(self, chosen: Chosen, axes: Axes) -> Callable[[], Recipe]:
+        return lambda: self.recipe.selected(self._places(chosen), tuple(map(len, axes)))
+
+    def _part(self, chosen: Chosen, axes: Axes, index: tuple[str | None, ...]) -> Formula:
         entries = flattened(self._rows)
         statement = f"part of a result for which {self.certificate.statement}"
         return Formula.of(
             self.name,
             self.title,
-            [entries[k] for k in indices],
+            [entries[k] for k in self._places(chosen)],
             self.where,
             axes,
-            certificate=Part(statement, self.certified(), self.axes, picked),
+            certificate=Part(statement, self.certified(), self.axes, self._labels(chosen)),
             inputs=self.inputs,
-            plan=lambda: self.recipe.selected(indices, tuple(map(len, axes))),
-            index=self._full_index(fixed),
+            plan=self._plan_for(chosen, axes),
+            index=index,
         )
 
     def _full_index(self, labels: list[Any]) -> tuple[Any, ...]:
@@ -248,20 +262,27 @@ class Formula:
             result = result._differentiated(symbol)
         return result
 
+    def _as_derivative(self, symbol: sympy.Symbol) -> dict[str, Any]:
+        """The attributes that a derivative has, whatever its form."""
+        return {
+            "name": derivative_name(self.name, symbol.name),
+            "title": f"{self.title}, differentiated in {text_name(symbol.name)}",
+            "plan": lambda: self.recipe.differentiated(self.inputs.simplex.direction(symbol)),
+        }
+
+    @property
+    def _derivative_statement(self) -> str:
+        return f"it satisfies the differentiated equations of a result for which {self.certificate.statement}"
+
     def _differentiated(self, symbol: sympy.Symbol) -> Formula:
-        direction = self.inputs.simplex.direction(symbol)
-        rows, where = differentiated(self._rows, self.where, symbol.name, direction)
-        statement = (
-            f"it satisfies the differentiated equations of a result for which {self.certificate.statement}"
-        )
+        simplex = self.inputs.simplex
+        rows, where = differentiated(self._rows, self.where, symbol.name, simplex.direction(symbol))
         return replace(
             self,
-            name=derivative_name(self.name, symbol.name),
-            title=f"{self.title}, differentiated in {text_name(symbol.name)}",
             expr=sympy.ImmutableMatrix(rows) if self.axes else rows[0][0],
             where=where,
-            certificate=IsDerivative(statement, self.certified(), symbol, self.inputs.simplex),
-            plan=lambda: self.recipe.differentiated(direction),
+            certificate=IsDerivative(self._derivative_statement, self.certified(), symbol, simplex),
+            **self._as_derivative(symbol),
         )
 
     def lambdify(self, compiled: bool | None = None) -> Function:
@@ -331,9 +352,13 @@ class Formula:
         entries = dict(zip(indices, flattened(self._rows), strict=True))
         return layout.grouped(self.name, entries), [([layout.Name(s.name)], d) for s, d in self.where.items()]
 
+    def _sentences(self) -> list[Sentence]:
+        return []
+
     def __str__(self) -> str:
         with kept_apart(self._symbols), numbers_alike(self._shown, self.inputs.in_decimals):
             main, definitions = map(layout.text_lines, self._equations())
+            definitions += map(layout.text_sentence, self._sentences())
         definitions += [layout.wrapped(f"  {note.text}", 4) for note in glossary.notes(self._shown)]
         return "\n".join([self.title, "", *main, *(["", "where", *definitions] if definitions else [])])
 
@@ -356,6 +381,7 @@ class Formula:
         with kept_apart(self._symbols), numbers_alike(self._shown, self.inputs.in_decimals):
             main = layout.latex_lines(entries)
             definitions = layout.latex_lines(abbreviations, packed=True)
+            definitions += flattened(list(map(layout.latex_sentence, self._sentences())))
         definitions += [note.latex for note in glossary.notes(self._shown)]
         if not document:
             return layout.aligned(

@@ -7,39 +7,49 @@ from dataclasses import dataclass
 
 import sympy
 
+from ratesym.algebra.indexed.notation import Sentence
 from ratesym.formulas.printers import as_latex, as_text, latex_name, latex_word, ordered_terms, text_name
 
 _TEXT_WIDTH = 100
 # Letters and signs that take about one line of an article's page.
 _PAGE_WIDTH = 70
 _MOST_PER_LINE = 4
+_PLAIN_WORD = r"[A-Za-z0-9.,:;()'+=/-]*"
 
 
 @dataclass(frozen=True)
 class Name:
-    """A left-hand side, such as P[A,G](t)."""
+    """A left-hand side, such as P[A,G]. Its `index` has labels; with symbols for indices, it is `left`."""
 
     head: str
     index: tuple[str, ...] = ()
     remark: str = ""
+    variables: tuple[sympy.Symbol, ...] = ()
+    left: sympy.Expr | None = None
 
     def text(self) -> str:
-        name = text_name(self.head)
+        name = text_name(self.head) if self.left is None else as_text(self.left)
         if self.index:
             if name.startswith("∂"):
                 name = f"({name})"
             name += f"[{','.join(self.index)}]"
+        if self.variables:
+            name += f"({', '.join(map(as_text, self.variables))})"
         return f"{name} ({self.remark})" if self.remark else name
 
     def latex(self) -> str:
-        name = latex_name(self.head, self.index)
+        name = latex_name(self.head, self.index) if self.left is None else as_latex(self.left)
+        if self.variables:
+            name += f"({', '.join(map(as_latex, self.variables))})"
         return rf"{name}\ \text{{({self.remark})}}" if self.remark else name
 
 
 Equation = tuple[Sequence[Name], "sympy.Expr | Name"]
 
 
-def grouped(head: str, entries: dict[tuple[str, ...], sympy.Expr]) -> list[Equation]:
+def grouped(
+    head: str, entries: dict[tuple[str, ...], sympy.Expr], variables: tuple[sympy.Symbol, ...] = ()
+) -> list[Equation]:
     """One equation for each distinct entry."""
     groups: dict[sympy.Expr, list[tuple[str, ...]]] = {}
     for index, entry in entries.items():
@@ -50,13 +60,13 @@ def grouped(head: str, entries: dict[tuple[str, ...], sympy.Expr]) -> list[Equat
     rest: list[Equation] = []
     for entry, indices in groups.items():
         if len(indices) > 2 and indices == diagonal:
-            equations.append(([Name(head, ("i", "i"))], entry))
+            equations.append(([Name(head, ("i", "i"), "", variables)], entry))
         elif len(indices) > 2 * _MOST_PER_LINE and entry == commonest:
             any_index = ("i", "j")[: len(indices[0])]
             remark = "all other" if len(groups) > 1 else "all"
-            rest.append(([Name(head, any_index, remark)], entry))
+            rest.append(([Name(head, any_index, remark, variables)], entry))
         else:
-            names = [Name(head, index) for index in indices]
+            names = [Name(head, index, "", variables) for index in indices]
             for start in range(0, len(names), _MOST_PER_LINE):
                 equations.append((names[start : start + _MOST_PER_LINE], names[0] if start else entry))
     return equations + rest
@@ -80,7 +90,44 @@ def text_lines(equations: Sequence[Equation]) -> list[str]:
     return lines
 
 
-def _text(value: "sympy.Expr | Name") -> str:
+def text_sentence(sentence: Sentence) -> str:
+    return wrapped("  " + "".join(map(_text, sentence)), 4)
+
+
+def latex_sentence(sentence: Sentence) -> list[str]:
+    """Rows for an amsmath alignment. Any word that is not plain is escaped."""
+    rows = [""]
+    length = 0
+    for part in sentence:
+        for word in re.findall(r"\S+ ?| ", part) if isinstance(part, str) else [part]:
+            if (
+                length + len(_text(word)) > _PAGE_WIDTH + 10
+                and isinstance(word, str)
+                and word[0] not in ",.:;)"
+            ):
+                rows.append("")
+                length = 0
+            if isinstance(word, str):
+                rows[-1] += (
+                    rf"\text{{{word}}}" if re.fullmatch(_PLAIN_WORD + " ?", word) else latex_word(word)
+                )
+            else:
+                rows[-1] += as_latex(word)
+            length += len(_text(word))
+    # One run of text for neighbouring words.
+    return [
+        "& " + re.sub(rf"\\text{{({_PLAIN_WORD} ?)}}((?:\\text{{{_PLAIN_WORD} ?}})+)", _one_text, row)
+        for row in rows
+    ]
+
+
+def _one_text(run: re.Match[str]) -> str:
+    return run[0].replace(r"}\text{", "")
+
+
+def _text(value: "sympy.Expr | Name | str") -> str:
+    if isinstance(value, str):
+        return value
     return value.text() if isinstance(value, Name) else as_text(value)
 
 
@@ -177,8 +224,5 @@ def latex_document(body: str) -> str:
 
 def latex_prose(text: str) -> str:
     """A sentence for text mode. Any word that is not plain is set in math mode, escaped."""
-    words = (
-        word if re.fullmatch(r"[A-Za-z0-9.,:;()'+=/-]*", word) else f"${latex_word(word)}$"
-        for word in text.split(" ")
-    )
+    words = (word if re.fullmatch(_PLAIN_WORD, word) else f"${latex_word(word)}$" for word in text.split(" "))
     return " ".join(words)

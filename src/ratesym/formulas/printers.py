@@ -14,7 +14,8 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from ratesym.core.decimals import decimal_places, suggests_decimals
-from ratesym.core.names import GREEK, look
+from ratesym.core.names import GREEK, joined, look
+from ratesym.formulas.notation import LatexNotation, TextNotation
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -144,11 +145,6 @@ def latex_name(name: str, index: tuple[str, ...] = ()) -> str:
     return f"{partials} {core}{primes}"
 
 
-def joined(labels: tuple[str, ...]) -> str:
-    """State labels as one subscript."""
-    return ("" if all(len(label) == 1 for label in labels) else ",").join(labels)
-
-
 def ordered_terms(total: sympy.Expr) -> list[sympy.Expr]:
     """Constants first, then by the functions that they multiply; never a minus sign first if avoidable."""
 
@@ -183,7 +179,7 @@ class _Textbook:
         return _as_decimal(number) or super()._print_Rational(number)  # type: ignore[misc]
 
 
-class _Text(_Textbook, StrPrinter):
+class _Text(_Textbook, TextNotation, StrPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         name = text_name(symbol.name)
         return f"({name})" if symbol.name.startswith("∂") else name
@@ -191,6 +187,8 @@ class _Text(_Textbook, StrPrinter):
     _print_Dummy = _print_Symbol
 
     def _print_Mul(self, product: sympy.Mul) -> str:
+        if with_sum := self.with_sum_last(product, "·"):
+            return with_sum
         coefficient, rest = product.as_coeff_Mul()
         if coefficient.is_Rational and (decimal := _as_decimal(coefficient)):
             return f"{decimal}·{self.parenthesize(rest, PRECEDENCE['Mul'], strict=True)}"
@@ -243,7 +241,9 @@ class _Text(_Textbook, StrPrinter):
         return "∞"
 
 
-class _Latex(_Textbook, LatexPrinter):
+class _Latex(_Textbook, LatexNotation, LatexPrinter):
+    label = staticmethod(latex_word)
+
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         name = latex_name(symbol.name)
         if symbol.name.startswith("∂"):
@@ -255,6 +255,8 @@ class _Latex(_Textbook, LatexPrinter):
 
     def _print_Mul(self, product: sympy.Mul) -> str:
         """Exponentials, sines and cosines stand after a fraction, not inside it."""
+        if with_sum := self.with_sum_last(product, " "):
+            return with_sum
         coefficient, rest = product.as_coeff_Mul()
         if coefficient.is_Rational and (decimal := _as_decimal(coefficient)):
             after = self.parenthesize(rest, PRECEDENCE["Mul"], strict=True)

@@ -14,13 +14,11 @@ from ratesym.algebra.linear import flattened
 from ratesym.core.errors import RatesymError, shortened
 from ratesym.derive import histories, log_distances
 from ratesym.derive.distances import Estimator
-from ratesym.derive.eigenvalues import eigenvalues
 from ratesym.derive.identity import expected_identity, time_to_identity
 from ratesym.derive.patterns import pattern_probability
 from ratesym.derive.rates import holding_times, jump_chain, rates, scale
-from ratesym.derive.stationary import stationary
+from ratesym.derive.structured.results import eigenvalues, stationary, transition
 from ratesym.derive.transition import (
-    transition,
     transition_function,
     transition_recipe,
     unevaluated_transition,
@@ -299,7 +297,7 @@ class Model:
 
     @cached_property
     def _transition(self) -> Formula:
-        return transition(self.analysis)[0]
+        return transition(self.analysis)
 
     def transition(self, closed_form: bool = True) -> Formula:
         """Derive the transition probabilities P(t) = exp(tQ), averaged over any rates across sites.

@@ -9,8 +9,8 @@ import sympy
 
 from ratesym.checks.proofs import GroupTotals
 from ratesym.core.errors import RatesymError, listed
+from ratesym.core.names import joined
 from ratesym.data.states import state_indices
-from ratesym.formulas.printers import joined
 from ratesym.formulas.proof import Proof, Step
 from ratesym.prove.equalities import counterexample, decide
 from ratesym.substitution.analysis import Analysis

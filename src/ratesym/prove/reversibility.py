@@ -7,7 +7,7 @@ from ratesym.algebra.field import Fraction
 from ratesym.algebra.presentation import Presenter
 from ratesym.algebra.stationary import Balance, balance, cleared, commonest_monomial
 from ratesym.checks.proofs import OneWay, Weights
-from ratesym.formulas.printers import joined
+from ratesym.core.names import joined
 from ratesym.formulas.proof import MOST_SHOWN, Proof, Step
 from ratesym.markov.reachability import shortest_path
 from ratesym.prove.equalities import counterexample, decide

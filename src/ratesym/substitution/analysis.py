@@ -7,7 +7,7 @@ from functools import cached_property
 
 import sympy
 
-from ratesym.algebra.abbreviations import resolved
+from ratesym.algebra.abbreviations import Where, resolved, without
 from ratesym.algebra.balls import Computed
 from ratesym.algebra.field import MAX_SPARSE_DEGREE, Fraction, Polynomial
 from ratesym.algebra.generator import Generator
@@ -24,6 +24,9 @@ from ratesym.algebra.stationary import (
     stationary_weights,
 )
 from ratesym.algebra.steady import computable, normalised_weights
+from ratesym.algebra.structure.block import Arithmetic, Block
+from ratesym.algebra.structure.kinds import Structure
+from ratesym.algebra.structure.recognition import structure_of
 from ratesym.checks.equilibrium import Distribution, Scaling
 from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Shortcuts
@@ -58,6 +61,28 @@ class Analysis:
     @cached_property
     def spectrum(self) -> Spectrum:
         return Spectrum(self.generator)
+
+    @cached_property
+    def arithmetic(self) -> Arithmetic:
+        return Arithmetic(self.generator)
+
+    @cached_property
+    def structure(self) -> Structure | None:
+        """What lets Q be solved in parts, if anything does."""
+        definition = self.definition
+        self.renew_budget()
+        try:
+            return structure_of(
+                Block.of(definition.states, definition.rates, self.arithmetic), self.arithmetic
+            )
+        except TooLargeError:
+            return None
+        finally:
+            self.renew_budget()
+
+    def own(self, where: Where) -> Where:
+        """Where the model is part of a larger one, its parameters may be that one's abbreviations."""
+        return without(where, self.definition.symbols)
 
     @cached_property
     def distinct_rates(self) -> list[Fraction]:

@@ -10,8 +10,7 @@ from ratesym.algebra.generator import Generator
 from ratesym.algebra.presentation import Presenter
 from ratesym.algebra.simplex import Simplex
 from ratesym.algebra.special import is_rational
-from ratesym.core.names import SPARE_LETTERS
-from ratesym.formulas.printers import joined
+from ratesym.core.names import SPARE_LETTERS, joined
 from ratesym.substitution.definition import Definition, with_diagonal
 
 

@@ -1,0 +1,1 @@
+"""Formulas with indices and sums, as a paper states them, and what each of their entries is."""

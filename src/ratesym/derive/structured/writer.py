@@ -1,0 +1,123 @@
+"""The names, rules and tables of one indexed formula while it is being written."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+import sympy
+
+from ratesym.algebra.abbreviations import cost
+from ratesym.algebra.indexed.notation import Indexed, Item, Position, Rule, Sentence, Table, entry
+from ratesym.algebra.simplex import Simplex
+from ratesym.algebra.special import is_rational
+from ratesym.algebra.structure.block import ZERO, Block
+from ratesym.algebra.structure.kinds import Structure
+from ratesym.algebra.structure.recognition import structure_of
+from ratesym.substitution.analysis import Analysis
+from ratesym.substitution.definition import Definition
+
+Made = TypeVar("Made")
+Symbols = tuple[sympy.Symbol, ...]
+
+MATRIX_NAMES = ("X", "Y", "Z", "U", "V", "N", "R", "S")
+# An expression with more symbols and numbers than this gets a name in a rule, or as the rate of a part.
+_LONG_IN_A_RULE = 3
+_LONG_RATE = 12
+
+
+class Writer:
+    def __init__(self, analysis: Analysis, taken: Sequence[str] = ()) -> None:
+        analysis.renew_budget()
+        self.analysis = analysis
+        self.presenter = analysis.presenter(taken)
+        self.items: dict[str, Item] = {}
+        self._made: dict[Hashable, Any] = {}
+        self.i = self.symbol("i", "a", "m")
+        self.j = self.symbol("j", "b", "h")
+        self.k = self.symbol("k", "m", "r", "h")
+        self.m = self.symbol("m", "l", "h", "r")
+
+    def name(self, *choices: str) -> str:
+        return self.presenter.namer.fresh(*choices)
+
+    def symbol(self, *choices: str) -> sympy.Symbol:
+        return sympy.Symbol(self.name(*choices))
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
+    def subscripted(self, index: sympy.Symbol, count: int) -> Symbols:
+        return tuple(
+            self.once((index, k), lambda k=k: self.symbol(f"{index.name}_{k}"))  # type: ignore[misc]
+            for k in range(1, count + 1)
+        )
+
+    def structure(self, block: Block) -> Structure | None:
+        return self.once(("structure", block), lambda: structure_of(block, self.analysis.arithmetic))
+
+    def brief(self, value: sympy.Expr, *stems: str) -> sympy.Expr:
+        return value if cost(value) <= _LONG_IN_A_RULE else self.presenter.numbered(value, *stems)
+
+    def add(self, item: Item, *choices: str) -> str:
+        """The item's name. An equal one keeps the name that it has."""
+        known = next((name for name, other in self.items.items() if other == item), None)
+        name = known or self.name(*choices)
+        self.items[name] = item
+        return name
+
+    def function(self, indices: Symbols, body: sympy.Expr, *choices: str) -> Callable[..., sympy.Expr]:
+        """A rule for whole numbers, as a function that refers to it."""
+        name = self.add(Rule(tuple((index,) for index in indices), body), *choices)
+        return lambda *arguments: entry(name, *arguments)
+
+    def listing(
+        self, labels: Sequence[str], values: Sequence[sympy.Expr], *choices: str
+    ) -> Callable[[sympy.Expr], sympy.Expr]:
+        """A table of one axis, as a function that refers to it. Equal values need no table."""
+        if len(set(values)) == 1:
+            value = self.brief(values[0], *choices)
+            return lambda _: value
+        name = self.add(Table(1, tuple(labels), {(k,): value for k, value in enumerate(values)}), *choices)
+        return lambda index: entry(name, index)
+
+    def definition(self, block: Block, speed: sympy.Expr) -> Definition:
+        """A part as a model of its own, with long rates named. What it loses goes to a last state."""
+
+        def brief(rate: sympy.Expr) -> sympy.Expr:
+            is_long = cost(rate) > _LONG_RATE and is_rational(rate)
+            return self.presenter.numbered(rate, "q", "r") if is_long else rate
+
+        moves = [{j: brief(rate) for j, rate in row.items()} for row in block.moves]
+        labels = block.labels
+        if block.has_losses:
+            moves = [row | {block.size: brief(loss)} for row, loss in zip(moves, block.losses, strict=True)]
+            moves.append({})
+            labels += ("*" * (max(map(len, labels)) + 1),)
+        rates = Block(labels, tuple(moves), (ZERO,) * len(labels)).matrix
+        simplex = self.analysis.definition.simplex
+        has_frequencies = any(rate.has(*simplex.symbols) for row in moves for rate in row.values())
+        return Definition("A part", labels, rates, simplex if has_frequencies else Simplex(), speed=speed)
+
+    def indexed(self, head: str) -> Indexed:
+        return Indexed(head, dict(self.items), dict(self.presenter.where))
+
+
+def spaced(parts: Sequence["str | sympy.Expr"], separator: str = ", ") -> Sentence:
+    return tuple(piece for part in parts for piece in (separator, part))[1:]
+
+
+def legend_of_places(
+    labels: Sequence[str], places: Sequence[Position], names: Sequence[Sequence[str]]
+) -> Sentence:
+    """How states are made of parts: an example if every label shows its parts, and otherwise the whole list."""
+    parts = [[axis[value] for axis, value in zip(names, place, strict=True)] for place in places]
+    lines = [f"{label} is ({', '.join(own)})" for label, own in zip(labels, parts, strict=True)]
+
+    def shows(label: str, own: list[str]) -> bool:
+        return sorted(filter(str.isalnum, label)) == sorted(filter(str.isalnum, "".join(own)))
+
+    if all(map(shows, labels, parts)):
+        example = max(range(len(labels)), key=lambda k: (len(set(parts[k])), -k))
+        return (f"For example, {lines[example]}.",)
+    return (f"State {'; '.join(lines)}.",)
