@@ -3,6 +3,7 @@
 from timing import header, report, side_by_side  # isort: skip
 
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 from scipy.linalg import expm
@@ -13,7 +14,8 @@ rng = np.random.default_rng(2027)
 
 
 def problem(name, count):
-    model = rs.model(name)
+    path = Path(__file__).resolve().parents[1] / "tests" / "data" / "models" / f"{name}.csv"
+    model = rs.read_model(path) if path.exists() else rs.model(name)
     frequencies = model.definition.simplex.symbols
     values = {s.name: np.exp(rng.normal(0, 1, count)) for s in model.parameters if s not in frequencies}
     if frequencies:
@@ -46,3 +48,4 @@ for name in ("HKY85", "GTR", "UNREST"):
 batch("LG, 10,000 times", "LG", 10_000)
 for name in ("GTR", "LG"):
     loop(name)
+loop("triplet-hky", 1000)

@@ -91,7 +91,7 @@ def are_derivatives(
     simplex: Simplex,
     named_slopes: Definitions,
 ) -> bool:
-    """Each side is entries with their abbreviations. `named_slopes` are for symbols that stand for functions."""
+    """Each side is entries and their abbreviations. `named_slopes` are those of named functions."""
     found, where = claimed
     entries, old = original
     step = sympy.Dummy()

@@ -16,10 +16,10 @@ class AveragedFunction(Function):
     `equal` is P(t) under equal rates. `categories` has a row of weights and a row of rates.
     """
 
-    def __init__(self, recipe: Recipe, equal: Recipe, categories: Recipe, compiled: bool | None) -> None:
+    def __init__(self, recipe: Recipe, equal: Function, categories: Recipe) -> None:
         super().__init__(recipe, "P", compiled=False)
-        self._parts = equal, categories, compiled
-        self._equal = Function(equal, "P", compiled)
+        self._parts = equal, categories
+        self._equal = equal
         self._categories = Function(categories, "categories", compiled=False)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -37,6 +37,13 @@ _SECONDS_PER_LINE = 2e-7
 _SECONDS_PER_GENERAL_ROW = 1e-4
 
 
+def require_room(entries: int) -> None:
+    if 8 * entries > MAX_RESULT_BYTES:
+        raise RatesymError(
+            f"The result would take over {MAX_RESULT_BYTES // 10**9} GB. Evaluate it in parts."
+        )
+
+
 class Function:
     """A formula as a picklable NumPy function, which `lambdify` returns.
 
@@ -184,10 +191,7 @@ class Function:
             ]
             raise RatesymError(f"The shapes of the arguments do not broadcast: {listed(shapes)}.") from None
         count = math.prod(shape)
-        if 8 * count * self._width > MAX_RESULT_BYTES:
-            raise RatesymError(
-                f"The result would take over {MAX_RESULT_BYTES // 10**9} GB. Evaluate it in parts."
-            )
+        require_room(count * self._width)
         if self._shares_series and count and all(array.size == 1 for array in arrays[1:]):
             series = self._series([array.item() for array in arrays[1:]])
             times = arrays[0].reshape(-1)

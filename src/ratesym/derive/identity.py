@@ -10,7 +10,8 @@ from ratesym.algebra.linear import in_rows
 from ratesym.checks.composite import Inverts, IsExpectedIdentity
 from ratesym.codegen.parameters import Requirement
 from ratesym.codegen.recipe import Recipe
-from ratesym.derive.transition import premises, transition_or_name, transition_recipe
+from ratesym.derive.numerics import transition_recipe
+from ratesym.derive.transition import premises, transition_or_name
 from ratesym.formulas.formula import Formula
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import t

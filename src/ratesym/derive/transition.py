@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import sympy
 
@@ -13,52 +12,18 @@ from ratesym.algebra.linear import flattened
 from ratesym.algebra.presentation import Presenter
 from ratesym.checks.certificate import Certificate, Certified, Names
 from ratesym.checks.transition import IsMeanOverCategories, SolvesEquation
-from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import TooLargeError
 from ratesym.core.names import joined
 from ratesym.derive.categories import averaged, named_categories
 from ratesym.derive.evolution import Evolution
+from ratesym.derive.numerics import transition_recipe
 from ratesym.derive.spectral import from_spectrum
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.printers import as_text
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t
 
-if TYPE_CHECKING:
-    from ratesym.codegen.function import Function
-
 _MEAN = "it is the weighted mean of P(r·t) over the categories, where "
-
-
-def transition_recipe(analysis: Analysis) -> Recipe:
-    size = len(analysis.definition.states)
-    categories = analysis.definition.site_rates.categories
-    functions = tuple(analysis.matrix_function(rate * t) for _, rate in categories)
-    entries = functions[0].symbols
-    if len(categories) > 1:
-        weights = [weight for weight, _ in categories]
-        by_entry = zip(*(function.symbols for function in functions), strict=True)
-        entries = tuple(sympy.Add(*map(sympy.Mul, weights, symbols)) for symbols in by_entry)
-    return Recipe(entries, (size, size), analysis.parameters.preceded_by(t), functions)
-
-
-def transition_function(analysis: Analysis, compiled: bool | None) -> "Function":
-    """P(t) as a NumPy function."""
-    from ratesym.codegen.averages import AveragedFunction
-    from ratesym.codegen.function import MOST_STATES_FOR_LOOPS, Function
-
-    recipe = transition_recipe(analysis)
-    site_rates = analysis.definition.site_rates
-    if site_rates.is_equal or site_rates.shape is not None or recipe.shape[0] <= MOST_STATES_FOR_LOOPS:
-        return Function(recipe, "P", compiled)
-    function = replace(analysis.matrix_function(t), invariant=sympy.S.Zero)
-    equal = replace(recipe, entries=function.symbols, functions=(function,))
-    varying = 1 - site_rates.invariant
-    pairs = [(varying * weight, rate / varying) for weight, rate in site_rates.categories]
-    if site_rates.invariant != 0:
-        pairs.append((site_rates.invariant, sympy.S.Zero))
-    table = tuple(flattened(list(zip(*pairs, strict=True))))
-    return AveragedFunction(recipe, equal, Recipe(table, (2, len(pairs)), analysis.parameters), compiled)
 
 
 def _title(definition: Definition) -> str:

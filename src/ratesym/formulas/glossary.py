@@ -25,21 +25,23 @@ _NOTES = {
         r"\text{, for the gamma distribution } F \text{ of shape } \alpha \text{ and mean 1}",
     ),
     "Replaced": Note(
-        "⟨f | exp(-x·τ) ↦ g(x)⟩ is f multiplied out, with g(x) in place of each exp(-x·τ). A term τᵐ·exp(-x·τ) "
-        "becomes (-d/dx)ᵐ g(x).",
-        r"&\langle f \mid \mathrm{e}^{-x \tau} \mapsto g(x) \rangle \text{ is } f \text{ multiplied out, with } "
-        r"(-\partial_{x})^{m} g(x) \text{ in place of each } \tau^{m} \mathrm{e}^{-x \tau}",
+        "⟨f | exp(-x·τ) ↦ g(x)⟩ is f multiplied out, with g(x) in place of each exp(-x·τ). "
+        "A term τᵐ·exp(-x·τ) becomes (-d/dx)ᵐ g(x).",
+        r"&\langle f \mid \mathrm{e}^{-x \tau} \mapsto g(x) \rangle \text{ is } f "
+        r"\text{ multiplied out, with } (-\partial_{x})^{m} g(x) \text{ in place of each } "
+        r"\tau^{m} \mathrm{e}^{-x \tau}",
     ),
     "OverPaths": Note(
-        "∗ is convolution in time: exp(λ₀·t) ∗ … ∗ exp(λₘ·t) is Σ[k] exp(λₖ·t)/Π[l ≠ k] (λₖ - λₗ), or its limit "
-        "where some λ are equal.",
+        "∗ is convolution in time: exp(λ₀·t) ∗ … ∗ exp(λₘ·t) is Σ[k] exp(λₖ·t)/Π[l ≠ k] (λₖ - λₗ), "
+        "or its limit where some λ are equal.",
         r"&\mathrm{e}^{\lambda_{0} t} \ast \cdots \ast \mathrm{e}^{\lambda_{m} t} = \sum_{k} "
         r"\frac{\mathrm{e}^{\lambda_{k} t}}{\prod_{l \ne k} (\lambda_{k} - \lambda_{l})}"
         r"\text{, or its limit, is the convolution in time}",
     ),
     "NthRoot": Note(
         "root(k, χ) is root number k of χ, from 0 and in falling order.",
-        r"\mathrm{root}(k, \chi) &= \text{root number } k \text{ of } \chi \text{, from 0 and in falling order}",
+        r"\mathrm{root}(k, \chi) &= \text{root number } k \text{ of } \chi "
+        r"\text{, from 0 and in falling order}",
     ),
     "Orders": Note(
         "orders(…) is the number of distinct orders of its arguments.",

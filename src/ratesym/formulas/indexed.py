@@ -26,13 +26,12 @@ from ratesym.formulas.json import Json
 
 @dataclass(frozen=True, eq=False, repr=False)
 class IndexedFormula(Formula):
-    """`rule` is what is printed and checked. `expr` and `where` are all its entries, made on first use.
+    """`rule` is what is printed and checked. `expr` and `where` are all its entries.
 
-    The entries of a derivative are those of its `original`, differentiated in `variable`.
+    They are made on first use, if `expr` is given as None. The entries of a derivative are those of its
+    `original`, differentiated in `variable`.
     """
 
-    expr: sympy.ImmutableMatrix = field(init=False)
-    where: dict[sympy.Symbol, sympy.Expr] = field(init=False)
     rule: Proved = field(kw_only=True)
     original: IndexedFormula | None = field(default=None, kw_only=True)
     variable: sympy.Symbol | None = field(default=None, kw_only=True)
@@ -48,7 +47,11 @@ class IndexedFormula(Formula):
         plan: Callable[[], Recipe],
     ) -> IndexedFormula:
         certificate = FollowsRule(statement, rule, _everywhere(axes), (*inputs.symbols, *inputs.ignored))
-        return cls(rule.indexed.head, title, axes, certificate, inputs, plan, rule=rule)
+        return cls(rule.indexed.head, title, None, {}, axes, certificate, inputs, plan, rule=rule)
+
+    def __post_init__(self) -> None:
+        if self.__dict__["expr"] is None:
+            del self.__dict__["expr"], self.__dict__["where"]
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("expr", "where"):
@@ -87,6 +90,10 @@ class IndexedFormula(Formula):
         )
 
     def check(self) -> bool:
+        if "expr" in self.__dict__:
+            whole = self._written_out()
+            if (self.expr, self.where) != (whole.expr, whole.where):
+                return False
         return self.rule.holds and self.is_defined()
 
     check.__doc__ = Formula.check.__doc__
@@ -110,6 +117,8 @@ class IndexedFormula(Formula):
         return replace(
             self,
             **self._as_derivative(symbol),
+            expr=None,
+            where={},
             certificate=certificate,
             rule=rule,
             original=self,

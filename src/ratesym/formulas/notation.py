@@ -239,7 +239,8 @@ class LatexNotation(_Shared):
         return rf"\sum_{{{self._print(polynomial)} = 0}} {self._term(term)}"
 
     def _print_OverOrders(self, node: notation.OverOrders) -> str:
-        return rf"\sum_{{\text{{distinct orders of }} {self._each(node.sides[1])}}} {self._orders_term(node, ' ')}"
+        below = rf"\text{{distinct orders of }} {self._each(node.sides[1])}"
+        return rf"\sum_{{{below}}} {self._orders_term(node, ' ')}"
 
     def _print_OverPaths(self, node: notation.OverPaths) -> str:
         stays, rates, i, j = self._path_factors(node)

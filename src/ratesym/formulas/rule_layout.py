@@ -1,6 +1,7 @@
 """The rules and tables of an indexed formula, as equations and sentences."""
 
 import itertools
+import re
 from collections import defaultdict
 
 import sympy
@@ -23,11 +24,13 @@ def _rule_equations(name: str, rule: Rule, indexed: Indexed) -> list[Equation]:
 
 
 def _named_after_labels(table: Table) -> list[int]:
-    """The places, if there are several, whose values are named alike after their labels, as pi_A and pi_C are."""
+    """The places, if there are several, whose values are named after their labels, as pi_A is."""
     places = defaultdict(list)
     for (k, *others), value in table.cells.items():
-        if not others and value.is_Symbol and value.name.endswith(table.labels[k]):
-            places[value.name.removesuffix(table.labels[k])].append(k)
+        label = table.labels[k]
+        for ending in {label, re.sub(r"^\D+(?=\d+$)", "", label)}:
+            if not others and value.is_Symbol and value.name.endswith(ending):
+                places[value.name.removesuffix(ending), label.removesuffix(ending)].append(k)
     most = max(places.values(), key=len, default=[])
     return sorted(most, key=lambda k: natural_order(table.labels[k])) if len(most) > 3 else []
 
@@ -81,7 +84,7 @@ def sentences(indexed: Indexed) -> list[Sentence]:
             found.append((letter, " is block diagonal."))
             for states, block in item.blocks:
                 if isinstance(block, str):
-                    members = ", ".join(item.labels[state] for state in states)
+                    members = ", ".join(sorted((item.labels[state] for state in states), key=natural_order))
                     found[-1] += (f" On {members} it is ", sympy.Symbol(block), ".")
         elif isinstance(item, Table) and (places := _named_after_labels(item)):
             first, second = (

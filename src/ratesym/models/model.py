@@ -15,14 +15,11 @@ from ratesym.core.errors import RatesymError, shortened
 from ratesym.derive import histories, log_distances
 from ratesym.derive.distances import Estimator
 from ratesym.derive.identity import expected_identity, time_to_identity
+from ratesym.derive.numerics import transition_function, transition_recipe
 from ratesym.derive.patterns import pattern_probability
 from ratesym.derive.rates import holding_times, jump_chain, rates, scale
 from ratesym.derive.structured.results import eigenvalues, stationary, transition
-from ratesym.derive.transition import (
-    transition_function,
-    transition_recipe,
-    unevaluated_transition,
-)
+from ratesym.derive.transition import unevaluated_transition
 from ratesym.derive.ts_tv_ratio import ts_tv_ratio
 from ratesym.formulas.formula import Formula, evaluate_to_digits
 from ratesym.formulas.proof import Proof

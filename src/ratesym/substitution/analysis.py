@@ -14,6 +14,7 @@ from ratesym.algebra.generator import Generator
 from ratesym.algebra.linear import flattened
 from ratesym.algebra.presentation import Factored, Presenter
 from ratesym.algebra.signs import Signs
+from ratesym.algebra.simplex import Simplex
 from ratesym.algebra.special import CONDITIONAL, Continued, is_rational
 from ratesym.algebra.spectrum import Spectrum
 from ratesym.algebra.stationary import (
@@ -79,6 +80,14 @@ class Analysis:
             return None
         finally:
             self.renew_budget()
+
+    def part(self, block: Block, speed: sympy.Expr = sympy.S.One) -> Definition:
+        """A block without losses, as a model of its own."""
+        simplex = self.definition.simplex
+        has_frequencies = any(rate.has(*simplex.symbols) for row in block.moves for rate in row.values())
+        return Definition(
+            "A part", block.labels, block.matrix, simplex if has_frequencies else Simplex(), speed=speed
+        )
 
     def own(self, where: Where) -> Where:
         """Where the model is part of a larger one, its parameters may be that one's abbreviations."""

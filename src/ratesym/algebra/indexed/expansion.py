@@ -49,6 +49,15 @@ def _rebuilt(function: type, arguments: Sequence[sympy.Expr]) -> sympy.Expr:
     )
 
 
+def _tidied(call: sympy.Expr, argument: sympy.Expr) -> sympy.Expr | None:
+    """A cosine, a sine or the root of a square, at a new argument. None where sympy's own form will do."""
+    if not call.is_Pow:
+        return _trigonometric(call.func, argument)
+    base, exponent = argument.as_base_exp()
+    is_sum_of_rates = all(term.as_coeff_Mul()[0] > 0 for term in sympy.Add.make_args(base))
+    return base if (call.exp, exponent) == (sympy.S.Half, 2) and is_sum_of_rates else None
+
+
 def _real(expression: sympy.Expr, where: Where) -> sympy.Expr:
     """A sum of conjugate terms is marked as real, so that rounding leaves it no imaginary part."""
     parts = [expression, *needed([expression], where).values()]
@@ -97,7 +106,7 @@ class Expansion(Reader[sympy.Expr]):
         return self.named(value, name)
 
     def value(self, name: str, position: Position) -> sympy.Expr:
-        """An index may be a symbol. The entry is then always named, so that a check can tell where it enters."""
+        """An entry at a symbolic index is always named, so that a check can tell where that index enters."""
         labels = self.indexed.items[name].labels
         shown = tuple(labels[k] if labels else str(k) for k in position) or ("0",)
         is_general = not all(isinstance(k, int) for k in position)
@@ -127,20 +136,31 @@ class Expansion(Reader[sympy.Expr]):
         return depending_on(needed([expression], self.where), [variable])
 
     def at(self, expression: sympy.Expr, variable: sympy.Symbol, value: sympy.Expr) -> sympy.Expr:
-        """Each abbreviation that holds the variable gets a copy."""
-        values = {variable: value}
+        return self._copied(expression, variable, {variable: value})
+
+    def _copied(self, expression: sympy.Expr, variable: sympy.Symbol, values: Where) -> sympy.Expr:
+        """With these values, and a copy of each other abbreviation that holds the variable."""
+
+        def substituted(node: sympy.Expr) -> sympy.Expr:
+            calls = (call for call in node.atoms(sympy.cos, sympy.sin, sympy.Pow) if call.has(*values))
+            tidied = {call: _tidied(call, call.args[0].xreplace(values)) for call in calls}
+            return node.xreplace(values | {call: form for call, form in tidied.items() if form is not None})
+
         for symbol, definition in self._varying(expression, variable).items():
-            values[symbol] = self._numbered(definition.xreplace(values), symbol.name)
-        return expression.xreplace(values)
+            if symbol not in values:
+                values[symbol] = self._numbered(substituted(definition), symbol.name)
+        return substituted(expression)
 
     def _replaced(
         self, expression: sympy.Expr, time: sympy.Symbol, x: sympy.Symbol, function: sympy.Expr
     ) -> sympy.Expr:
         terms = []
         for (rate, order), coefficient in self.exponentials(time).terms(expression).items():
-            derivative = function
+            derivative = (
+                function.args[0 if rate == 0 else -1] if isinstance(function, notation.AtZero) else function
+            )
             if order:
-                plain = function.xreplace(resolved(self._varying(function, x)))
+                plain = derivative.xreplace(resolved(self._varying(derivative, x)))
                 derivative = sympy.powsimp((-1) ** order * plain.diff(x, order), combine="exp")
             terms.append(coefficient * self.at(derivative, x, -rate))
         return _real(sympy.Add(*terms), self.where)
@@ -149,7 +169,7 @@ class Expansion(Reader[sympy.Expr]):
         """Those of a polynomial in x, from the constant, each with a name."""
         if (node, x) not in self._polynomials:
             varying = self._varying(node, x)
-            inner = {s: self._in_powers(varying[s], x) for s in node.free_symbols & varying.keys()}
+            inner = {s: self._in_powers(varying[s], x) for s in varying if node.has(s)}
             terms = Exponentials(x, {}).terms(node.xreplace(inner))
             powers = range(max(power for _, power in terms) + 1)
             self._polynomials[node, x] = [
@@ -161,15 +181,21 @@ class Expansion(Reader[sympy.Expr]):
         return sympy.Add(*(c * x**power for power, c in enumerate(self._coefficients(node, x))))
 
     def roots(self, x: sympy.Symbol, polynomial: sympy.Expr) -> list[sympy.Expr]:
-        *lower, _ = self._coefficients(polynomial, x)
-        return [self._numbered(Root(k + 1, *lower), x.name) for k in range(len(lower))]
+        *lower, leading = self._coefficients(polynomial, x)
+        monic = [self._numbered(coefficient / leading, "c") for coefficient in lower]
+        return [self._numbered(Root(k + 1, *monic), x.name) for k in range(len(monic))]
 
     def _over_roots(self, term: sympy.Expr, x: sympy.Symbol, polynomial: sympy.Expr) -> sympy.Expr:
         # sympy evaluates a nested recurrence in exponential time, so polynomials are written out in powers.
         varying = self._varying(term, x)
-        flat = {symbol: self._in_powers(varying[symbol], x) for symbol in term.free_symbols & varying.keys()}
-        term = term.xreplace(flat)
-        return sympy.Add(*(term.xreplace({x: root}) for root in self.roots(x, polynomial)))
+        flat: Where = {}
+        for symbol, definition in varying.items():
+            inner = definition.free_symbols & varying.keys()
+            is_linear = not any(power.base in inner for power in definition.atoms(sympy.Pow))
+            if inner <= flat.keys() and is_linear and definition.is_polynomial(x, *inner):
+                flat[symbol] = self._numbered(self._in_powers(definition, x), symbol.name)
+        term = self._copied(term, x, flat) if flat else term
+        return sympy.Add(*(self._numbered(self.at(term, x, root), "u") for root in self.roots(x, polynomial)))
 
     def _paths(self, stays: str, rates: str, source: int, target: int) -> Iterator[list[sympy.Expr]]:
         """The product of a path's rates, and then the entry of each block that it stays in."""

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import sympy
-from sympy.core.symbol import Str
 
 from ratesym.algebra.abbreviations import Where, needed
 
+# The name of a rule or a table, as an argument.
+Str = sympy.core.symbol.Str
 Position = tuple[int, ...]
 # Words and expressions that make a sentence.
 Sentence = tuple["str | sympy.Expr", ...]
@@ -83,6 +85,10 @@ class Cases(Notation):
         return list(zip(self.args[:-1:3], self.args[1::3], self.args[2::3], strict=True))
 
 
+class AtZero(Cases):
+    """AtZero(value, x, 1, otherwise): the cases x = 0 and all others, for the function in a Replaced."""
+
+
 class At(Notation):
     """At(entry, variable, value): a function of the variable, at that value."""
 
@@ -99,11 +105,11 @@ class Slope(Notation):
 
 
 class NthRoot(Notation):
-    """NthRoot(k, x, polynomial): root number k, from 0 and by falling real part, of a monic polynomial."""
+    """NthRoot(k, x, polynomial): root number k, from 0 and by falling real part."""
 
 
 class OverRoots(Notation):
-    """OverRoots(term, x, polynomial): the sum over the roots of a monic polynomial."""
+    """OverRoots(term, x, polynomial): the sum over the roots."""
 
 
 class OverOrders(Notation):
@@ -147,11 +153,11 @@ class Rule:
 
 @dataclass(frozen=True)
 class Table:
-    """Values with `labels` on each of `rank` axes. A cell that is left out is 0."""
+    """Values with `labels` on each of `rank` axes. `cells` are by position, and 0 where left out."""
 
     rank: int
     labels: tuple[str, ...]
-    cells: Mapping[Position, sympy.Expr]
+    cells: Mapping[Any, sympy.Expr]
     variables: tuple[sympy.Symbol, ...] = ()
 
     @property

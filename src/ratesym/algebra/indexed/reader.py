@@ -118,7 +118,7 @@ class Reader(Generic[Value]):
                 return lambda indices: self.value(name, tuple([part(indices) for part in arguments]))
             case notation.Total() | notation.Product():
                 return self._over_range(node, bound)
-            case notation.Cases():
+            case notation.Cases() if not isinstance(node, notation.AtZero):
                 return self._by_cases(node, bound)
             case notation.OverOrders():
                 name = node.args[0].name

@@ -1,1 +1,1 @@
-"""Finding the structure of a rate matrix, whatever the order of its states. Only an exact test accepts one."""
+"""Finding the structure of a rate matrix, whatever the order of its states. Each test is exact."""

@@ -5,7 +5,7 @@ import sympy
 
 from ratesym.algebra.structure.block import Arithmetic, Block
 from ratesym.algebra.structure.graphs import numbered
-from ratesym.algebra.structure.kinds import StateClasses
+from ratesym.algebra.structure.kinds import StateClasses, TwoLevels
 from ratesym.core.names import natural_order
 
 
@@ -79,4 +79,26 @@ def state_classes(block: Block, arithmetic: Arithmetic) -> StateClasses | None:
             tuple(moves),
             tuple(block.losses[group[0]] for group in classes),
         ),
+    )
+
+
+def two_levels(block: Block, arithmetic: Arithmetic) -> TwoLevels | None:
+    groups = _with_equal_rows(block)
+    if block.has_losses or not 1 < len(groups) <= block.size / 2:
+        return None
+    common = {}
+    extra = {}
+    for group in groups:
+        for k, state in enumerate(group):
+            common[state], *others = {block.rate(other[0], state) for other in groups if other is not group}
+            if others:
+                return None
+            # Any extra rate will do for a state on its own.
+            within = block.rate(group[k - 1], state) if len(group) > 1 else 2 * common[state]
+            extra[state] = arithmetic.form(within - common[state])
+    if any(arithmetic.total(map(extra.get, group)) == 0 for group in groups) or not any(common.values()):
+        return None
+    span = range(block.size)
+    return TwoLevels(
+        block, tuple(map(tuple, groups)), tuple(map(common.get, span)), tuple(map(extra.get, span))
     )

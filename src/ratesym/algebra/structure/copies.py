@@ -8,7 +8,7 @@ from collections import Counter
 import sympy
 
 from ratesym.algebra.structure.block import Arithmetic, Block
-from ratesym.algebra.structure.graphs import refined
+from ratesym.algebra.structure.graphs import matching
 from ratesym.algebra.structure.kinds import Copies
 from ratesym.core.names import natural_order
 
@@ -62,7 +62,7 @@ def _base_labels(labels: list[str], count: int) -> list[str]:
 def _matched(block: Block, arithmetic: Arithmetic, count: int, pure: list[int], base: Block) -> Copies | None:
     """Build the copies' matrix, and pair its states with the block's."""
     contents = list(itertools.combinations_with_replacement(range(base.size), count))
-    place = {content: block.size + k for k, content in enumerate(contents)}
+    place = {content: k for k, content in enumerate(contents)}
     built = []
     for content in contents:
         row = {}
@@ -72,15 +72,11 @@ def _matched(block: Block, arithmetic: Arithmetic, count: int, pure: list[int], 
             for target, rate in base.moves[source].items():
                 row[place[tuple(sorted([*others, target]))]] = arithmetic.form(copies * rate)
         built.append(row)
-    seeds = [-1] * (2 * block.size)
-    for k, state in enumerate(pure):
-        seeds[state] = seeds[place[(k,) * count]] = k
-    colours = refined([*block.moves, *built], seeds)
-    content_of = dict(zip(colours[block.size :], contents, strict=True))
-    # Once every state has its own colour, equal colours mean equal rates to each other colour.
-    if len(content_of) < block.size or set(colours[: block.size]) != content_of.keys():
+    if (
+        same := matching(block.moves, built, ((state, place[(k,) * count]) for k, state in enumerate(pure)))
+    ) is None:
         return None
-    return Copies(block, base, tuple(content_of[colour] for colour in colours[: block.size]))
+    return Copies(block, base, tuple(contents[k] for k in same))
 
 
 def unordered_copies(block: Block, arithmetic: Arithmetic) -> Copies | None:

@@ -59,10 +59,32 @@ def refined(moves: Sequence[dict[int, sympy.Expr]], seeds: Sequence[Hashable]) -
         colours = finer
 
 
+def matching(
+    first: Sequence[dict[int, sympy.Expr]],
+    second: Sequence[dict[int, sympy.Expr]],
+    known: Iterable[tuple[int, int]] = (),
+) -> list[int] | None:
+    """For each state of the first process, the same state of the second, if the search finds them alike."""
+    size = len(first)
+    both = [*first, *({size + j: rate for j, rate in row.items()} for row in second)]
+    pairs = [(a, size + b) for a, b in known]
+    while True:
+        seeds = {state: k for k, pair in enumerate(pairs) for state in pair}
+        colours = refined(both, [seeds.get(state, -1) for state in range(len(both))])
+        if sorted(colours[:size]) != sorted(colours[size:]):
+            return None
+        # Once every state has its own colour, equal colours mean equal rates to each other colour.
+        if len(largest := max(members(colours), key=len)) == 2:
+            return [colours.index(colour, size) - size for colour in colours[:size]]
+        pairs.append((largest[0], largest[len(largest) // 2]))
+
+
 def _slices(labels: Sequence[str]) -> Iterator[list[str]]:
     """The same stretch of every label, in words and then in letters, from the left."""
-    words = [re.findall(r"[^\W\d_]+|\d+", label) for label in labels]
-    for pieces in (words, labels):
+    words, runs = (
+        [re.findall(pattern, label) for label in labels] for pattern in (r"[^\W_]+", r"[^\W\d_]+|\d+")
+    )
+    for pieces in (words, runs, labels):
         longest = min(max(map(len, pieces)), _LONGEST_SLICE)
         spans = [slice(start, start + length) for length in range(1, longest) for start in range(longest)]
         for span in [*spans, *(slice(start, None) for start in range(-longest, longest) if start)]:
@@ -70,7 +92,7 @@ def _slices(labels: Sequence[str]) -> Iterator[list[str]]:
 
 
 def named_coordinate(labels: Sequence[str], coordinate: Sequence[int]) -> tuple[list[int], list[str]]:
-    """The coordinate numbered anew, and a name for each value: the part of the labels that shows it, if any."""
+    """The coordinate numbered anew, and a name for each value: any part of the labels that shows it."""
     wanted = numbered(coordinate)
     for pieces in _slices(labels):
         if all(pieces) and numbered(pieces) == wanted:

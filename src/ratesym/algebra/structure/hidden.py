@@ -20,7 +20,7 @@ def _groupings(block: Block) -> Iterator[list[int]]:
         edges[block.rate(i, j)].append((i, j))
     # A switch occurs once for each visible state.
     repeated = [pairs for pairs in edges.values() if len(pairs) > 1]
-    seen = set()
+    seen: set[tuple[int, ...]] = set()
     pending = [list(range(block.size))]
     while pending and len(seen) < _MOST_GROUPINGS:
         known = [(group[0], state) for group in members(pending.pop()) for state in group[1:]]

@@ -93,6 +93,19 @@ class StateClasses(Structure):
 
 
 @dataclass(frozen=True, eq=False)
+class TwoLevels(Structure):
+    """A rate is its target's `common` one, and within a class its target's `extra` one as well."""
+
+    classes: tuple[tuple[int, ...], ...]
+    common: tuple[sympy.Expr, ...]
+    extra: tuple[sympy.Expr, ...]
+
+    @property
+    def description(self) -> str:
+        return "rates that depend only on the target, and on whether the source is of its class"
+
+
+@dataclass(frozen=True, eq=False)
 class Path(Structure):
     """Steps go only between neighbours in `order`."""
 

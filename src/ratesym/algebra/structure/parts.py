@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy
 
 from ratesym.algebra.structure.block import ZERO, Arithmetic, Block
-from ratesym.algebra.structure.graphs import components, named_coordinate
+from ratesym.algebra.structure.graphs import components, matching, named_coordinate
 from ratesym.algebra.structure.kinds import Parts
 
 Edge = tuple[int, int]
@@ -88,7 +88,24 @@ def _place_in_labels(labels: Sequence[str], axis: Sequence[int], names: Sequence
     return next(shown, sum(label.find(names[value]) for label, value in zip(labels, axis, strict=True)))
 
 
-def with_shared_bases(parts: Sequence[Block], arithmetic: Arithmetic) -> list[tuple[Block, sympy.Expr]]:
+def _aligned(axes: Sequence[list[int]], parts: Sequence[Block], arithmetic: Arithmetic) -> list[list[int]]:
+    """Where no labels say which state is which, a part that is like an earlier one is numbered as that is."""
+    shapes = [part.with_changes(arithmetic.without_common_factor(part.changes())) for part in parts]
+    aligned = []
+    for k, (axis, shape) in enumerate(zip(axes, shapes, strict=True)):
+        is_numbered = shape.labels == tuple(map(str, range(shape.size)))
+        earlier = [other for other in shapes[:k] if is_numbered and other.labels == shape.labels]
+        found = (matching(shape.moves, other.moves) for other in earlier if other.moves != shape.moves)
+        same = (
+            None
+            if any(other.moves == shape.moves for other in earlier[:1])
+            else next(filter(None, found), None)
+        )
+        aligned.append([same[value] for value in axis] if same else axis)
+    return aligned
+
+
+def _with_shared_bases(parts: Sequence[Block], arithmetic: Arithmetic) -> list[tuple[Block, sympy.Expr]]:
     """Each part as a block times a speed. Parts that are multiples of each other get the same block."""
     groups: list[list[Block]] = []
     for part in parts:
@@ -122,9 +139,12 @@ def independent_parts(block: Block, arithmetic: Arithmetic) -> Parts | None:
     named.sort(key=lambda pair: _place_in_labels(block.labels, *pair))
     if len(named) < 2:
         return None
-    axes, names = zip(*named, strict=True)
+    axes = [axis for axis, _ in named]
+    names = [labels for _, labels in named]
     parts = _parts_along(block, axes, names)
     if not parts or not all(part.edges for part in parts):
         return None
-    bases, speeds = zip(*with_shared_bases(parts, arithmetic), strict=True)
+    axes = _aligned(axes, parts, arithmetic)
+    parts = _parts_along(block, axes, names)
+    bases, speeds = zip(*_with_shared_bases(parts, arithmetic), strict=True)
     return Parts(block, bases, speeds, tuple(zip(*axes, strict=True)))

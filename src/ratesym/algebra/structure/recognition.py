@@ -1,7 +1,7 @@
 """Which structure a matrix has, where it has several."""
 
 from ratesym.algebra.structure.block import Arithmetic, Block
-from ratesym.algebra.structure.classes import state_classes
+from ratesym.algebra.structure.classes import state_classes, two_levels
 from ratesym.algebra.structure.copies import unordered_copies
 from ratesym.algebra.structure.hidden import hidden_classes
 from ratesym.algebra.structure.kinds import Path, Structure
@@ -29,4 +29,5 @@ def structure_of(block: Block, arithmetic: Arithmetic) -> Structure | None:
     line = path(block)
     if line and type(line) is not Path:
         return line
-    return group(block) or hidden_classes(block, arithmetic) or line or one_way(block, arithmetic) or classes
+    shape = group(block) or hidden_classes(block, arithmetic) or line or one_way(block, arithmetic)
+    return shape or two_levels(block, arithmetic) or classes

@@ -1,1 +1,1 @@
-"""Checks of indexed formulas. They read the rules as printed, and are told nothing of how those were found."""
+"""Checks of indexed formulas. They read the rules as printed, and share no code with their derivation."""

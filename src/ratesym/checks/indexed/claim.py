@@ -11,7 +11,8 @@ from functools import cached_property
 import flint
 import sympy
 
-from ratesym.algebra.abbreviations import Definitions, depending_on, needed, symbols_in
+from ratesym.algebra.abbreviations import Definitions, needed, symbols_in
+from ratesym.algebra.balls import Balls, precision
 from ratesym.algebra.field import Fraction, Polynomial, Rows
 from ratesym.algebra.indexed.expansion import Expansion
 from ratesym.algebra.indexed.notation import Indexed, Rule, Table
@@ -44,6 +45,9 @@ class Printed:
         self.model = model
         self.expansion = Expansion(indexed, symbols_in(changes(model)))
         self._facts = facts
+        self.listings: dict[str, str] = {}
+        # Abbreviations in the parts' own eigenvalues, which are compared as they stand.
+        self.opaque: set[sympy.Symbol] = set()
 
     @property
     def facts(self) -> Facts:
@@ -57,8 +61,14 @@ class Printed:
         return rule
 
     def is_free_of(self, expressions: Iterable[sympy.Expr], *symbols: sympy.Symbol) -> bool:
-        moving = {*symbols, *depending_on(self.expansion.where, symbols)}
-        return moving.isdisjoint(symbols_in(expressions))
+        where = self.expansion.where
+        seen = symbols_in(expressions)
+        pending = seen & where.keys()
+        while pending:
+            new = where[pending.pop()].free_symbols - seen
+            seen |= new
+            pending |= new & where.keys()
+        return seen.isdisjoint(symbols)
 
     @cached_property
     def point(self) -> Definitions:
@@ -79,6 +89,32 @@ class Printed:
         places |= sums.keys()
         require(self.facts.equal([rates[i][j] for i, j in places], [sympy.Add(*sums[at]) for at in places]))
 
+    def listed(self, name: str, count: int) -> list[sympy.Expr]:
+        return [self.expansion.value(name, (k,)) for k in range(count)]
+
+    def require_same(self, spectrum: Spectrum, listed: list[sympy.Expr]) -> None:
+        counts: defaultdict[sympy.Expr, sympy.Expr] = defaultdict(lambda: ZERO)
+        for value, count in [*spectrum, *((value, -ONE) for value in listed)]:
+            counts[value] += count
+        # Numbers only suggest which of the unmatched ones are equal.
+        groups: list[tuple[flint.acb, list[sympy.Expr]]] = []
+        with precision(BITS):
+            balls = Balls({**self.point, **self.expansion.where})
+            for value in (value for value, count in counts.items() if count):
+                ball = flint.acb(balls.value(value))
+                if group := next((values for other, values in groups if other.overlaps(ball)), None):
+                    group.append(value)
+                else:
+                    groups.append((ball, [value]))
+        require(all(sum(map(counts.__getitem__, values)) == 0 for _, values in groups))
+        differences = [value - values[0] for _, values in groups for value in values[1:]]
+        ring = Ring(differences, self.facts.leaving_free(self.opaque))
+        require(all(ring.is_zero(ring.of(difference)) for difference in differences))
+
+
+def once_each(values: Iterable[sympy.Expr]) -> Spectrum:
+    return [(value, ONE) for value in values]
+
 
 def cyclotomic(orders: Iterable[int], variable: Polynomial) -> Polynomial:
     """The polynomial whose roots are the roots of unity with these orders."""
@@ -87,7 +123,7 @@ def cyclotomic(orders: Iterable[int], variable: Polynomial) -> Polynomial:
 
 
 class Ring:
-    """Exact arithmetic on some expressions. A cosine or sine of a multiple of π is written in a root of unity."""
+    """Exact arithmetic on some expressions, with a root of unity for the cosines of multiples of π."""
 
     def __init__(self, expressions: Iterable[sympy.Expr], facts: Facts) -> None:
         distinct = list(dict.fromkeys(expressions))
@@ -132,7 +168,7 @@ class Claim:
         raise NotImplementedError
 
     def eigenvalues(self, printed: Printed) -> Spectrum:
-        """Those of scale·rates, once it is known to follow."""
+        """Those of scale·rates, with all that they rest on checked."""
         raise NotImplementedError
 
     def prove(self, printed: Printed) -> None:
@@ -140,9 +176,12 @@ class Claim:
         for part in self.parts:
             part.prove(printed)
 
-    def spectrum(self, printed: Printed) -> Spectrum:
-        self.follow(printed)
-        return self.eigenvalues(printed)
+    def spectrum(self, printed: Printed) -> list[sympy.Expr]:
+        """The eigenvalues as the formula lists them, once that list is checked."""
+        require(self.name in printed.listings)
+        listed = printed.listed(printed.listings[self.name], len(self.rates))
+        printed.require_same(self.eigenvalues(printed), listed)
+        return listed
 
     def part(self, name: str) -> Claim:
         if (found := next((part for part in self.parts if part.name == name), None)) is None:
@@ -193,7 +232,9 @@ class Tabulated(Claim):
         require(needed(table.expressions, self.certified.where).keys() <= printed.indexed.where.keys())
 
     def eigenvalues(self, printed: Printed) -> Spectrum:
+        self.follow(printed)
+        printed.opaque |= self.certified.where.keys()
         kind = self._kind()
         require(isinstance(kind, AreEigenvalues) and kind.shift == 0)
         (values,) = self.certified.rows
-        return [*((value, ONE) for value in values), (ZERO, sympy.S(len(self.rates) - len(values)))]
+        return [*once_each(values), (ZERO, sympy.S(len(self.rates) - len(values)))]

@@ -1,4 +1,4 @@
-"""The check of a differentiated rule. Each entry that it refers to is a symbol, whose derivative has a name."""
+"""The check of a differentiated rule. Each entry in it is a symbol, whose derivative has a name."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,11 @@ class _Flattening:
         return node.has(*self.symbols) or any(name.name in self.names for name in node.atoms(notation.Str))
 
     def flat(self, node: sympy.Expr) -> sympy.Expr:
-        if not node.has(notation.Notation):
+        if node.is_Pow and node.exp.is_Add:
+            number, rest = node.exp.as_coeff_Add()
+            if number.is_Integer and number:
+                return self.flat(node.base) ** number * self.flat(node.base**rest)
+        if not node.has(notation.Notation, sympy.Pow):
             return node
         if not isinstance(node, notation.Notation):
             return node.func(*map(self.flat, node.args))

@@ -9,7 +9,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import TypeVar
 
 import flint
@@ -19,7 +19,7 @@ from ratesym.algebra.balls import Balls, precision
 from ratesym.algebra.field import Fraction, Polynomial
 from ratesym.algebra.indexed.notation import Position
 from ratesym.algebra.indexed.reader import Bound, Indices, Reader
-from ratesym.checks.indexed.claim import BITS, ONE, ZERO, Claim, Printed, Ring, Spectrum, require
+from ratesym.checks.indexed.claim import BITS, ONE, ZERO, Claim, Printed, Ring, Spectrum, once_each, require
 
 Value = TypeVar("Value")
 Unknowns = dict[tuple[str, Position], sympy.Expr]
@@ -72,6 +72,35 @@ class _Atoms(_Skeleton[int]):
 
     def power(self, base: int, exponent: int) -> int:
         return 0
+
+
+class _Fractions(_Skeleton[Fraction]):
+    """Most entries repeat others' arithmetic, which is costly where there are denominators."""
+
+    @cached_property
+    def _results(self) -> dict[tuple[object, ...], tuple[Fraction, Sequence[Fraction]]]:
+        return {}
+
+    def _once(
+        self, operation: Callable[[Sequence[Fraction]], Fraction], operands: Sequence[Fraction]
+    ) -> Fraction:
+        if all(operand.denominator.is_one() for operand in operands):
+            return operation(operands)
+        if (key := (operation, *map(id, operands))) not in self._results:
+            # The operands are kept, so that their ids stay theirs.
+            self._results[key] = operation(operands), operands
+        return self._results[key][0]
+
+    def add(self, terms: Sequence[Fraction]) -> Fraction:
+        return self._once(super().add, terms)
+
+    def multiply(self, factors: Sequence[Fraction]) -> Fraction:
+        return self._once(super().multiply, factors)
+
+    def power(self, base: Fraction, exponent: int) -> Fraction:
+        if (key := (id(base), exponent)) not in self._results:
+            self._results[key] = base**exponent, [base]
+        return self._results[key][0]
 
 
 class _Functions:
@@ -143,7 +172,7 @@ class SolvesForward(Claim):
         known = [marker, self.scale, *rates, *functions.slopes, *functions.slopes.values(), *forms.values()]
         ring = Ring(known, printed.facts)
         values = {atom: ring.of(form) for atom, form in forms.items()}
-        reader = _Skeleton(printed, unknowns, values.__getitem__)
+        reader = _Fractions(printed, unknowns, values.__getitem__)
         holds = self._equation(ring, functions, ring.field.generators[marker])
         for j in span:
             require(holds(j, [reader.worked_out(self.name, (i, j)) for i in span]))
@@ -192,6 +221,7 @@ class SolvesForward(Claim):
 
     def eigenvalues(self, printed: Printed) -> Spectrum:
         """The trace of exp(Qt) is Σ exp(λt). A part's diagonal must enter it as the part's own trace."""
+        self.follow(printed)
         marks = {(part.name, (a, a)): sympy.Dummy() for part in self.parts for a in range(len(part.rates))}
         unknowns = self._unknowns(_Functions(self.time, printed))
         unknowns |= {place: sympy.exp(mark * self.time) for place, mark in marks.items()}
@@ -204,7 +234,7 @@ class SolvesForward(Claim):
         ring = Ring(differences, printed.facts)
         require(not any(order for _, order in terms) and all(ring.is_zero(ring.of(d)) for d in differences))
         require(all(counts.pop(mark, None) == 1 for mark in marks.values()))
-        return [*counts.items(), *(pair for part in self.parts for pair in part.spectrum(printed))]
+        return [*counts.items(), *once_each(value for part in self.parts for value in part.spectrum(printed))]
 
 
 def _as_halves(value: sympy.Expr, printed: Printed) -> sympy.Rational:
@@ -233,11 +263,5 @@ class SymmetricPower(SolvesForward):
                 after = Counter(content) + Counter([b]) - Counter([a])
                 terms.append((state, state_of[tuple(sorted(after.elements()))], content.count(a) * rate))
         printed.require_matrix(self.rates, terms)
-        repeats: Counter[sympy.Expr] = Counter()
-        for value, times in base.spectrum(printed):
-            repeats[value] += times
-        require(all(times.is_Integer for times in map(sympy.S, repeats.values())))
-        values = [value for value, times in repeats.items() for _ in range(times)]
-        return [
-            (sympy.Add(*choice), ONE) for choice in itertools.combinations_with_replacement(values, count)
-        ]
+        choices = itertools.combinations_with_replacement(base.spectrum(printed), count)
+        return once_each(sympy.Add(*choice) for choice in choices)

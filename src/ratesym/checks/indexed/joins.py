@@ -1,14 +1,23 @@
 """Rules that are a theorem about their parts. The check is that the whole matrix meets its conditions."""
 
 import itertools
-import math
 from dataclasses import dataclass
 
 import sympy
 
-from ratesym.algebra.indexed.notation import At, Blocks, Entry, OverPaths, Replaced, Rule, Table
+from ratesym.algebra.indexed.notation import (
+    At,
+    AtZero,
+    Blocks,
+    Entry,
+    OverPaths,
+    Replaced,
+    Rule,
+    Table,
+    entry,
+)
 from ratesym.checks.equilibrium import closure
-from ratesym.checks.indexed.claim import ONE, ZERO, Claim, Printed, Refuted, Spectrum, require
+from ratesym.checks.indexed.claim import ZERO, Claim, Printed, Refuted, Spectrum, once_each, require
 
 
 def _axis(rule: Rule, node: sympy.Expr) -> int:
@@ -27,7 +36,7 @@ def _grid(rule: Rule, sizes: dict[int, int], count: int) -> dict[tuple[int, ...]
 
 @dataclass(frozen=True, eq=False)
 class KroneckerSum(Claim):
-    """exp(A ⊕ B) = exp(A) ⊗ exp(B). A part may run at a speed of its own, and a scalar part is exp(c·time)."""
+    """exp(A ⊕ B) = exp(A) ⊗ exp(B). A part may have its own speed, and a scalar part is exp(c·time)."""
 
     def _factors(self, printed: Printed) -> tuple[dict[int, tuple[Claim, sympy.Expr]], sympy.Expr]:
         """The part and speed on each axis, and the scalar part."""
@@ -58,28 +67,28 @@ class KroneckerSum(Claim):
         printed.require_matrix(self.rates, terms)
 
     def eigenvalues(self, printed: Printed) -> Spectrum:
+        self.follow(printed)
         along, scalar = self._factors(printed)
         spectra = {part: part.spectrum(printed) for part in self.parts}
-        scaled = [
-            [(speed * value, count) for value, count in spectra[part]] for part, speed in along.values()
-        ]
-        return [
-            (sympy.Add(self.scale * scalar, *(value for value, _ in choice)), math.prod(n for _, n in choice))
-            for choice in itertools.product(*scaled)
-        ]
+        scaled = [[speed * value for value in spectra[part]] for part, speed in along.values()]
+        return once_each(sympy.Add(self.scale * scalar, *choice) for choice in itertools.product(*scaled))
 
 
 @dataclass(frozen=True, eq=False)
 class Switching(Claim):
     """Q = D ⊗ B + S ⊗ I is S - x·D at x = -B, and these blocks commute. So exp(Q) is exp(S - x·D) there.
 
-    For eigenvalues, a third part is S itself.
+    A third part is S itself, where the rule has a case for x = 0 or the eigenvalues are wanted.
     """
 
     def _pieces(self, printed: Printed) -> tuple[Claim, Claim, sympy.Symbol]:
         rule = printed.rule(self.name)
         require(isinstance(rule.body, Replaced))
         visible, time, x, hidden = rule.body.args
+        if isinstance(hidden, AtZero):
+            require(hidden.args[:3] == (entry(self.parts[-1].name, *hidden.args[3].args[1:]), x, 1))
+            require(len(self.parts) == 3)
+            hidden = hidden.args[3]
         require((_axis(rule, visible), _axis(rule, hidden)) == (0, 1))
         base = self.part(visible.name)
         classes = self.part(hidden.name)
@@ -97,21 +106,26 @@ class Switching(Claim):
             terms += [(grid[a, c], grid[a, d], switch) for a in range(len(base.rates))]
             terms += [(grid[a, c], grid[b, d], speed * change) for a, b, change in base.terms()]
         printed.require_matrix(self.rates, terms)
+        for switching in self.parts[2:]:
+            require(
+                (switching.time, switching.scale, len(switching.rates))
+                == (self.time, self.scale, len(classes.rates))
+            )
+            printed.require_matrix(
+                switching.rates, ((c, d, r.xreplace({x: ZERO})) for c, d, r in classes.terms())
+            )
 
     def eigenvalues(self, printed: Printed) -> Spectrum:
+        self.follow(printed)
         base, classes, x = self._pieces(printed)
-        switching = self.parts[-1]
-        require(switching.scale == self.scale)
-        printed.require_matrix(
-            switching.rates, ((c, d, r.xreplace({x: ZERO})) for c, d, r in classes.terms())
-        )
+        require(len(self.parts) == 3)
         general = classes.spectrum(printed)
-        at_zero = switching.spectrum(printed)
-        return [
-            (printed.expansion.at(value, x, -visible), count * repeats)
-            for visible, repeats in base.spectrum(printed)
-            for value, count in (at_zero if visible == 0 else general)
-        ]
+        at_zero = self.parts[-1].spectrum(printed)
+        return once_each(
+            printed.expansion.at(value, x, -visible)
+            for visible in base.spectrum(printed)
+            for value in (at_zero if visible == 0 else general)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,11 +167,8 @@ class Triangular(Claim):
         printed.require_matrix(self.rates, terms)
 
     def eigenvalues(self, printed: Printed) -> Spectrum:
-        found: Spectrum = []
+        self.follow(printed)
+        found = []
         for _, block in self._pieces(printed)[0].blocks:
-            found += (
-                self.part(block).spectrum(printed)
-                if isinstance(block, str)
-                else [(self._exponent(block), ONE)]
-            )
-        return found
+            found += self.part(block).spectrum(printed) if isinstance(block, str) else [self._exponent(block)]
+        return once_each(found)

@@ -162,7 +162,7 @@ class SumOfModes(Claim):
     def follow(self, printed: Printed) -> None:
         self._modes(printed)
 
-    def spectrum(self, printed: Printed) -> Spectrum:
+    def eigenvalues(self, printed: Printed) -> Spectrum:
         # Where the rows sum to 0, so does one eigenvalue, and it is the only one that can.
         is_singular = printed.facts.equal([sympy.Add(*row) for row in self.rates], [ZERO] * len(self.rates))
         return [

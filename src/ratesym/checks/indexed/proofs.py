@@ -1,15 +1,12 @@
 """What a whole indexed formula is checked for, and the certificate of entries that are taken from one."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import flint
 import sympy
 
-from ratesym.algebra.abbreviations import Definitions, needed, without
-from ratesym.algebra.balls import Balls, precision
+from ratesym.algebra.abbreviations import Definitions, needed
 from ratesym.algebra.field import Rows
 from ratesym.algebra.indexed import notation
 from ratesym.algebra.indexed.expansion import expanded
@@ -18,12 +15,9 @@ from ratesym.algebra.linear import flattened
 from ratesym.checks.certificate import Certificate, Certified, Process, facts_about
 from ratesym.checks.equilibrium import Scaling, are_stationary
 from ratesym.checks.indexed.claim import (
-    BITS,
-    ZERO,
     Claim,
     Printed,
     Refuted,
-    Ring,
     require,
     require_certified,
 )
@@ -194,40 +188,23 @@ class IsTransition(RuleProof):
 
 @dataclass(frozen=True, eq=False)
 class IsSpectrum(RuleProof):
-    """The entries are the eigenvalues of shift·I + Q. The claim is about the rules for exp in `witness`."""
+    """The entries are the eigenvalues of shift·I + Q. `witness` has the rules that the claim is about."""
 
     scaling: Scaling
     shift: int
     claim: Claim
     witness: Indexed
-    # Abbreviations of the parts' own eigenvalues, which are compared as they stand.
-    opaque: frozenset[sympy.Symbol]
+    # The item that lists the eigenvalues of each part, by the name of the part's claim.
+    listings: Mapping[str, str]
 
     def prove(self, indexed: Indexed) -> None:
-        both = Indexed(
-            indexed.head, {**self.witness.items, **indexed.items}, self.witness.where | indexed.where
+        items = {**self.witness.items, **indexed.items}
+        printed = _printed(
+            Indexed(indexed.head, items, self.witness.where | indexed.where), self.scaling, self.claim
         )
-        printed = _printed(both, self.scaling, self.claim)
-        spectrum = self.claim.spectrum(printed)
-        listed = [printed.expansion.worked_out(both.head, (k,)) for k in range(len(self.claim.rates))]
-        counts: defaultdict[sympy.Expr, sympy.Expr] = defaultdict(lambda: ZERO)
-        for value, count in [*spectrum, *((value - self.shift, -1) for value in listed)]:
-            counts[value] += count
-        # Numbers only suggest which of the unmatched ones are equal.
-        groups: list[tuple[flint.acb, list[sympy.Expr]]] = []
-        with precision(BITS):
-            balls = Balls({**printed.point, **printed.expansion.where})
-            for value in (value for value, count in counts.items() if count):
-                ball = flint.acb(balls.value(value))
-                if group := next((values for other, values in groups if other.overlaps(ball)), None):
-                    group.append(value)
-                else:
-                    groups.append((ball, [value]))
-        require(all(sum(map(counts.__getitem__, values)) == 0 for _, values in groups))
-        differences = [value - values[0] for _, values in groups for value in values[1:]]
-        facts = printed.facts
-        ring = Ring(differences, replace(facts, definitions=without(facts.definitions, self.opaque)))
-        require(all(ring.is_zero(ring.of(difference)) for difference in differences))
+        printed.listings |= self.listings
+        listed = printed.listed(indexed.head, len(self.claim.rates))
+        printed.require_same(self.claim.eigenvalues(printed), [value - self.shift for value in listed])
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import sympy
 
-from ratesym.algebra.abbreviations import cost
 from ratesym.algebra.indexed.notation import (
     At,
+    AtZero,
     Binomial,
     Blocks,
     Delta,
@@ -31,7 +31,7 @@ from ratesym.checks.indexed.equation import SolvesForward, SymmetricPower
 from ratesym.checks.indexed.joins import KroneckerSum, Switching, Triangular
 from ratesym.checks.indexed.modes import SumOfModes
 from ratesym.core.errors import TooLargeError
-from ratesym.derive.structured import paths
+from ratesym.derive.structured import classes, paths
 from ratesym.derive.structured.writer import MATRIX_NAMES, Symbols, Writer, legend_of_places, spaced
 from ratesym.formulas.formula import Formula
 from ratesym.substitution.analysis import Analysis
@@ -135,7 +135,14 @@ class Solver:
                 rule, parts = self._switching(structure, time, scale)
             case kinds.StateClasses():
                 kind = SolvesForward
-                rule, parts = self._classes(structure, time, scale)
+                if structure.lumped.size > 1:
+                    parts = [self.part(structure.lumped, time, scale, "L")]
+                rule = classes.by_weight(
+                    self.writer, structure, parts[0].claim.name if parts else None, time, scale
+                )
+            case kinds.TwoLevels():
+                kind = SolvesForward
+                rule = classes.by_levels(self.writer, structure, time, scale)
             case kinds.OneWay():
                 kind = Triangular
                 rule, parts = self._over_paths(structure, time, scale)
@@ -166,9 +173,7 @@ class Solver:
 
     def _shown_in(self, solved: Solved, *variables: sympy.Symbol) -> None:
         if not self._for_eigenvalues:
-            item = self.writer.items[solved.claim.name]
-            assert not isinstance(item, Blocks)
-            self.writer.items[solved.claim.name] = replace(item, variables=variables)
+            self.writer.show_in(solved.claim.name, *variables)
 
     def _product(
         self, structure: kinds.Parts, time: sympy.Symbol, scale: sympy.Expr
@@ -231,59 +236,18 @@ class Solver:
         losing = replace(
             hidden.switching, losses=tuple(x * writer.brief(r, "r", "rho") for r in hidden.speeds)
         )
-        classes = self._tabulated(losing, writer.name("M", *MATRIX_NAMES), time, scale)
-        self._shown_in(classes, x)
-        parts = [
-            base,
-            classes,
-            *([self.part(hidden.switching, time, scale)] if self._for_eigenvalues else []),
-        ]
+        parts = [base, self._tabulated(losing, writer.name("M", *MATRIX_NAMES), time, scale)]
+        self._shown_in(parts[1], x)
+        # Among three classes or more, eigenvalues may meet at x = 0, where the general form is then 0/0.
+        if self._for_eigenvalues or hidden.switching.size > 2:
+            parts.append(self.part(hidden.switching, time, scale))
 
         def body(sources: Symbols, targets: Symbols) -> sympy.Expr:
-            visible, unseen = (
-                entry(p.claim.name, i, j) for p, i, j in zip(parts, sources, targets, strict=False)
-            )
-            return Replaced(visible, own_time, x, unseen)
+            general, *at_zero = (entry(part.claim.name, sources[1], targets[1]) for part in parts[1:])
+            function = AtZero(*at_zero, x, 1, general) if at_zero else general
+            return Replaced(entry(base.claim.name, sources[0], targets[0]), own_time, x, function)
 
         return self._in_parts(hidden, body), parts
-
-    def _classes(
-        self, structure: kinds.StateClasses, time: sympy.Symbol, scale: sympy.Expr
-    ) -> tuple[Rule, list[Solved]]:
-        """A state that has been forgotten is drawn by weight, from whatever class the process is then in."""
-        writer = self.writer
-        i, j = writer.i, writer.j
-        labels = structure.block.labels
-        lumped = structure.lumped
-        is_single = lumped.size == 1
-        names = ("pi", "p", "w") if is_single and structure.totals == (1,) else ("w", "g", "y")
-        weight = writer.listing(labels, structure.weights, *names)
-        total = writer.listing(lumped.labels, structure.totals, "W", "Z")
-        decays = []
-        for c, (rate, excess) in enumerate(zip(structure.decays, structure.excesses, strict=True)):
-            rest = writer.analysis.arithmetic.form(rate - excess * structure.totals[c])
-            decays.append(min([rate, rest + excess * total(c)], key=cost))
-        decay = writer.listing(lumped.labels, decays, "q", "r", "nu")
-        if is_single:
-            share = weight(j) / total(0)
-            staying = exponential(-scale * writer.brief(lumped.losses[0], "mu", "e") * time)
-            body = share * staying + (Delta(i, j) - share) * exponential(-scale * decay(0) * time)
-            return Rule(((i,), (j,)), body, labels), []
-        parts = [self.part(lumped, time, scale, "L")]
-        stem = writer.once("class", lambda: writer.name("c", "g", "h"))
-        source, target = (writer.once((stem, x), lambda x=x: writer.symbol(f"{stem}_{x}")) for x in (i, j))  # type: ignore[misc]
-        share = weight(j) / total(target)
-        forgetting = exponential(-scale * decay(target) * time)
-        body = share * entry(parts[0].claim.name, source, target)
-        body += (Delta(i, j) - Delta(source, target) * share) * forgetting
-        class_of = {state: c for c, states in enumerate(structure.classes) for state in states}
-        listed = "; ".join(
-            f"{name} has {', '.join(labels[state] for state in states)}"
-            for name, states in zip(lumped.labels, structure.classes, strict=True)
-        )
-        legend = (source, " is the class of state ", i, f". Class {listed}.")
-        coordinates = tuple((state, class_of[state]) for state in range(len(labels)))
-        return Rule(((i, source), (j, target)), body, labels, coordinates, (legend,)), parts
 
     def _over_paths(
         self, structure: kinds.OneWay, time: sympy.Symbol, scale: sympy.Expr

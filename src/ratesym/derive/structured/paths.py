@@ -15,6 +15,7 @@ from ratesym.algebra.indexed.notation import (
     Product,
     Remainder,
     Rule,
+    Sentence,
     Table,
     Total,
     entry,
@@ -199,9 +200,10 @@ def fourier(writer: Writer, group: Group, time: sympy.Symbol, scale: sympy.Expr)
     offset = writer.function(m, total / math.prod(group.orders), "p", "f")
     body = offset(*(Remainder(b - a, order) for a, b, order in zip(i, j, group.orders, strict=True)))
     labels = group.block.labels
+    legend: Sentence
     if rank == 1:
-        order = [label for _, label in sorted(zip(group.coordinates, labels, strict=True))]
-        legend = (i[0], " and ", j[0], f" count the states round the cycle from 0: {', '.join(order)}.")
+        ring = [label for _, label in sorted(zip(group.coordinates, labels, strict=True))]
+        legend = (i[0], " and ", j[0], f" count the states round the cycle from 0: {', '.join(ring)}.")
     else:
         names = [list(map(str, range(order))) for order in group.orders]
         places = legend_of_places(labels, group.coordinates, names)

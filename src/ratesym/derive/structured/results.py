@@ -1,4 +1,4 @@
-"""P(t), Pⁿ, the eigenvalues and π of a whole model, from its structure where that gives the better formula."""
+"""P(t), Pⁿ, the eigenvalues and π of a whole model, from its structure where that reads better."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -37,8 +37,22 @@ def _is_telling(structure: kinds.Structure) -> bool:
     return type(structure) not in (kinds.Path, kinds.OneWay)
 
 
+def _turns(structure: kinds.Structure | None) -> bool:
+    """Whether it is a cycle with complex eigenvalues."""
+    if not isinstance(structure, kinds.Group):
+        return False
+    return any(structure.block.rate(i, j) != structure.block.rate(j, i) for i, j in structure.block.edges)
+
+
+def _has_kernel(analysis: Analysis, evolution: Evolution) -> bool:
+    return evolution.is_discrete or not analysis.definition.site_rates.is_equal
+
+
 def _better(
-    structure: kinds.Structure | None, table: Callable[[], Formula], rule: Callable[[], Formula]
+    structure: kinds.Structure | None,
+    table: Callable[[], Formula],
+    rule: Callable[[], Formula],
+    has_kernel: bool = False,
 ) -> Formula:
     """The rule, unless the table of entries is the plainer, or the only one."""
     if structure is None:
@@ -51,9 +65,9 @@ def _better(
         except TooLargeError:
             raise TooLargeError(f"The matrix has {structure.description}. {reason}") from None
     length = len(str(stated))
-    if length > _LONG_RULE or (
-        not _is_telling(structure) and structure.block.size <= _MOST_STATES_TO_COMPARE
-    ):
+    # A kernel at complex eigenvalues stays complex in a rule, and is real in a table.
+    is_telling = _is_telling(structure) and not (has_kernel and _turns(structure))
+    if length > _LONG_RULE or (not is_telling and structure.block.size <= _MOST_STATES_TO_COMPARE):
         with suppress(TooLargeError):
             if len(str(listed := table())) <= max(length, _SHORT_TABLE):
                 return listed
@@ -63,11 +77,9 @@ def _better(
 def _is_linear(solved: Solved) -> bool:
     """Whether its rules show it as a sum of single exponentials."""
     structure = solved.structure
-    if isinstance(structure, kinds.Group):
-        return not solved.leaf or not solved.leaf.eigenvalues.expressions[0].has(sympy.I)
     if isinstance(structure, kinds.StateClasses):
         return all(map(_is_linear, solved.parts))
-    return type(structure) in (kinds.Walk, kinds.Path)
+    return type(structure) in (kinds.Walk, kinds.Path, kinds.TwoLevels, kinds.Group) and not _turns(structure)
 
 
 def _with_kernel(writer: Writer, solved: Solved, evolution: Evolution) -> ScalarKernel:
@@ -99,7 +111,7 @@ def _transition_rule(analysis: Analysis, structure: kinds.Structure, evolution: 
     scaling = analysis.scaling(writer.presenter)
     solver = Solver(writer, lambda part, time: closed_form(part, within=writer.presenter, time=time)[0])
     kernel = None
-    if analysis.definition.site_rates.is_equal and not evolution.is_discrete:
+    if not _has_kernel(analysis, evolution):
         solved = solver.joined(structure, "P", evolution.variable, scaling.factor)
     else:
         solved = solver.joined(structure, "P", writer.symbol("tau", "s", "z"), scaling.factor)
@@ -130,6 +142,7 @@ def evolved(analysis: Analysis, evolution: Evolution) -> Formula:
             structure,
             lambda: evolution.table(analysis, None),
             lambda: _transition_rule(analysis, structure, evolution),  # type: ignore[arg-type]
+            _has_kernel(analysis, evolution),
         )
     except TooLargeError as error:
         sentences = [
@@ -181,12 +194,10 @@ def _eigenvalue_rule(analysis: Analysis, structure: kinds.Structure, shift: int)
     scaling = analysis.scaling(writer.presenter)
     solver = Solver(writer, lambda part, _: by_spectrum.eigenvalues(part, within=writer.presenter), True)
     solved = solver.joined(structure, writer.name("P"), writer.symbol("tau"), scaling.factor)
-    witness = writer.indexed(solved.claim.name)
     listing = Eigenvalues(writer)
     listing.write(solved, head)
     writer.items[head] = shifted(writer.items[head], shift)
     indexed = writer.indexed(head)
-    opaque = frozenset(symbol for formula, _ in listing.sources.values() for symbol in formula.where)
     size = structure.block.size
     matrix = "P" if shift else "Q"
 
@@ -198,8 +209,8 @@ def _eigenvalue_rule(analysis: Analysis, structure: kinds.Structure, shift: int)
 
     formula = IndexedFormula.stating(
         f"{analysis.definition.name}: the eigenvalues of {matrix}",
-        Proved(indexed.trimmed(), IsSpectrum(scaling, shift, solved.claim, witness, opaque)),
-        f"Q has {structure.description}, and by that these are the eigenvalues of {matrix}, with their repeats",
+        Proved(indexed.trimmed(), IsSpectrum(scaling, shift, solved.claim, indexed, listing.names)),
+        f"Q has {structure.description}, and by that these are all the eigenvalues of {matrix}",
         (tuple(map(str, range(size))),),
         analysis.parameters,
         plan,

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import replace
 
 import sympy
 
@@ -20,6 +19,7 @@ from ratesym.algebra.indexed.notation import (
 from ratesym.algebra.structure import kinds
 from ratesym.algebra.structure.block import Block
 from ratesym.derive.structured import paths
+from ratesym.derive.structured.classes import level_totals
 from ratesym.derive.structured.joins import Solved, count_legend, parts_legend
 from ratesym.derive.structured.writer import Writer, spaced
 from ratesym.formulas.formula import Formula
@@ -38,10 +38,12 @@ class Eigenvalues:
     def __init__(self, writer: Writer) -> None:
         self.writer = writer
         self.sources: Sources = {}
+        self.names: dict[str, str] = {}
 
     def _of_part(self, solved: Solved) -> Callable[[sympy.Expr | int], sympy.Expr]:
         def write() -> str:
             name = self.writer.name("mu", "nu", "eta", "zeta", "xi", "chi")
+            self.names[solved.claim.name] = name
             self.write(solved, name)
             return name
 
@@ -88,8 +90,7 @@ class Eigenvalues:
             case kinds.HiddenClasses():
                 base, general, at_zero = parts
                 x = self.writer.items[solved.claim.name].expressions[0].args[2]
-                name = general(0).name
-                self.writer.items[name] = replace(self.writer.items[name], variables=(x,))  # type: ignore[call-arg]
+                self.writer.show_in(general(0).name, x)
                 return self._over(
                     list(itertools.product(*spans[:2])),
                     lambda a, c: Cases(at_zero(c), a, 1, At(general(c), x, -base(a))),
@@ -98,6 +99,12 @@ class Eigenvalues:
                 values = list(map(parts[0], spans[0])) if parts else [-scale * structure.lumped.losses[0]]
                 for states, decay in zip(structure.classes, structure.decays, strict=True):
                     values += [-scale * self.writer.brief(decay, "q", "r", "nu")] * (len(states) - 1)
+                return _table(values)
+            case kinds.TwoLevels():
+                overall, _, extras = level_totals(self.writer, structure)
+                values = [sympy.S.Zero, *[-scale * overall] * (len(extras) - 1)]
+                for states, extra in zip(structure.classes, extras, strict=True):
+                    values += [-scale * (overall + extra)] * (len(states) - 1)
                 return _table(values)
         assert isinstance(structure, kinds.OneWay)
         solved_parts = iter(zip(parts, spans, strict=True))

@@ -1,17 +1,18 @@
 """The names, rules and tables of one indexed formula while it is being written."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import sympy
 
 from ratesym.algebra.abbreviations import cost
-from ratesym.algebra.indexed.notation import Indexed, Item, Position, Rule, Sentence, Table, entry
-from ratesym.algebra.simplex import Simplex
+from ratesym.algebra.indexed.notation import Blocks, Indexed, Item, Position, Rule, Sentence, Table, entry
 from ratesym.algebra.special import is_rational
 from ratesym.algebra.structure.block import ZERO, Block
 from ratesym.algebra.structure.kinds import Structure
 from ratesym.algebra.structure.recognition import structure_of
+from ratesym.core.names import natural_order
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition
 
@@ -66,6 +67,12 @@ class Writer:
         self.items[name] = item
         return name
 
+    def show_in(self, name: str, *variables: sympy.Symbol) -> None:
+        """Have a rule or table printed as a function of the variables."""
+        item = self.items[name]
+        assert not isinstance(item, Blocks)
+        self.items[name] = replace(item, variables=variables)
+
     def function(self, indices: Symbols, body: sympy.Expr, *choices: str) -> Callable[..., sympy.Expr]:
         """A rule for whole numbers, as a function that refers to it."""
         name = self.add(Rule(tuple((index,) for index in indices), body), *choices)
@@ -85,8 +92,15 @@ class Writer:
         """A part as a model of its own, with long rates named. What it loses goes to a last state."""
 
         def brief(rate: sympy.Expr) -> sympy.Expr:
-            is_long = cost(rate) > _LONG_RATE and is_rational(rate)
-            return self.presenter.numbered(rate, "q", "r") if is_long else rate
+            if not is_rational(rate):
+                return rate
+            sums = (
+                factor
+                for factor in sympy.Mul.make_args(rate)
+                if factor.is_Add and len(factor.args) > _LONG_IN_A_RULE
+            )
+            rate = rate.xreplace({total: self.presenter.numbered(total, "S", "T") for total in sums})
+            return self.presenter.numbered(rate, "q", "r") if cost(rate) > _LONG_RATE else rate
 
         moves = [{j: brief(rate) for j, rate in row.items()} for row in block.moves]
         labels = block.labels
@@ -94,10 +108,7 @@ class Writer:
             moves = [row | {block.size: brief(loss)} for row, loss in zip(moves, block.losses, strict=True)]
             moves.append({})
             labels += ("*" * (max(map(len, labels)) + 1),)
-        rates = Block(labels, tuple(moves), (ZERO,) * len(labels)).matrix
-        simplex = self.analysis.definition.simplex
-        has_frequencies = any(rate.has(*simplex.symbols) for row in moves for rate in row.values())
-        return Definition("A part", labels, rates, simplex if has_frequencies else Simplex(), speed=speed)
+        return self.analysis.part(Block(labels, tuple(moves), (ZERO,) * len(labels)), speed)
 
     def indexed(self, head: str) -> Indexed:
         return Indexed(head, dict(self.items), dict(self.presenter.where))
@@ -107,10 +118,14 @@ def spaced(parts: Sequence["str | sympy.Expr"], separator: str = ", ") -> Senten
     return tuple(piece for part in parts for piece in (separator, part))[1:]
 
 
+def members(block: Block, states: Sequence[int]) -> str:
+    return ", ".join(sorted((block.labels[state] for state in states), key=natural_order))
+
+
 def legend_of_places(
     labels: Sequence[str], places: Sequence[Position], names: Sequence[Sequence[str]]
 ) -> Sentence:
-    """How states are made of parts: an example if every label shows its parts, and otherwise the whole list."""
+    """How states are made of parts: an example if every label shows its parts, or else the whole list."""
     parts = [[axis[value] for axis, value in zip(names, place, strict=True)] for place in places]
     lines = [f"{label} is ({', '.join(own)})" for label, own in zip(labels, parts, strict=True)]
 
@@ -120,4 +135,4 @@ def legend_of_places(
     if all(map(shows, labels, parts)):
         example = max(range(len(labels)), key=lambda k: (len(set(parts[k])), -k))
         return (f"For example, {lines[example]}.",)
-    return (f"State {'; '.join(lines)}.",)
+    return (f"State {'; '.join(sorted(lines, key=natural_order))}.",)

@@ -1,0 +1,115 @@
+"""How P(t) is computed: from its parts where Q has them, and otherwise as one matrix function."""
+
+import itertools
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import sympy
+
+from ratesym.algebra.abbreviations import resolved
+from ratesym.algebra.indexed.expansion import expanded
+from ratesym.algebra.indexed.notation import Indexed, OverOrders, Rule, Str, Table
+from ratesym.algebra.linear import flattened
+from ratesym.algebra.structure.block import Block
+from ratesym.algebra.structure.kinds import Copies, Parts
+from ratesym.algebra.structure.recognition import MOST_STATES_IN_A_TABLE
+from ratesym.codegen.recipe import MatrixFunction, Recipe
+from ratesym.substitution.analysis import Analysis
+from ratesym.substitution.definition import t
+from ratesym.substitution.site_rates.base import SiteRates
+
+if TYPE_CHECKING:
+    from ratesym.codegen.function import Function
+
+# A program spells out every entry, and the rounding errors of its factors add up.
+_MOST_STATES_OF_PARTS = 64
+_MOST_STATES_OF_COPIES = 21
+_MOST_COPIES = 8
+
+
+def _of_part(analysis: Analysis, part: Block, speed: sympy.Expr) -> MatrixFunction:
+    function = Analysis(analysis.part(part)).matrix_function(speed * t)
+    return replace(function, time=analysis.stable_scale * function.time)
+
+
+def _factors(analysis: Analysis, structure: Parts) -> list[MatrixFunction]:
+    """Equal parts get the same object."""
+    pairs = list(zip(structure.parts, structure.speeds, strict=True))
+    functions = {pair: _of_part(analysis, *pair) for pair in dict.fromkeys(pairs)}
+    return [functions[pair] for pair in pairs]
+
+
+def _in_parts(analysis: Analysis) -> Parts | Copies | None:
+    definition = analysis.definition
+    if len(definition.states) <= MOST_STATES_IN_A_TABLE or not definition.site_rates.is_equal:
+        return None
+    return analysis.structure if isinstance(analysis.structure, Parts | Copies) else None
+
+
+def _from_parts(analysis: Analysis) -> tuple[list[sympy.Expr], list[MatrixFunction]] | None:
+    structure = _in_parts(analysis)
+    size = len(analysis.definition.states)
+    if isinstance(structure, Parts) and size <= _MOST_STATES_OF_PARTS:
+        factors = _factors(analysis, structure)
+        entries = [
+            sympy.Mul(*(f.symbols[a * f.size + b] for f, a, b in zip(factors, *places, strict=True)))
+            for places in itertools.product(structure.coordinates, repeat=2)
+        ]
+        return entries, list(dict.fromkeys(factors))
+    if isinstance(structure, Copies) and size <= _MOST_STATES_OF_COPIES and structure.count <= _MOST_COPIES:
+        base = _of_part(analysis, structure.base, sympy.S.One)
+        cells = dict(zip(itertools.product(range(base.size), repeat=2), base.symbols, strict=True))
+        i, j = (tuple(sympy.Dummy() for _ in range(structure.count)) for _ in range(2))
+        rule = Rule((i, j), OverOrders(Str("X"), *i, *j), coordinates=structure.coordinates)
+        indexed = Indexed("P", {"P": rule, "X": Table(2, structure.base.labels, cells)})
+        entries, where = expanded(indexed, itertools.product(range(size), repeat=2))
+        return [entry.xreplace(resolved(where)) for entry in entries], [base]
+    return None
+
+
+def transition_recipe(analysis: Analysis) -> Recipe:
+    size = len(analysis.definition.states)
+    if found := _from_parts(analysis):
+        entries, functions = found
+    else:
+        weights, rates = zip(*analysis.definition.site_rates.categories, strict=True)
+        functions = [analysis.matrix_function(rate * t) for rate in rates]
+        entries = list(functions[0].symbols)
+        if len(functions) > 1:
+            by_entry = zip(*(function.symbols for function in functions), strict=True)
+            entries = [sympy.Add(*map(sympy.Mul, weights, symbols)) for symbols in by_entry]
+    return Recipe(tuple(entries), (size, size), analysis.parameters.preceded_by(t), tuple(functions))
+
+
+def _product_function(analysis: Analysis, structure: Parts, compiled: bool | None) -> "Function":
+    from ratesym.codegen.products import ProductFunction
+
+    factors = _factors(analysis, structure)[::-1]
+    distinct = tuple(dict.fromkeys(factors))
+    entries = tuple(flattened([function.symbols for function in distinct]))
+    layout = tuple((entries.index(function.symbols[0]), function.size) for function in factors)
+    strides = [math.prod(part.size for part in structure.parts[k + 1 :]) for k in range(len(factors))]
+    places = tuple(sum(map(int.__mul__, place, strides)) for place in structure.coordinates)
+    recipe = Recipe(entries, (len(entries),), analysis.parameters.preceded_by(t), distinct)
+    return ProductFunction(recipe, layout, places, compiled)
+
+
+def transition_function(analysis: Analysis, compiled: bool | None) -> "Function":
+    """P(t) as a NumPy function."""
+    from ratesym.codegen.averages import AveragedFunction
+    from ratesym.codegen.function import MOST_STATES_FOR_LOOPS, Function
+
+    if isinstance(structure := _in_parts(analysis), Parts):
+        return _product_function(analysis, structure, compiled)
+    recipe = transition_recipe(analysis)
+    site_rates = analysis.definition.site_rates
+    if site_rates.is_equal or site_rates.shape is not None or recipe.shape[0] <= MOST_STATES_FOR_LOOPS:
+        return Function(recipe, "P", compiled)
+    equal = transition_function(Analysis(replace(analysis.definition, site_rates=SiteRates())), compiled)
+    varying = 1 - site_rates.invariant
+    pairs = [(varying * weight, rate / varying) for weight, rate in site_rates.categories]
+    if site_rates.invariant != 0:
+        pairs.append((site_rates.invariant, sympy.S.Zero))
+    table = tuple(flattened(list(zip(*pairs, strict=True))))
+    return AveragedFunction(recipe, equal, Recipe(table, (2, len(pairs)), analysis.parameters))
