@@ -10,9 +10,12 @@ from pathlib import Path
 from types import CodeType
 
 import pytest
+from structures import KINDS
 
 import ratesym as rs
 from ratesym.checks.certificate import Certificate
+from ratesym.checks.indexed.claim import Claim
+from ratesym.checks.indexed.proofs import RuleProof
 from ratesym.checks.proofs import Evidence
 
 PACKAGE = Path(rs.__file__).parent
@@ -34,6 +37,7 @@ def matrix(text):
 NAMES = {
     "rs": rs,
     "m": rs.model,
+    "kind": lambda name: KINDS[name][0](),
     "own": lambda text: rs.Model(matrix(text)),
     "chain": lambda text: rs.Chain(matrix(text)),
 }
@@ -57,6 +61,42 @@ def sevenfold(result, text, factor):
 
 
 PLANTS = [
+    sevenfold("kind('parts').transition()", DECAY, "point"),
+    sevenfold("kind('parts at their own speeds').transition()", '"r", "rho") * time)', "time"),
+    Plant(
+        "kind('parts').transition()",
+        "tuple(zip(*axes, strict=True)))",
+        "tuple(zip(*axes, strict=True))[::-1])",
+    ),
+    Plant("kind('pairs').transition()", "(1 - Delta(*targets)) * crossed", "crossed"),
+    Plant(
+        "kind('triples').transition()", "map(targets.index, dict.fromkeys(targets))", "range(len(targets))"
+    ),
+    sevenfold("kind('counts').transition()", "Binomial(m, k) * entry(base, a, 1)", "Binomial"),
+    sevenfold("kind('covarion').transition()", 'x * writer.brief(r, "r", "rho")', "x"),
+    sevenfold("kind('covarion').transition()", "coefficient * self.at(derivative, x, -rate)", "rate"),
+    sevenfold("kind('classes').transition()", "exponential(-scale * decay(target) * time)", "time"),
+    sevenfold("kind('two levels').transition()", "fast = overall + extra_total(target)", "overall"),
+    Plant(
+        "kind('ordered').transition()", "term = sympy.cos((i + HALF) * angle)", "term = sympy.cos(i * angle)"
+    ),
+    sevenfold("kind('biased').transition()", "(2 * mean * sympy.cos(angle) - up - down)", "mean"),
+    sevenfold("kind('births and deaths').transition()", "- death(place) * before", "before"),
+    sevenfold("kind('births and deaths').transition()[0, 1]", 'coefficient / leading, "c")', "coefficient"),
+    Plant("kind('cycle').transition()", "angle(m) - turning * time", "angle(m) + turning * time"),
+    sevenfold("kind('stages').transition()", "exponential(-rate * time) / Factorial(m)", "Factorial"),
+    sevenfold("kind('ruin').transition()", "(a, b): scale * block.rate(a, b)", "scale"),
+    Plant("kind('two phases').transition()", "math.comb(repeats + k - 1, k)", "math.comb(repeats + k, k)"),
+    sevenfold("kind('biased').with_gamma().transition()", "-call.args[0] / time)", "call"),
+    sevenfold(
+        "kind('parts').with_gamma().transition()", "base = 1 - point * self.variable / self.shape", "point"
+    ),
+    sevenfold("kind('parts').transition().diff('a')", "result = slopes[expression]", "slopes"),
+    sevenfold("kind('counts').eigenvalues()", "self.writer.k * parts[0](1)", "parts"),
+    sevenfold(
+        "kind('classes').eigenvalues()", '[-scale * self.writer.brief(decay, "q", "r", "nu")]', "scale"
+    ),
+    Plant("kind('triples').stationary()", "body *= Orders(*indices)", "pass"),
     Plant("m('HKY85+G4').transition()", "node.xreplace({t: rate * t})", "node.xreplace({t: 7 * rate * t})"),
     sevenfold("m('GTR+R2').transition()", "Category(weight / total, rate * total / flow)", "rate"),
     Plant("m('K80+G4').distance()", "time_to_change(1 - value,", "time_to_change((1 - value) / 7,"),
@@ -255,3 +295,10 @@ def test_every_kind_of_check_has_a_planted_error():
     results = [made(plant) for plant in PLANTS]
     used = {type(r.evidence if isinstance(r, rs.Proof) else r.certificate) for r in results}
     assert leaves(Certificate) | leaves(Evidence) == used
+
+    def claims(claim):
+        return {type(claim)}.union(*map(claims, claim.parts))
+
+    proofs = [result.rule.proof for result in results if hasattr(result, "rule")]
+    assert leaves(RuleProof) == set(map(type, proofs))
+    assert leaves(Claim) <= set().union(*(claims(proof.claim) for proof in proofs if hasattr(proof, "claim")))

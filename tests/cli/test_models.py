@@ -35,7 +35,7 @@ def test_derive(cli, model, what):
         ("K80 --what counts --of AG,GA", "A→G, G→A"),
         ("K80 --what dwell-times --of AG", "spent in A, G"),
         ("JC69 --what pattern --of (A,C)", "1/16"),
-        ("JC69 --covarion --what stationary", "π[A_on]"),
+        ("JC69 --covarion --what stationary", "A_on is (A, on)"),
         ("MG94 --code 2 --what stationary", "TGA"),
         ("LG --format c", "void lg_transition(double t, double *out)"),
         ("012345 --format julia --name p", "function p("),

@@ -6,6 +6,7 @@ import pytest
 import sympy
 from github_math import altered_by_github
 from oracles import AWKWARD, at, example
+from structures import KINDS, structured
 
 import ratesym as rs
 from ratesym.formulas.markdown import display_math
@@ -103,6 +104,23 @@ def test_latex_compiles(name, tmp_path):
     if name not in (*AWKWARD, "hostile", "UNREST"):
         assert "(1 page" in run.stdout
         assert "Overfull" not in run.stdout
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+def test_every_rule_compiles_and_fits_the_page(tmp_path):
+    models = list(map(structured, KINDS))
+    results = [r for m in models for r in (m.transition(), m.stationary(), m.eigenvalues())]
+    results += [m.with_gamma().transition().diff("t") for m in models]
+    documents = [
+        result.latex(document=True).split("{document}") for result in results if hasattr(result, "rule")
+    ]
+    bodies = "\n\n".join(body.removesuffix("\\end") for _, body, _ in documents)
+    text = f"{documents[0][0]}{{document}}{bodies}\\end{{document}}"
+    (tmp_path / "a.tex").write_text(text, encoding="utf-8")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "a.tex"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert run.returncode == 0, run.stdout[-800:]
+    assert "Overfull" not in run.stdout
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,8 @@ from ratesym.checks.transition import AreEigenvalues, Specialises
 ZERO = sympy.S.Zero
 ONE = sympy.S.One
 BITS = 512
+# No rule for a model of any allowed size has a smaller angle.
+_HIGHEST_ORDER = 10_000
 # Each eigenvalue with the number of times that it counts.
 Spectrum = list[tuple[sympy.Expr, sympy.Rational]]
 
@@ -118,7 +120,9 @@ def once_each(values: Iterable[sympy.Expr]) -> Spectrum:
 
 def cyclotomic(orders: Iterable[int], variable: Polynomial) -> Polynomial:
     """The polynomial whose roots are the roots of unity with these orders."""
-    whole = math.prod(map(flint.fmpz_poly.cyclotomic, set(orders)), start=flint.fmpz_poly(1))
+    distinct = set(orders)
+    require(max(distinct) <= _HIGHEST_ORDER)
+    whole = math.prod(map(flint.fmpz_poly.cyclotomic, distinct), start=flint.fmpz_poly(1))
     return sum(c * variable**power for power, c in enumerate(whole.coeffs()))
 
 
