@@ -32,6 +32,7 @@ _ESCAPES = {
     "'": r"\text{'}",
     "→": r"\to ",
     "≠": r"\ne ",
+    "×": r"\times ",
     "∂": r"\partial ",
 }
 
