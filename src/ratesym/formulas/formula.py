@@ -26,6 +26,7 @@ from ratesym.core.errors import RatesymError, listed
 from ratesym.core.names import derivative_name
 from ratesym.formulas import glossary, layout, markdown
 from ratesym.formulas.calculus import differentiated
+from ratesym.formulas.grids import Grid
 from ratesym.formulas.json import Json
 from ratesym.formulas.printers import as_sympy, kept_apart, numbers_alike, text_name
 from ratesym.io.expressions import exact
@@ -347,10 +348,15 @@ class Formula:
     def _shown(self) -> list[sympy.Expr]:
         return [*flattened(self._rows), *self.where.values()]
 
-    def _equations(self) -> tuple[list[layout.Equation], list[layout.Equation]]:
+    def _equations(self) -> tuple[layout.Lines, layout.Lines]:
+        abbreviations: layout.Lines = [([layout.Name(s.name)], value) for s, value in self.where.items()]
+        is_plain_row = len(self.axes) == 1 and all(entry.is_Symbol for entry in self._rows[0])
+        if len(self.index) in (0, len(self.axes)) and (len(self.axes) == 2 or is_plain_row):
+            down = self.axes[0] if len(self.axes) == 2 else [""]
+            return [Grid(self.name, self._rows, down, self.axes[-1], taken=self._symbols)], abbreviations
         indices = [self._full_index(list(labels)) for labels in itertools.product(*self.axes)]
         entries = dict(zip(indices, flattened(self._rows), strict=True))
-        return layout.grouped(self.name, entries), [([layout.Name(s.name)], d) for s, d in self.where.items()]
+        return layout.grouped(self.name, entries), abbreviations
 
     def _sentences(self) -> list[Sentence]:
         return []

@@ -137,7 +137,7 @@ class IndexedFormula(Formula):
     def _shown(self) -> list[sympy.Expr]:
         return [*self._indexed.expressions, *self._indexed.where.values()]
 
-    def _equations(self) -> tuple[list[layout.Equation], list[layout.Equation]]:
+    def _equations(self) -> tuple[layout.Lines, layout.Lines]:
         return rule_layout.equations(self._indexed)
 
     def _sentences(self) -> list[notation.Sentence]:

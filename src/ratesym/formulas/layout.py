@@ -4,15 +4,16 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import sympy
 
 from ratesym.algebra.indexed.notation import Sentence
 from ratesym.formulas.printers import as_latex, as_text, latex_name, latex_word, ordered_terms, text_name
 
-_TEXT_WIDTH = 100
+TEXT_WIDTH = 100
 # Letters and signs that take about one line of an article's page.
-_PAGE_WIDTH = 70
+PAGE_WIDTH = 70
 _MOST_PER_LINE = 4
 _PLAIN_WORD = r"[A-Za-z0-9.,:;()'+=/-]*"
 
@@ -47,6 +48,16 @@ class Name:
 Equation = tuple[Sequence[Name], "sympy.Expr | Name"]
 
 
+class Drawn(Protocol):
+    """What lays itself out, among equations."""
+
+    def text(self) -> list[str]: ...
+    def latex(self) -> list[str]: ...
+
+
+Lines = Sequence[Equation | Drawn]
+
+
 def grouped(
     head: str, entries: dict[tuple[str, ...], sympy.Expr], variables: tuple[sympy.Symbol, ...] = ()
 ) -> list[Equation]:
@@ -77,14 +88,18 @@ def wrapped(line: str, indent: int) -> str:
     line = re.sub(r"\([^()]{,50}\)", lambda group: group[0].replace(" ", "\N{NO-BREAK SPACE}"), line)
     protected = re.sub(r"(?<=[-+=]) ", "\N{NO-BREAK SPACE}", line)
     lines = textwrap.wrap(
-        protected, _TEXT_WIDTH, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+        protected, TEXT_WIDTH, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
     )
     return "\n".join(lines).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def text_lines(equations: Sequence[Equation]) -> list[str]:
+def text_lines(equations: Lines) -> list[str]:
     lines = []
-    for names, value in equations:
+    for equation in equations:
+        if not isinstance(equation, tuple):
+            lines += equation.text()
+            continue
+        names, value = equation
         left = "  " + " = ".join(name.text() for name in names)
         lines.append(wrapped(f"{left} = {_text(value)}", indent=min(len(left) + 3, 12)))
     return lines
@@ -101,7 +116,7 @@ def latex_sentence(sentence: Sentence) -> list[str]:
     for part in sentence:
         for word in re.findall(r"\S+ ?| ", part) if isinstance(part, str) else [part]:
             if (
-                length + len(_text(word)) > _PAGE_WIDTH + 10
+                length + len(_text(word)) > PAGE_WIDTH + 10
                 and isinstance(word, str)
                 and word[0] not in ",.:;)"
             ):
@@ -131,20 +146,20 @@ def _text(value: "sympy.Expr | Name | str") -> str:
     return value.text() if isinstance(value, Name) else as_text(value)
 
 
-def _width(value: "sympy.Expr | Name") -> int:
+def width(value: "sympy.Expr | Name") -> int:
     return len(re.sub("[_· ]", "", _text(value)))
 
 
 def _broken(value: sympy.Expr) -> list[str]:
     """LaTeX for an expression, in pieces that each fit on a line."""
-    if _width(value) <= _PAGE_WIDTH:
+    if width(value) <= PAGE_WIDTH:
         return [as_latex(value)]
     return _broken_sum(value) if value.is_Add else _broken_product(value)
 
 
 def _broken_product(product: sympy.Expr) -> list[str]:
     """Break inside the longest factor, if that is a sum or a power of one."""
-    *others, longest = sorted(sympy.Mul.make_args(product), key=_width)
+    *others, longest = sorted(sympy.Mul.make_args(product), key=width)
     total, exponent = longest.as_base_exp()
     if not total.is_Add or not exponent.is_Rational or len(pieces := _broken(total)) == 1:
         return [as_latex(product)]
@@ -169,8 +184,8 @@ def _broken_sum(total: sympy.Expr) -> list[str]:
     pieces = [""]
     length = 0
     for number, term in enumerate(ordered_terms(total)):
-        size = _width(term) + 2
-        if number and length + size > _PAGE_WIDTH:
+        size = width(term) + 2
+        if number and length + size > PAGE_WIDTH:
             pieces.append("")
             length = 0
         if term.as_coeff_Mul()[0] < 0:
@@ -186,21 +201,26 @@ def _broken_sum(total: sympy.Expr) -> list[str]:
     return pieces
 
 
-def latex_lines(equations: Sequence[Equation], packed: bool = False) -> list[str]:
+def latex_lines(equations: Lines, packed: bool = False) -> list[str]:
     """Rows for an amsmath alignment. If `packed`, short equations with the same letter share a row."""
     lines: list[str] = []
     room = 0
     previous_letter = ""
-    for names, value in equations:
+    for equation in equations:
+        if not isinstance(equation, tuple):
+            lines += equation.latex()
+            room = 0
+            continue
+        names, value = equation
         first, *others = [value.latex()] if isinstance(value, Name) else _broken(value)
         left = " = ".join(name.latex() for name in names)
-        length = _width(value) + _width(names[0]) + 6
+        length = width(value) + width(names[0]) + 6
         letter = names[0].head.split("_")[0]
-        if packed and length <= room and letter == previous_letter:
+        if packed and length <= room and letter == previous_letter and len(names) == 1:
             lines[-1] += rf",\qquad {left} = {first}"
         else:
             lines += [f"{left} &= {first}", *(rf"&\quad {{}}{piece}" for piece in others)]
-            room = _PAGE_WIDTH + 10
+            room = PAGE_WIDTH + 10 if len(names) == 1 else 0
         room -= length
         previous_letter = letter
     return lines

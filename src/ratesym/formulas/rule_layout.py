@@ -6,10 +6,12 @@ from collections import defaultdict
 
 import sympy
 
+from ratesym.algebra.abbreviations import symbols_in
 from ratesym.algebra.indexed import notation
 from ratesym.algebra.indexed.notation import Blocks, Indexed, Rule, Sentence, Table
 from ratesym.core.names import natural_order
-from ratesym.formulas.layout import Equation, Name, grouped
+from ratesym.formulas.grids import Grid
+from ratesym.formulas.layout import Equation, Lines, Name, grouped
 from ratesym.formulas.notation import shown
 
 
@@ -35,10 +37,15 @@ def _named_after_labels(table: Table) -> list[int]:
     return sorted(most, key=lambda k: natural_order(table.labels[k])) if len(most) > 3 else []
 
 
-def _table_equations(name: str, table: Table, indexed: Indexed) -> list[Equation]:
+def _table_equations(name: str, table: Table, indexed: Indexed) -> Lines:
     others = set(range(len(table.labels))) - set(_named_after_labels(table))
     order = sorted(others, key=lambda k: natural_order(table.labels[k]))
     forms = {value: shown(value, indexed) for value in {sympy.S.Zero, *table.cells.values()}}
+    if table.rank == 2 and len(table.cells) > 2 * len(order) - 2:
+        labels = [table.labels[k] for k in order]
+        rows = [[forms[table.cells.get((a, b), sympy.S.Zero)] for b in order] for a in order]
+        taken = [*symbols_in(indexed.expressions), *indexed.where, *map(sympy.Symbol, indexed.items)]
+        return [Grid(name, rows, labels, labels, table.variables, taken)]
     entries = {
         tuple(table.labels[k] for k in position): forms[table.cells.get(position, sympy.S.Zero)]
         for position in itertools.product(order, repeat=table.rank)
@@ -57,9 +64,9 @@ def _blocks_equations(name: str, blocks: Blocks, indexed: Indexed) -> list[Equat
     ]
 
 
-def equations(indexed: Indexed) -> tuple[list[Equation], list[Equation]]:
+def equations(indexed: Indexed) -> tuple[Lines, Lines]:
     """Those of the head, and those of all that it refers to."""
-    found = []
+    found: list[Lines] = []
     for name, item in indexed.items.items():
         match item:
             case Rule():
