@@ -160,6 +160,16 @@ PLANTS = [
     Plant(f"{RUIN}.absorption()", ABSORBED, ABSORBED.replace("entry, d", "7 * entry, d")),
     Plant(f"{RUIN}.limit()", ABSORBED, ABSORBED.replace("entry, d", "7 * entry, d")),
     Plant(f"{RUIN}.absorption_steps()", "time / generator.scale", "time / generator.scale / 7"),
+    Plant("own('* a; 0 *').absorption_times()", "time / generator.scale", "time / generator.scale / 7"),
+    Plant(
+        "m('K80').hitting_times('A')", "presenter.brief(value) / factor", "presenter.brief(value) * factor"
+    ),
+    Plant(
+        "m('HKY85').distribution('A=x,C=1-x')",
+        "weights[function].append(weight)",
+        "weights[function] = [weight]",
+    ),
+    sevenfold("m('K80').pattern_probability('(A,C)', 'A')", "(p * x for p, x in zip(row, below,", "p"),
     Plant("chain('* a; b *').hitting_times('1')", "time / generator.scale", "time / generator.scale / 7"),
     Plant("m('GTR').reversibility()", WEIGHT, WEIGHT + " / 7"),
     Plant(

@@ -229,12 +229,13 @@ class Presenter(Factored):
         def terms(node: sympy.Expr) -> dict[sympy.Expr, Fraction]:
             if node.free_symbols.isdisjoint(moving) and field.holds(value := node.xreplace(constants)):
                 return {sympy.S.One: self.generator.fraction(value)}
-            if not (node.is_Add or node.is_Mul):
+            is_power = node.is_Pow and node.exp.is_Integer and node.exp > 0
+            if not (node.is_Add or node.is_Mul or is_power):
                 return {node: field.constant(1)}
-            result, *others = map(terms, node.args)
+            result, *others = [terms(node.base)] * node.exp if is_power else map(terms, node.args)
             for other in others:
                 pairs = [*result.items(), *other.items()]
-                if node.is_Mul:
+                if not node.is_Add:
                     pairs = [(f * g, a * b) for f, a in result.items() for g, b in other.items()]
                 result = {}
                 for function, weight in pairs:

@@ -14,14 +14,12 @@ from ratesym.algebra.field import Fraction
 from ratesym.algebra.kernels import Power
 from ratesym.algebra.linear import flattened, identity, in_rows, product
 from ratesym.algebra.presentation import Presenter
-from ratesym.algebra.stationary import absorption
 from ratesym.algebra.steady import computable
 from ratesym.algebra.substitution import substituted
 from ratesym.chains.floating import FloatChain
 from ratesym.chains.probabilities import is_by_columns
 from ratesym.chains.structure import Structure
-from ratesym.checks.certificate import Certificate
-from ratesym.checks.chains import AreAbsorptionChances, AreHittingTimes, IsLimit
+from ratesym.checks.chains import IsLimit
 from ratesym.checks.equilibrium import Scaling
 from ratesym.checks.facts import Facts
 from ratesym.checks.transition import SolvesEquation
@@ -32,9 +30,10 @@ from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, notify, shortened
 from ratesym.data.inputs import MatrixLike, ParameterValue
 from ratesym.derive.evolution import Evolution
+from ratesym.derive.hitting import FirstSteps
 from ratesym.derive.spectral import from_spectrum
 from ratesym.derive.structured.results import eigenvalues, evolved, stationary
-from ratesym.formulas.formula import Axes, Formula
+from ratesym.formulas.formula import Formula
 from ratesym.formulas.proof import Proof
 from ratesym.markov.powers import power_by_squaring
 from ratesym.markov.reachability import Possible
@@ -316,28 +315,9 @@ class Chain(Structure):
         """
         return reversibility.reversibility(self._analysis)
 
-    def _solution(
-        self, name: str, title: str, values: list[Fraction | None], axes: Axes, certificate: Certificate
-    ) -> Formula:
-        """None stands for infinity."""
-        presenter = self._analysis.presenter((n.name,))
-        stable = self._analysis.stable
-
-        def plan() -> Recipe:
-            entries = tuple(sympy.oo if value is None else stable(value) for value in values)
-            return Recipe(entries, tuple(map(len, axes)), self._inputs)
-
-        shown = [sympy.oo if value is None else presenter.brief(value) for value in values]
-        return Formula.of(
-            name,
-            f"{self.name}: {title}",
-            shown,
-            presenter.where,
-            axes,
-            certificate=certificate,
-            inputs=self._inputs,
-            plan=plan,
-        )
+    @property
+    def _first_steps(self) -> FirstSteps:
+        return FirstSteps(self._analysis, self._inputs, is_discrete=True)
 
     def absorption(self) -> Formula:
         """Derive the probability of ending in each closed class.
@@ -347,15 +327,7 @@ class Chain(Structure):
         Formula
             A row for each starting state, and a column for each of `closed_classes`.
         """
-        self._analysis.renew_budget()
-        chances, _ = absorption(self._analysis.generator)
-        certificate = AreAbsorptionChances(
-            "X = PX, with X known on the closed classes", self._analysis.definition
-        )
-        axes = self.states, tuple("{" + ",".join(group) + "}" for group in self.closed_classes)
-        return self._solution(
-            "B", "the chance of ending in each closed class", list(flattened(chances)), axes, certificate
-        )
+        return self._first_steps.absorption()
 
     def absorption_steps(self) -> Formula:
         """Derive the mean number of steps until a closed class is entered.
@@ -365,7 +337,7 @@ class Chain(Structure):
         Formula
             An entry for each starting state.
         """
-        return self.hitting_times([state for group in self.closed_classes for state in group])
+        return self._first_steps.absorption_times()
 
     def hitting_times(self, targets: str | Iterable[str]) -> Formula:
         """Derive the mean number of steps to reach any of some states.
@@ -381,20 +353,7 @@ class Chain(Structure):
             An entry for each starting state: 0 for a target, and infinity if the targets may never be
             reached.
         """
-        indices, is_sure = self._sure_to_hit(targets)
-        generator = self._analysis.generator
-        self._analysis.renew_budget()
-        _, times = absorption(generator, [i for i, sure in enumerate(is_sure) if sure and i not in indices])
-        statement = "h = 1 + Ph, with h = 0 at the targets, and ∞ just where they may be missed"
-        certificate = AreHittingTimes(statement, self._analysis.definition, frozenset(indices))
-        title = f"the mean number of steps to reach {' or '.join(self.states[i] for i in indices)}"
-        return self._solution(
-            "h",
-            title,
-            [time if sure else None for time, sure in zip(times, is_sure, strict=True)],
-            (self.states,),
-            certificate,
-        )
+        return self._first_steps.hitting_times(targets)
 
     def limit(self) -> Formula | None:
         """Derive the limit of Pⁿ.
@@ -410,6 +369,6 @@ class Chain(Structure):
         certificate = IsLimit(
             "X = PX, with the stationary distributions on the closed classes", self._analysis.definition
         )
-        return self._solution(
+        return self._first_steps.formula(
             "P", "the limit of Pⁿ", list(self._analysis.limit()), (self.states,) * 2, certificate
         )

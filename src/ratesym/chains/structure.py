@@ -67,10 +67,7 @@ class Structure:
         """The targets' positions, and which states reach them with probability 1."""
         if not (indices := state_indices(self, targets)):
             raise RatesymError("Name at least one state to reach.")
-        lost = numpy.flatnonzero(~reachability.leads_to(self.possible, indices))
-        stopping_at_targets = self.possible.copy()
-        stopping_at_targets[indices] = False
-        return indices, ~reachability.leads_to(stopping_at_targets, lost.tolist())
+        return indices, reachability.sure_to_reach(self.possible, indices)
 
     def path_probability(self, path: str | Iterable[str]) -> float | sympy.Expr:
         """Compute the probability of following a path, given its first state.

@@ -1,4 +1,4 @@
-"""Checks of where a discrete chain ends and how soon, by the equations of its first step."""
+"""Checks of where a chain or a model ends and how soon, by the equations of its first step."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from ratesym.algebra.abbreviations import Definitions
 from ratesym.algebra.field import Rows
 from ratesym.algebra.linear import flattened
 from ratesym.checks.certificate import Certificate, Process, facts_about
-from ratesym.checks.equilibrium import are_stationary, closed_classes, closure, successors
+from ratesym.checks.equilibrium import Scaling, are_stationary, closed_classes, closure, successors
 from ratesym.checks.facts import Facts
 
 
@@ -40,12 +40,13 @@ class AreAbsorptionChances(Certificate):
 
 @dataclass(frozen=True, eq=False)
 class AreHittingTimes(Certificate):
-    model: Process
+    scaling: Scaling
     targets: frozenset[int]
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
+        model = self.scaling.model
         reach = closure(
-            [set() if i in self.targets else onward for i, onward in enumerate(successors(self.model))]
+            [set() if i in self.targets else onward for i, onward in enumerate(successors(model))]
         )
         fixed = {
             i: [sympy.oo]
@@ -53,7 +54,9 @@ class AreHittingTimes(Certificate):
             if any(not reach[j] & self.targets for j in reached)
         }
         fixed |= {i: [sympy.S.Zero] for i in self.targets}
-        return _solves(self.model, [[entry] for entry in rows[0]], where, 1, fixed)
+        unscaled = [[entry if entry == sympy.oo else entry * self.scaling.factor] for entry in rows[0]]
+        is_scaled_right = set(rows[0]) <= {0, sympy.oo} or self.scaling.facts(where) is not None
+        return is_scaled_right and _solves(model, unscaled, where, 1, fixed)
 
 
 @dataclass(frozen=True, eq=False)

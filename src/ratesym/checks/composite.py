@@ -35,6 +35,20 @@ class FromTransition(Certificate):
 
 
 @dataclass(frozen=True, eq=False)
+class IsMixtureOfRows(FromTransition):
+    """The certified rows are those of P(t) for the states in `sources`, which have all the weight."""
+
+    sources: Sequence[int]
+
+    def verify(self, rows: Rows, where: Definitions) -> bool:
+        facts = self.facts(where)
+        weights = [self.stationary.entries[state] for state in self.sources]
+        columns = zip(*self.transition.rows, strict=True)
+        expected = [sum(w * chance for w, chance in zip(weights, column, strict=True)) for column in columns]
+        return facts is not None and facts.equal([*flattened(rows), sympy.S.One], [*expected, sum(weights)])
+
+
+@dataclass(frozen=True, eq=False)
 class IsExpectedIdentity(FromTransition):
     def verify(self, rows: Rows, where: Definitions) -> bool:
         facts = self.facts(where)

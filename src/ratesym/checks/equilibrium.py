@@ -100,6 +100,15 @@ class Distribution:
 
 
 @dataclass(frozen=True, eq=False)
+class GivenDistribution(Distribution):
+    """Any that a user has chosen. It need only sum to 1."""
+
+    def facts(self, where: Definitions) -> Facts | None:
+        facts = facts_about(self.model, where)
+        return facts if facts.equal([sympy.Add(*self.entries)], [ONE]) else None
+
+
+@dataclass(frozen=True, eq=False)
 class Scaling:
     """A model, with the formula's name or number for β and the distribution behind it, if it is scaled."""
 

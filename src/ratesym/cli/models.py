@@ -22,6 +22,7 @@ from ratesym.formulas.proof import Proof
 from ratesym.models.catalogue import ENTRIES, PATTERNS
 from ratesym.models.model import Model
 
+_WITH_A_SUBJECT = ("dwell-times", "hitting-times", "distribution", "pattern")
 _DOUBLE_DIGITS = 12
 _ALL_OF_A_DOUBLE = 17
 
@@ -60,13 +61,15 @@ def _written(result: Formula | Proof, style: str) -> str:
 def _formula(model: Model, arguments: argparse.Namespace) -> Formula:
     what = arguments.what
     subject = arguments.of
-    if subject is not None and what not in ("counts", "dwell-times", "pattern"):
-        raise RatesymError("--of goes with --what counts, dwell-times or pattern.")
-    if subject is None and what in ("dwell-times", "pattern"):
+    if subject is not None and what not in ("counts", *_WITH_A_SUBJECT):
+        raise RatesymError(f"--of goes with --what counts, {', '.join(_WITH_A_SUBJECT)}.")
+    if arguments.root is not None and what != "pattern":
+        raise RatesymError("--root goes with --what pattern.")
+    if subject is None and what in _WITH_A_SUBJECT:
         raise RatesymError(f"--what {what} needs --of. See `ratesym derive --help`.")
     try:
         method = getattr(model, QUANTITIES[what])
-        return method() if subject is None else method(subject)
+        return method(*(part for part in (subject, arguments.root) if part is not None))
     except TooLargeError:
         if what == "transition" and arguments.format in LANGUAGES:  # Code needs no closed form.
             return model.transition(closed_form=False)

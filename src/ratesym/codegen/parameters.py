@@ -42,6 +42,9 @@ class Parameters:
             self, symbols=(*symbols, *self.symbols), requirements=(*requirements, *self.requirements)
         )
 
+    def followed_by(self, *symbols: sympy.Symbol) -> "Parameters":
+        return replace(self, symbols=(*self.symbols, *symbols))
+
     def requiring(self, *requirements: Requirement) -> "Parameters":
         return replace(self, requirements=(*self.requirements, *requirements))
 

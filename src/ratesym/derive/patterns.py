@@ -1,5 +1,7 @@
 """The probability of a site pattern on a symbolic tree."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import sympy
@@ -7,6 +9,7 @@ import sympy
 from ratesym.algebra.abbreviations import depending_on
 from ratesym.algebra.linear import in_rows
 from ratesym.checks.composite import IsPatternProbability
+from ratesym.checks.equilibrium import Distribution, GivenDistribution
 from ratesym.codegen.parameters import Requirement
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed, notify
@@ -19,6 +22,7 @@ from ratesym.io.expressions import parse_expression
 from ratesym.io.newick import parse_newick
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t
+from ratesym.substitution.starts import StartLike, start_from
 
 MAX_BRANCHES = 30
 
@@ -83,19 +87,28 @@ def _pruned(
     return sympy.Add(*map(sympy.Mul, pi, partial[0]))
 
 
-def pattern_probability(analysis: Analysis, newick: str) -> Formula:
+def pattern_probability(analysis: Analysis, newick: str, root: "StartLike | None" = None) -> Formula:
     definition = analysis.definition
     states = analysis.definition.states
     definition.site_rates.require_equal("Site patterns")
     tree, lengths = _pattern_tree(analysis, newick)
     allowed = _allowed_states(definition, tree)
     times = list(dict.fromkeys(s for length in lengths[1:] for s in sorted(length.free_symbols, key=str)))
-    transition, presenter = transition_or_name(analysis, [symbol.name for symbol in times])
-    distribution = analysis.distribution(presenter, "start at the root")
+    start = None if root is None else start_from(definition, root)
+    own = start.symbols if start else ()
+    if clashes := {symbol.name for symbol in own} & {symbol.name for symbol in times}:
+        raise RatesymError(f"{listed(clashes)} names both a branch length and a probability at the root.")
+    transition, presenter = transition_or_name(analysis, [symbol.name for symbol in (*times, *own)])
+    if start:
+        distribution: Distribution = GivenDistribution(definition, start.entries, {})
+    else:
+        distribution = analysis.distribution(presenter, "start at the root without a distribution there")
     branches = range(1, len(tree.parents))
     moving = depending_on(transition.where, {t})
     decays = [decay for decay in transition.expr.atoms(sympy.exp) if decay.has(t)]
-    is_short = bool(decays) and not moving and (1 + len(decays)) ** len(branches) <= _MOST_EXPANDED_TERMS
+    # The exponentials of equal branches multiply into powers.
+    terms = math.prod(math.comb(len(decays) + count, count) for count in Counter(lengths[1:]).values())
+    is_short = bool(decays) and not moving and terms <= _MOST_EXPANDED_TERMS
 
     matrices = {}
     for node in branches:
@@ -122,13 +135,18 @@ def pattern_probability(analysis: Analysis, newick: str) -> Formula:
         *(Requirement(length, "a branch length is negative") for length in lengths[1:] if not length.is_Atom)
     )
 
+    if start:
+        inputs = start.added_to(inputs)
+
     def plan() -> Recipe:
         functions = {length: analysis.matrix_function(length) for length in lengths[1:]}
         entries = {node: list(functions[lengths[node]].symbols) for node in branches}
-        total = _pruned(tree, allowed, analysis.stable_stationary[0], entries)
+        total = _pruned(tree, allowed, start.entries if start else analysis.stable_stationary[0], entries)
         return Recipe((total,), (), inputs, tuple(functions.values()))
 
     statement = f"it is the sum over all inner states, {premises(transition)}"
+    if start:
+        statement = statement.replace("π certified and ", "").replace("π and ", "")
     return Formula.of(
         presenter.namer.fresh("p", "Pr"),
         f"{definition.name}: the probability of the site pattern {' '.join(newick.split())}",

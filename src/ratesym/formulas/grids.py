@@ -71,8 +71,10 @@ class Grid:
         long = [entry for entry in dict.fromkeys(entries) if not entry.is_Atom]
         if 2 * len(long) <= len(entries):
             namer = Namer(symbol.name for symbol in (*self.taken, *symbols_in(entries)))
-            stem = namer.stem(*([self.name.lower()] if self.name.isalpha() else []), "p", "a", "e")
-            names = {entry: sympy.Symbol(namer.fresh(f"{stem}_{k}")) for k, entry in enumerate(long)}
+            letter = self.name.split()[-1].partition("_")[0]
+            stem = letter.lower() if namer.stem(letter.lower()) == letter.lower() else letter
+            prefix = self.name.removesuffix(self.name.split()[-1])
+            names = {entry: sympy.Symbol(namer.fresh(f"{prefix}{stem}_{k}")) for k, entry in enumerate(long)}
             definitions: list[Equation] = [([Name(name.name)], entry) for entry, name in names.items()]
             yield _Drawing(sympy.S.One, [[names.get(e, e) for e in row] for row in self.rows], definitions)
 
@@ -102,7 +104,9 @@ class Grid:
                 start += f"{as_text(drawing.factor)} · "
             drawn = self._in_columns(table)
             if len(start) + len(drawn[1]) <= layout.TEXT_WIDTH:
-                lines = [(start if k == 1 else " " * len(start)) + row for k, row in enumerate(drawn)]
+                # Beside the header, the name cannot be read as a factor of the first row's label.
+                beside = 0 if any(self.down) else 1
+                lines = [(start if k == beside else " " * len(start)) + row for k, row in enumerate(drawn)]
                 below = [*layout.text_lines(drawing.definitions), *map(layout.text_sentence, drawing.notes)]
                 return [*lines, *([""] if below else []), *below]
         return layout.text_lines(self._equations())

@@ -97,7 +97,7 @@ def text_lines(equations: Lines) -> list[str]:
     lines = []
     for equation in equations:
         if not isinstance(equation, tuple):
-            lines += equation.text()
+            lines += [*equation.text(), *([""] if equation is not equations[-1] else [])]
             continue
         names, value = equation
         left = "  " + " = ".join(name.text() for name in names)

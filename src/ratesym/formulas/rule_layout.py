@@ -44,7 +44,7 @@ def _table_equations(name: str, table: Table, indexed: Indexed) -> Lines:
     if table.rank == 2 and len(table.cells) > 2 * len(order) - 2:
         labels = [table.labels[k] for k in order]
         rows = [[forms[table.cells.get((a, b), sympy.S.Zero)] for b in order] for a in order]
-        taken = [*symbols_in(indexed.expressions), *indexed.where, *map(sympy.Symbol, indexed.items)]
+        taken = [*symbols_in(indexed.expressions), *indexed.where]
         return [Grid(name, rows, labels, labels, table.variables, taken)]
     entries = {
         tuple(table.labels[k] for k in position): forms[table.cells.get(position, sympy.S.Zero)]

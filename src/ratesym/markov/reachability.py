@@ -89,6 +89,14 @@ def leads_to(possible: Possible, targets: Iterable[int]) -> NDArray[numpy.bool_]
     return has_path
 
 
+def sure_to_reach(possible: Possible, targets: list[int]) -> NDArray[numpy.bool_]:
+    """For each state, whether it reaches a target with probability 1."""
+    lost = numpy.flatnonzero(~leads_to(possible, targets))
+    stopping_at_targets = possible.copy()
+    stopping_at_targets[targets] = False
+    return ~leads_to(stopping_at_targets, lost.tolist())
+
+
 def shortest_path(possible: Possible, source: int, target: int) -> list[int] | None:
     """The states of a shortest path, with both ends, or None if there is no path."""
     previous = _breadth_first(_rows_as_bits(possible), [source])

@@ -14,6 +14,8 @@ from ratesym.algebra.linear import flattened
 from ratesym.core.errors import RatesymError, shortened
 from ratesym.derive import histories, log_distances
 from ratesym.derive.distances import Estimator
+from ratesym.derive.distribution import distribution
+from ratesym.derive.hitting import FirstSteps
 from ratesym.derive.identity import expected_identity, time_to_identity
 from ratesym.derive.numerics import transition_function, transition_recipe
 from ratesym.derive.patterns import pattern_probability
@@ -28,6 +30,7 @@ from ratesym.prove import lie_closure, lumping, nesting, reversibility
 from ratesym.substitution import validation
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t
+from ratesym.substitution.starts import StartLike
 
 if TYPE_CHECKING:
     from ratesym.codegen.function import Function
@@ -438,21 +441,80 @@ class Model:
         """
         return time_to_identity(self.analysis)
 
-    def pattern_probability(self, tree: str) -> Formula:
-        """Derive the probability of one site's states on a tree whose root is at stationarity.
+    def pattern_probability(self, tree: str, root: StartLike | None = None) -> Formula:
+        """Derive the probability of one site's states on a tree.
 
         Parameters
         ----------
         tree : str
             Newick such as "((A:t1,G:t2):t3,C:t4)". Tips are states, sets of states, or ? for any. A state on
             the root or an inner node is part of the pattern.
+        root : str, sequence or mapping, optional
+            The distribution at the root, as for `distribution`. By default it is the stationary one.
 
         Returns
         -------
         Formula
             A scalar in the branch lengths and the parameters.
         """
-        return pattern_probability(self.analysis, tree)
+        return pattern_probability(self.analysis, tree, root)
+
+    def distribution(self, start: StartLike) -> Formula:
+        """Derive the distribution over the states at time t.
+
+        Parameters
+        ----------
+        start : str, sequence or mapping
+            The distribution at time 0: a state, "equal", or a number or an expression for each state. States
+            that a mapping leaves out have 0. Symbols that need not sum to 1 are divided by their sum.
+
+        Returns
+        -------
+        Formula
+            An entry for each state.
+
+        Examples
+        --------
+        >>> Model([["*", 1], [1, "*"]], "ab").distribution(["x", "1 - x"])["a"].explicit()
+        (x - 1/2)*exp(-2*t) + 1/2
+        """
+        return distribution(self.analysis, start, self.transition)
+
+    def hitting_times(self, targets: str | Iterable[str]) -> Formula:
+        """Derive the mean time to reach any of some states.
+
+        Parameters
+        ----------
+        targets : str or iterable of str
+            The states to reach.
+
+        Returns
+        -------
+        Formula
+            An entry for each starting state: 0 for a target, and infinity if the targets may never be
+            reached.
+        """
+        return FirstSteps(self.analysis, self.analysis.parameters).hitting_times(targets)
+
+    def absorption(self) -> Formula:
+        """Derive the probability of ending in each closed class: a set of states that is never left.
+
+        Returns
+        -------
+        Formula
+            A row for each starting state, and a column for each closed class.
+        """
+        return FirstSteps(self.analysis, self.analysis.parameters).absorption()
+
+    def absorption_times(self) -> Formula:
+        """Derive the mean time until a closed class is entered.
+
+        Returns
+        -------
+        Formula
+            An entry for each starting state.
+        """
+        return FirstSteps(self.analysis, self.analysis.parameters).absorption_times()
 
     def expected_counts(self, changes: histories.Changes = None) -> Formula:
         """Derive the mean number of changes on a branch of length t, given the states at its ends.

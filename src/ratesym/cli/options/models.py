@@ -20,6 +20,10 @@ QUANTITIES = {
     "counts": "expected_counts",
     "dwell-times": "dwell_times",
     "pattern": "pattern_probability",
+    "distribution": "distribution",
+    "hitting-times": "hitting_times",
+    "absorption": "absorption",
+    "absorption-times": "absorption_times",
 }
 STYLES = ["text", "latex", "markdown"]
 
@@ -42,8 +46,14 @@ def add(commands: Commands) -> None:
     derive.add_argument(
         "--of",
         metavar="WHICH",
-        help="for counts, the changes (AG,GA); for dwell-times, the states (AG); for pattern, a tree "
-        "with states for tips ('(A:t1,A:t2,C:t3)')",
+        help="for counts, the changes (AG,GA); for dwell-times and hitting-times, the states (AG); for "
+        "pattern, a tree with states for tips ('(A:t1,A:t2,C:t3)'); for distribution, the start "
+        "(A, or A=p,C=1-p)",
+    )
+    derive.add_argument(
+        "--root",
+        metavar="START",
+        help="for pattern, the distribution at the root (default: the stationary one)",
     )
     derive.add_argument(
         "--diff",
