@@ -16,8 +16,25 @@ from ratesym.io.expressions import parse_expression
 
 def test_terminal_text():
     assert "P[A,C] = P[G,C] = π_C·(1 - exp(-β·t))" in str(example("HKY85").transition())
-    assert "P[i,i] = 1/4 + 3·exp(-4·t/3)/4" in str(example("JC69").transition())
+    assert "P[i,i] = 1/30 + 29·exp(-30·t/29)/30" in str(rs.model("Mk30").transition())
     assert str(example("K80").transition()["A"]["G"]).splitlines()[2].startswith("  P[A,G] = 1/4")
+
+
+def test_matrices_are_drawn_with_their_labels_where_they_fit():
+    assert str(example("JC69").transition()).splitlines()[2:9] == [
+        "  P =     A   C   G   T",
+        "      A [ p₀  p₁  p₁  p₁ ]",
+        "      C [ p₁  p₀  p₁  p₁ ]",
+        "      G [ p₁  p₁  p₀  p₁ ]",
+        "      T [ p₁  p₁  p₁  p₀ ]",
+        "",
+        "  p₀ = 1/4 + 3·exp(-4·t/3)/4",
+    ]
+    rates = example("HKY85").rates()
+    assert "Q = β ·" in str(rates)
+    assert "G [ κ·π_A   π_C    -q_G   π_T  ]" in str(rates)
+    assert r"\begin{array}{c|cccc}" in rates.latex()
+    assert max(map(len, str(rs.model("LG").rates()).splitlines())) <= 100
 
 
 @pytest.mark.parametrize("name", ["F84", "T92", "TPM2u", "circulant", "numeric quadratic"])

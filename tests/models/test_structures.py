@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracles import DATA, displayed, floats, ordinary_values
 from scipy.linalg import expm
-from structures import KINDS, by_rule, numbered, path, plain, shuffled, structured
+from structures import KINDS, anonymous, by_rule, numbered, path, plain, shuffled, structured
 
 import ratesym as rs
 from ratesym.checks.indexed.proofs import Proved
@@ -78,7 +78,8 @@ def forgeries(formula):
         dataclasses.replace(indexed, where=indexed.where | {s: d * nudge}) for s, d in indexed.where.items()
     ]
     for name, item in indexed.items.items():
-        if name != "chi":  # A multiple of a polynomial has the same roots.
+        # A common factor changes neither the roots of a polynomial nor the effect of a path's weights.
+        if name not in ("chi", "w") or "chi" not in indexed.items:
             items = {**indexed.items, name: item.with_expressions(lambda value: value * nudge)}
             changed.append(dataclasses.replace(indexed, items=items))
     return [
@@ -259,3 +260,25 @@ def test_a_refusal_says_what_was_found_and_what_remains():
 def test_a_long_path_with_unequal_rates_is_refused_by_its_limit():
     with pytest.raises(rs.TooLargeError, match="at most 50 states"):
         path(51, numbered("b"), numbered("d")).transition()
+
+
+def test_dwell_times_over_unsolved_roots_are_named_and_pass_their_check():
+    ring = by_rule(5, lambda i, j: j == (i + 1) % 5 and sympy.Symbol("m"))
+    formula = ring.dwell_times("s0")
+    assert formula.certificate.is_definition
+    assert formula.check()
+
+
+def test_unlabelled_counts_are_numbered_by_their_count():
+    text = str(shuffled(anonymous(KINDS["channel"][0]()), seed=4).transition())
+    assert "From none to all" not in text
+
+
+def test_no_index_is_a_label():
+    assert "P[a,b] = " in str(rs.from_function(list("ijklm"), "w_j").transition())
+
+
+def test_entries_with_too_many_terms_are_left_out_of_json():
+    result = rs.birth_death(60, "u", "d").transition().as_dict()
+    assert result["formula"] is None
+    assert "P[i,j] = " in result["rule"]

@@ -23,10 +23,13 @@ def separated(entries: Sequence[sympy.Expr], where: Definitions, time: sympy.Sym
     """Each term's matrix, row by row, or None if the entries hold any other function of time."""
     varying = resolved(depending_on(where, {time}))
     written = [entry.xreplace(varying) for entry in entries]
+    # An exponential under a sum over roots has a different rate for each of them.
+    if any(entry.has(sympy.RootSum) for entry in written):
+        return None
     decays = sorted({atom for entry in written for atom in entry.atoms(sympy.exp) if atom.has(time)}, key=str)
     marks = {decay: sympy.Dummy() for decay in decays}
     marked = [entry.xreplace(marks) for entry in written]
-    if any(atom.has(time) for entry in marked for atom in entry.atoms(sympy.Function, sympy.RootSum)):
+    if any(atom.has(time) for entry in marked for atom in entry.atoms(sympy.Function)):
         return None
     parts: Parts = {}
     at_zero = dict.fromkeys(marks.values(), sympy.S.Zero)

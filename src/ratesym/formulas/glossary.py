@@ -25,7 +25,7 @@ _NOTES = {
         r"\text{, for the gamma distribution } F \text{ of shape } \alpha \text{ and mean 1}",
     ),
     "Replaced": Note(
-        "⟨f | exp(-x·τ) ↦ g(x)⟩ is f multiplied out, with g(x) in place of each exp(-x·τ). "
+        "For any f, ⟨f | exp(-x·τ) ↦ g(x)⟩ is f multiplied out, with g(x) in place of each exp(-x·τ). "
         "A term τᵐ·exp(-x·τ) becomes (-d/dx)ᵐ g(x).",
         r"&\langle f \mid \mathrm{e}^{-x \tau} \mapsto g(x) \rangle \text{ is } f "
         r"\text{ multiplied out, with } (-\partial_{x})^{m} g(x) \text{ in place of each } "

@@ -23,6 +23,8 @@ from ratesym.formulas.calculus import differentiated_rules
 from ratesym.formulas.formula import Axes, Chosen, Formula
 from ratesym.formulas.json import Json
 
+_MOST_TERMS_IN_JSON = 15_000
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class IndexedFormula(Formula):
@@ -144,7 +146,17 @@ class IndexedFormula(Formula):
         return rule_layout.sentences(self._indexed)
 
     def as_dict(self) -> dict[str, Json]:
-        return self._written_out().as_dict() | {"rule": str(self).partition("\n\n")[2]}
+        rule: dict[str, Json] = {"rule": str(self).partition("\n\n")[2]}
+        source = self
+        while source.original is not None:
+            source = source.original
+        try:
+            expanded(source.rule.indexed, _everywhere(self.axes), most=_MOST_TERMS_IN_JSON)
+        except TooLargeError:
+            axes: Json = [list(labels) for labels in self.axes]
+            notes: Json = ["formula is null because the entries are too long to write out. See rule."]
+            return {"title": self.title, "axes": axes, "formula": None, "where": {}, "notes": notes} | rule
+        return self._written_out().as_dict() | rule
 
     as_dict.__doc__ = Formula.as_dict.__doc__
 

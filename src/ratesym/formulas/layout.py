@@ -67,19 +67,28 @@ def grouped(
         groups.setdefault(entry, []).append(index)
     diagonal = [index for index in entries if len(index) == 2 and index[0] == index[1]]
     commonest = max(groups, key=lambda entry: len(groups[entry]))
+    labels = {label for index in entries for label in index}
+    i, j = next(
+        (pair for pair in map(tuple, ("ij", "ab", "mn", "xy")) if labels.isdisjoint(pair)), ("i'", "j'")
+    )
     equations: list[Equation] = []
     rest: list[Equation] = []
     for entry, indices in groups.items():
         if len(indices) > 2 and indices == diagonal:
-            equations.append(([Name(head, ("i", "i"), "", variables)], entry))
+            equations.append(([Name(head, (i, i), "", variables)], entry))
         elif len(indices) > 2 * _MOST_PER_LINE and entry == commonest:
-            any_index = ("i", "j")[: len(indices[0])]
+            any_index = (i, j)[: len(indices[0])]
             remark = "all other" if len(groups) > 1 else "all"
             rest.append(([Name(head, any_index, remark, variables)], entry))
         else:
             names = [Name(head, index, "", variables) for index in indices]
             for start in range(0, len(names), _MOST_PER_LINE):
-                equations.append((names[start : start + _MOST_PER_LINE], names[0] if start else entry))
+                equations.append(
+                    (
+                        names[start : start + _MOST_PER_LINE],
+                        names[0] if start and not entry.is_Atom else entry,
+                    )
+                )
     return equations + rest
 
 

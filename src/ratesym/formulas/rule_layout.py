@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import sympy
 
-from ratesym.algebra.abbreviations import symbols_in
+from ratesym.algebra.abbreviations import depending_on, symbols_in
 from ratesym.algebra.indexed import notation
 from ratesym.algebra.indexed.notation import Blocks, Indexed, Rule, Sentence, Table
 from ratesym.core.names import natural_order
@@ -88,7 +88,7 @@ def sentences(indexed: Indexed) -> list[Sentence]:
             start: Sentence = () if name == indexed.head else ("In ", letter, ": ")
             found += [(*start, *legend) for legend in item.legend]
         elif isinstance(item, Blocks) and not item.is_diagonal:
-            found.append((letter, " is block diagonal."))
+            found.append((letter, " is 0 between its blocks. The sum includes the term with no steps."))
             for states, block in item.blocks:
                 if isinstance(block, str):
                     members = ", ".join(sorted((item.labels[state] for state in states), key=natural_order))
@@ -98,6 +98,11 @@ def sentences(indexed: Indexed) -> list[Sentence]:
                 (shown(notation.entry(name, k), indexed), " is ", item.cells[k,]) for k in places[:2]
             )
             found.append((*first, ", ", *second, ", and so on."))
+    bound = {variable for item in indexed.items.values() for variable in getattr(item, "variables", ())}
+    for variable in sympy.ordered(bound):
+        if functions := list(depending_on(indexed.where, [variable])):
+            listed = [part for function in functions for part in (", ", function)][1:]
+            found.append((*listed, " depends on " if len(functions) == 1 else " depend on ", variable, "."))
     # A derivative has its original's indices.
     tails = [sentence[3:] if sentence[0] == "In " else sentence for sentence in found]
     return [sentence for k, sentence in enumerate(found) if tails[k] not in tails[:k]]

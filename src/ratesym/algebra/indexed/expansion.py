@@ -18,10 +18,11 @@ from ratesym.algebra.special import exponential
 from ratesym.core.errors import TooLargeError
 from ratesym.core.names import Namer, joined
 
-# Factors in the denominators of one sum over paths.
-_MOST_FACTORS = 200_000
+# About ten seconds' work.
+MOST_TERMS = 120_000
 # A value with more symbols and numbers than this gets a name.
 _SHORT = 3
+_FEW_SYMBOLS = 3
 _RATIONAL_COSINES = {
     sympy.S.Zero: sympy.S.One,
     sympy.Rational(1, 3): sympy.S.Half,
@@ -65,10 +66,11 @@ def _real(expression: sympy.Expr, where: Where) -> sympy.Expr:
 
 
 class Expansion(Reader[sympy.Expr]):
-    """`where` grows as entries are worked out. No new name is one of those `taken`."""
+    """`where` grows as entries are worked out. No new name is `taken`, and there are at `most` so many terms."""
 
-    def __init__(self, indexed: Indexed, taken: Iterable[sympy.Symbol] = ()) -> None:
+    def __init__(self, indexed: Indexed, taken: Iterable[sympy.Symbol] = (), most: int = MOST_TERMS) -> None:
         super().__init__(indexed)
+        self._allowance = most
         self.where = dict(indexed.where)
         symbols = {*taken, *self.where, *symbols_in([*indexed.expressions, *self.where.values()])}
         self._namer = Namer(symbol.name for symbol in symbols)
@@ -77,10 +79,18 @@ class Expansion(Reader[sympy.Expr]):
         self._exponentials: dict[sympy.Symbol, Exponentials] = {}
         self._polynomials: dict[tuple[sympy.Expr, sympy.Symbol], list[sympy.Expr]] = {}
 
+    def _charge(self, terms: int) -> None:
+        self._allowance -= terms
+        if self._allowance < 0:
+            raise TooLargeError(
+                "There are too many terms to write out. Take fewer entries."
+            )
+
     def constant(self, expression: sympy.Expr | int) -> sympy.Expr:
         return sympy.S(expression)
 
     def add(self, terms: Sequence[sympy.Expr]) -> sympy.Expr:
+        self._charge(len(terms))
         return sympy.Add(*terms)
 
     def multiply(self, factors: Sequence[sympy.Expr]) -> sympy.Expr:
@@ -93,6 +103,7 @@ class Expansion(Reader[sympy.Expr]):
         if value in self._names or cost(value) <= short:
             return value if value.is_Atom else self._names.get(value, value)
         symbol = self._names[value] = sympy.Symbol(self._namer.fresh(name))
+        self._charge(cost(value) // _SHORT)
         self.where[symbol] = value
         return symbol
 
@@ -163,6 +174,7 @@ class Expansion(Reader[sympy.Expr]):
                 plain = derivative.xreplace(resolved(self._varying(derivative, x)))
                 derivative = sympy.powsimp((-1) ** order * plain.diff(x, order), combine="exp")
             terms.append(coefficient * self.at(derivative, x, -rate))
+            self._charge(cost(coefficient) // _SHORT)
         return _real(sympy.Add(*terms), self.where)
 
     def _coefficients(self, node: sympy.Expr, x: sympy.Symbol) -> list[sympy.Expr]:
@@ -173,16 +185,23 @@ class Expansion(Reader[sympy.Expr]):
             terms = Exponentials(x, {}).terms(node.xreplace(inner))
             powers = range(max(power for _, power in terms) + 1)
             self._polynomials[node, x] = [
-                self._numbered(terms.get((sympy.S.Zero, power), sympy.S.Zero), "c") for power in powers
+                self._coefficient(terms.get((sympy.S.Zero, power), sympy.S.Zero)) for power in powers
             ]
         return self._polynomials[node, x]
+
+    def _coefficient(self, value: sympy.Expr) -> sympy.Expr:
+        """In few parameters it is short when multiplied out, and far quicker to evaluate than when nested."""
+        added = self.where.keys() - self.indexed.where.keys()
+        plain = value.xreplace({symbol: self.where[symbol] for symbol in value.free_symbols & added})
+        is_short = len(plain.free_symbols) <= _FEW_SYMBOLS and plain.free_symbols.isdisjoint(added)
+        return self._numbered(sympy.expand(plain) if is_short else value, "c")
 
     def _in_powers(self, node: sympy.Expr, x: sympy.Symbol) -> sympy.Expr:
         return sympy.Add(*(c * x**power for power, c in enumerate(self._coefficients(node, x))))
 
     def roots(self, x: sympy.Symbol, polynomial: sympy.Expr) -> list[sympy.Expr]:
         *lower, leading = self._coefficients(polynomial, x)
-        monic = [self._numbered(coefficient / leading, "c") for coefficient in lower]
+        monic = [self._coefficient(coefficient / leading) for coefficient in lower]
         return [self._numbered(Root(k + 1, *monic), x.name) for k in range(len(monic))]
 
     def _over_roots(self, term: sympy.Expr, x: sympy.Symbol, polynomial: sympy.Expr) -> sympy.Expr:
@@ -238,11 +257,9 @@ class Expansion(Reader[sympy.Expr]):
             return by_form[rate]
 
         weights = defaultdict(list)
-        work = 0
         for product, *entries in self._paths(stays, rates, source, target):
             for choice in itertools.product(*(exponentials.terms(part).items() for part in entries)):
-                if (work := work + len(choice) ** 2) > _MOST_FACTORS:
-                    raise TooLargeError("This entry is a sum over too many paths to write out.")
+                self._charge(len(choice) ** 2 // _SHORT + 1)
                 nodes = Counter(node(rate) for (rate, order), _ in choice for _ in range(order + 1))
                 factors = (math.factorial(order) * coefficient for (_, order), coefficient in choice)
                 weights[tuple(nodes.items())].append(sympy.Mul(product, *factors))
@@ -253,9 +270,12 @@ class Expansion(Reader[sympy.Expr]):
 
 
 def expanded(
-    indexed: Indexed, positions: Iterable[Position], taken: Iterable[sympy.Symbol] = ()
+    indexed: Indexed,
+    positions: Iterable[Position],
+    taken: Iterable[sympy.Symbol] = (),
+    most: int = MOST_TERMS,
 ) -> tuple[list[sympy.Expr], Where]:
     """The head's entries at these positions, and their abbreviations."""
-    expansion = Expansion(indexed, taken)
+    expansion = Expansion(indexed, taken, most)
     entries = [expansion.worked_out(indexed.head, position) for position in positions]
     return entries, needed(entries, expansion.where)

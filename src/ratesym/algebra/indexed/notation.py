@@ -40,6 +40,9 @@ def entry(name: str, *indices: sympy.Expr | int) -> Entry:
 class Total(Notation):
     """Total(term, index, first, last): a sum, which is 0 if it has no terms."""
 
+    # Printers then put it in brackets under a power or a fraction bar.
+    precedence = 45
+
 
 class Product(Notation):
     """Product(factor, index, first, last): a product, which is 1 if it has no factors."""

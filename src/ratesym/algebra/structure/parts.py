@@ -7,9 +7,14 @@ from dataclasses import replace
 
 import sympy
 
+from ratesym.algebra.abbreviations import cost
 from ratesym.algebra.structure.block import ZERO, Arithmetic, Block
 from ratesym.algebra.structure.graphs import components, matching, named_coordinate
 from ratesym.algebra.structure.kinds import Parts
+from ratesym.algebra.structure.shapes import order_along
+
+# A common factor with more symbols and numbers than this becomes a part's speed.
+_LONG_FACTOR = 6
 
 Edge = tuple[int, int]
 
@@ -94,6 +99,14 @@ def _aligned(axes: Sequence[list[int]], parts: Sequence[Block], arithmetic: Arit
     aligned = []
     for k, (axis, shape) in enumerate(zip(axes, shapes, strict=True)):
         is_numbered = shape.labels == tuple(map(str, range(shape.size)))
+        order = order_along(shape) if is_numbered else None
+        if order and not any(
+            matching(shape.moves, other.moves) for other in shapes[:k] if other.labels == shape.labels
+        ):
+            # Places on a path may be counts, so they are not numbered in any other order.
+            aligned.append(list(map(order.index, axis)))
+            shapes[k] = shape.among(order, shape.labels)
+            continue
         earlier = [other for other in shapes[:k] if is_numbered and other.labels == shape.labels]
         found = (matching(shape.moves, other.moves) for other in earlier if other.moves != shape.moves)
         same = (
@@ -119,8 +132,10 @@ def _with_shared_bases(parts: Sequence[Block], arithmetic: Arithmetic) -> list[t
     found = {}
     for first, *others in groups:
         base = first
-        if any(other.moves != first.moves for other in others):
-            base = first.with_changes(arithmetic.without_common_factor(first.changes()))
+        bare = first.with_changes(arithmetic.without_common_factor(first.changes()))
+        is_long = cost(arithmetic.multiple(first.changes(), bare.changes())) > _LONG_FACTOR
+        if is_long or any(other.moves != first.moves for other in others):
+            base = bare
         for part in (first, *others):
             found[part] = base, arithmetic.multiple(part.changes(), base.changes())
     return [found[part] for part in parts]

@@ -25,12 +25,17 @@ def _walked(neighbours: Sequence[set[int]], start: int) -> list[int]:
     return order
 
 
-def path(block: Block) -> Path | None:
+def order_along(block: Block) -> tuple[int, ...] | None:
+    """The states from one end to the other, if they lie on a path."""
     ends = [state for state, neighbours in enumerate(block.neighbours) if len(neighbours) == 1]
     if len(ends) != 2 or max(map(len, block.neighbours)) > 2:
         return None
     order = tuple(_walked(block.neighbours, min(ends, key=lambda end: natural_order(block.labels[end]))))
-    if len(order) < block.size:
+    return order if len(order) == block.size else None
+
+
+def path(block: Block) -> Path | None:
+    if (order := order_along(block)) is None:
         return None
     for found in (Path(block, order), Path(block, order[::-1])):
         up = found.ups[0]

@@ -14,7 +14,7 @@ import sympy
 from ratesym.algebra.abbreviations import Definitions, needed, symbols_in
 from ratesym.algebra.balls import Balls, precision
 from ratesym.algebra.field import Fraction, Polynomial, Rows
-from ratesym.algebra.indexed.expansion import Expansion
+from ratesym.algebra.indexed.expansion import MOST_TERMS, Expansion
 from ratesym.algebra.indexed.notation import Indexed, Rule, Table
 from ratesym.algebra.samples import generic_points
 from ratesym.checks.certificate import Certified, Process, agree, changes
@@ -45,7 +45,7 @@ class Printed:
     def __init__(self, indexed: Indexed, model: Process, facts: Facts) -> None:
         self.indexed = indexed
         self.model = model
-        self.expansion = Expansion(indexed, symbols_in(changes(model)))
+        self.expansion = Expansion(indexed, symbols_in(changes(model)), most=10 * MOST_TERMS)
         self._facts = facts
         self.listings: dict[str, str] = {}
         # Abbreviations in the parts' own eigenvalues, which are compared as they stand.

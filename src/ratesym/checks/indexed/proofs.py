@@ -6,7 +6,7 @@ from functools import cached_property
 
 import sympy
 
-from ratesym.algebra.abbreviations import Definitions, needed
+from ratesym.algebra.abbreviations import Definitions, depending_on, needed, written_out
 from ratesym.algebra.field import Rows
 from ratesym.algebra.indexed import notation
 from ratesym.algebra.indexed.expansion import expanded
@@ -25,6 +25,7 @@ from ratesym.checks.indexed.series import is_entry
 from ratesym.core.errors import RatesymError, TooLargeError
 
 _MOST_ENTRIES_TO_CONFIRM = 3
+_MOST_TERMS_TO_CONFIRM = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +132,7 @@ class IsTransition(RuleProof):
         size = len(self.claim.rates)
         for position in ((0, 0), (0, size - 1), (size - 1, 0)):
             try:
-                (value,), where = expanded(indexed, [position])
+                (value,), where = expanded(indexed, [position], most=_MOST_TERMS_TO_CONFIRM)
             except TooLargeError:
                 continue
             require(self.confirms(indexed, position, value, where))
@@ -147,7 +148,7 @@ class IsTransition(RuleProof):
         require(model.rates == ((-kernel.x, kernel.x), (0, 0)) and (model.scaled, model.speed) == (False, 1))
         require(model.site_rates == self.scaling.model.site_rates)
         require(getattr(certificate, "is_discrete", False) == self.is_discrete)
-        value = kernel.certified.rows[0][0]
+        value = written_out(kernel.certified.rows[0][0], depending_on(kernel.certified.where, [kernel.x]))
         require(printed.indexed.items[kernel.name].expressions == [value])
         require(needed([value], kernel.certified.where).keys() <= printed.indexed.where.keys())
         require_certified(kernel.certified, printed)

@@ -263,7 +263,7 @@ class Solver:
             else:
                 (loss,) = part.losses
                 name = (
-                    writer.presenter.define(loss, *(f"{x}_{part.labels[0]}" for x in "arx"))
+                    writer.presenter.define(loss, *(f"{x}_{'_'.join(part.labels[0].split())}" for x in "arx"))
                     if loss.is_Add
                     else loss
                 )

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import sympy
 
+from ratesym.algebra.abbreviations import depending_on, written_out
 from ratesym.algebra.indexed.expansion import expanded
 from ratesym.algebra.indexed.notation import At, Indexed, Replaced, Rule, Table, entry
 from ratesym.algebra.structure import kinds
@@ -102,12 +103,16 @@ def _with_kernel(writer: Writer, solved: Solved, evolution: Evolution) -> Scalar
     else:
         body = Replaced(entry(solved.claim.name, writer.i, writer.j), time, x, entry(name))
         writer.items["P"] = Rule(((writer.i,), (writer.j,)), body, writer.analysis.definition.states)
-    writer.items[name] = Rule((), formula.expr[0, 0], variables=(x,))
+    writer.items[name] = Rule(
+        (), written_out(formula.expr[0, 0], depending_on(formula.where, [x])), variables=(x,)
+    )
     return ScalarKernel(name, x, formula.certified())
 
 
 def _transition_rule(analysis: Analysis, structure: kinds.Structure, evolution: Evolution) -> Formula:
-    writer = Writer(analysis, ["P", evolution.variable.name])
+    # The statement of what is checked then has an X of its own.
+    has_invariant_sites = analysis.definition.site_rates.invariant != 0
+    writer = Writer(analysis, ["P", evolution.variable.name, *(["X"] if has_invariant_sites else [])])
     scaling = analysis.scaling(writer.presenter)
     solver = Solver(writer, lambda part, time: closed_form(part, within=writer.presenter, time=time)[0])
     kernel = None
@@ -196,7 +201,11 @@ def _eigenvalue_rule(analysis: Analysis, structure: kinds.Structure, shift: int)
     solved = solver.joined(structure, writer.name("P"), writer.symbol("tau"), scaling.factor)
     listing = Eigenvalues(writer)
     listing.write(solved, head)
-    writer.items[head] = shifted(writer.items[head], shift)
+    item = writer.items[head] = shifted(writer.items[head], shift)
+    if isinstance(item, Rule) and not item.legend:
+        writer.items[head] = replace(
+            item, legend=((writer.k, f" runs from 0 to {structure.block.size - 1}."),)
+        )
     indexed = writer.indexed(head)
     size = structure.block.size
     matrix = "P" if shift else "Q"

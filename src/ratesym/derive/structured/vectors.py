@@ -65,7 +65,12 @@ class Eigenvalues:
         if len(places[0]) == 1:
             return Rule(((k,),), body(k))
         indices = self.writer.subscripted(k, len(places[0]))
-        legend = (k, " counts the lists (", *spaced(indices), f"){words} from 0, in dictionary order.")
+        legend = (
+            k,
+            " counts the lists (",
+            *spaced(indices),
+            f"){words}, in dictionary order from {places[0]} to {places[-1]}.",
+        )
         return Rule((indices,), body(*indices), coordinates=tuple(places), legend=(legend,))
 
     def _joined(self, solved: Solved) -> Rule | Table:

@@ -8,6 +8,7 @@ import sympy
 
 from ratesym.algebra.abbreviations import cost
 from ratesym.algebra.indexed.notation import Blocks, Indexed, Item, Position, Rule, Sentence, Table, entry
+from ratesym.algebra.linear import flattened
 from ratesym.algebra.special import is_rational
 from ratesym.algebra.structure.block import ZERO, Block
 from ratesym.algebra.structure.kinds import Structure
@@ -25,6 +26,11 @@ _LONG_IN_A_RULE = 3
 _LONG_RATE = 12
 
 
+def _labels_in(structure: Structure) -> set[str]:
+    fields = flattened([value if isinstance(value, tuple) else [value] for value in vars(structure).values()])
+    return {label for value in fields if isinstance(value, Block) for label in value.labels}
+
+
 class Writer:
     def __init__(self, analysis: Analysis, taken: Sequence[str] = ()) -> None:
         analysis.renew_budget()
@@ -32,10 +38,12 @@ class Writer:
         self.presenter = analysis.presenter(taken)
         self.items: dict[str, Item] = {}
         self._made: dict[Hashable, Any] = {}
-        self.i = self.symbol("i", "a", "m")
-        self.j = self.symbol("j", "b", "h")
-        self.k = self.symbol("k", "m", "r", "h")
-        self.m = self.symbol("m", "l", "h", "r")
+        # An index must not be taken for the label of a state, or of a part of one.
+        labels = _labels_in(analysis.structure) if analysis.structure else set()
+        self.i, self.j, self.k, self.m = (
+            self.symbol(*(letter for letter in letters if letter not in labels), letters[0] + "'")
+            for letters in ("iamxr", "jbhys", "kmrhz", "mlhrv")
+        )
 
     def name(self, *choices: str) -> str:
         return self.presenter.namer.fresh(*choices)
