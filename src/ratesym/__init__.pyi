@@ -18,8 +18,11 @@ from .data.alignment import Alignment as Alignment
 from .data.tree import Tree as Tree
 from .derive.logdet import logdet_distance as logdet_distance
 from .derive.logdet import logdet_variance as logdet_variance
+from .formulas.diagonalisation import Diagonalisation as Diagonalisation
 from .formulas.formula import Formula as Formula
 from .formulas.proof import Proof as Proof
+from .formulas.steps import Steps as Steps
+from .formulas.verification import Verification as Verification
 from .io.alignments import read_alignment as read_alignment
 from .io.newick import read_tree as read_tree
 from .models.building import birth_death as birth_death

@@ -38,7 +38,9 @@ class ClosedForm:
         # The roots of Q's own polynomial are the eigenvalues only if nothing scales or shifts them.
         self.root_stems = _EIGENVALUES if (scale, shift) == (1, 0) else ("x", "r")
         self.lemmas: list[Lemma] = []
-        self._solved = [self._solve(mode) for mode in spectrum.modes]
+        # For each part, the functions and matrices that `entries` added up.
+        self.terms: list[list[Term]] = []
+        self.parts = [self._solve(mode) for mode in spectrum.modes]
 
     def _solve(self, mode: Mode) -> "_Linear | _RealPair | _Quadratic | _Higher":
         if mode.factor.degree == 1:
@@ -64,7 +66,7 @@ class ClosedForm:
         With `unsolved`, a cubic's real roots are left as Root, which has no singular points.
         """
         values = []
-        for part in self._solved:
+        for part in self.parts:
             if unsolved and isinstance(part, _Higher) and not part.complex_pair:
                 roots = part.unsolved()
             else:
@@ -77,7 +79,8 @@ class ClosedForm:
         distinct = {entry for mode in self.spectrum.modes for entry in flattened(flattened(mode.matrices))}
         if sum(entry.size() - 1 for entry in distinct) > MAX_MONOMIALS:
             raise too_large()
-        functions, matrices = zip(*flattened([part.terms(kernel) for part in self._solved]), strict=True)
+        self.terms = [part.terms(kernel) for part in self.parts]
+        functions, matrices = zip(*flattened(self.terms), strict=True)
         columns = list(zip(*matrices, strict=True))
         sums = {
             column: _common_factor_out(sympy.Add(*map(sympy.Mul, column, functions)))

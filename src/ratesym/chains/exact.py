@@ -2,14 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy
 import sympy
 
 from ratesym.algebra.abbreviations import Definitions
-from ratesym.algebra.closed_form import ClosedForm
 from ratesym.algebra.field import Fraction
 from ratesym.algebra.kernels import Power
 from ratesym.algebra.linear import flattened, identity, in_rows, product
@@ -31,12 +30,17 @@ from ratesym.core.errors import RatesymError, TooLargeError, notify, shortened
 from ratesym.data.inputs import MatrixLike, ParameterValue
 from ratesym.derive.evolution import Evolution
 from ratesym.derive.hitting import FirstSteps
-from ratesym.derive.spectral import from_spectrum
+from ratesym.derive.spectral import Solution, from_spectrum, solved
 from ratesym.derive.structured.results import eigenvalues, evolved, stationary
+from ratesym.derive.worked import results as worked
+from ratesym.formulas.claims import ClaimLike
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.proof import Proof
+from ratesym.formulas.steps import Steps
+from ratesym.formulas.verification import Verification
 from ratesym.markov.powers import power_by_squaring
 from ratesym.markov.reachability import Possible
+from ratesym.models import verifying
 from ratesym.prove import reversibility
 from ratesym.substitution import validation
 from ratesym.substitution.analysis import Analysis
@@ -247,6 +251,11 @@ class Chain(Structure):
         TooLargeError
             If the closed form would be too long to be of use.
         """
+        steps = partial(worked.evolution_steps, self._analysis, self._evolution)
+        return evolved(self._analysis, self._evolution([]))._worked_by(steps)
+
+    def _evolution(self, record: list[Solution]) -> Evolution:
+        """The algebra behind each table that it derives is added to `record`."""
         size = len(self.states)
         inputs = self._inputs.preceded_by(n).requiring(
             Requirement(sympy.floor(n) - n, "n must be a whole number")
@@ -260,8 +269,8 @@ class Chain(Structure):
             return Recipe(function.symbols, (size, size), inputs, (function,))
 
         def derive(analysis: Analysis, presenter: Presenter) -> Formula:
-            analysis.name_stationary(presenter)
-            form = ClosedForm(analysis.spectrum, presenter, analysis.signs, sympy.S.One, shift=1)
+            record.append(solved(analysis, presenter, shift=1))
+            form = record[-1].form
             entries = form.entries(Power(n))
             return Formula.of(
                 "P",
@@ -280,8 +289,7 @@ class Chain(Structure):
             return from_spectrum(analysis, derive, [n.name], within)[0]
 
         advice = "power() still gives its values."
-        evolution = Evolution("Pⁿ", title, statement, advice, n, inputs, plan, table, is_discrete=True)
-        return evolved(self._analysis, evolution)
+        return Evolution("Pⁿ", title, statement, advice, n, inputs, plan, table, is_discrete=True)
 
     def eigenvalues(self) -> Formula:
         """Derive the eigenvalues of P.
@@ -291,7 +299,8 @@ class Chain(Structure):
         Formula
             A vector with repeats, starting from 1.
         """
-        return self._checked(eigenvalues(self._analysis, shift=1))
+        steps = partial(worked.eigenvalues, self._analysis, 1)
+        return self._checked(eigenvalues(self._analysis, shift=1)._worked_by(steps))
 
     def stationary(self) -> Formula:
         """Derive the stationary distribution.
@@ -301,9 +310,42 @@ class Chain(Structure):
         Formula
             A vector, or a row for each closed class if there are several.
         """
-        formula = stationary(self._analysis)
+        formula = stationary(self._analysis)._worked_by(self._stationary_steps)
         statement = "πP = π and Σπ = 1, once for each closed class"
         return self._checked(replace(formula, certificate=replace(formula.certificate, statement=statement)))
+
+    def verify(
+        self, *, transition: ClaimLike = None, stationary: ClaimLike = None, weights: ClaimLike = None
+    ) -> Verification:
+        """Decide exactly whether a formula of your own is right. Give one of the three.
+
+        Parameters
+        ----------
+        transition : matrix, dict, Formula, str or path
+            Pⁿ, or some of its entries, in the symbol n.
+        stationary : list, dict, Formula, str or path
+            The stationary distribution. A list is in the order of `states`.
+        weights : list, dict, Formula, str or path
+            Positive weights, one for each state, that should satisfy detailed balance.
+
+        Returns
+        -------
+        Verification
+            A `Proof`, as from `Model.verify`.
+
+        Examples
+        --------
+        >>> Chain([["*", "a"], ["b", "*"]]).verify(stationary=["b/(a + b)", "a/(a + b)"]).holds
+        True
+        """
+        kind, claim = verifying.only_claim(transition=transition, stationary=stationary, weights=weights)
+        if kind == "transition":
+            return self.transition().verify(claim)
+        decide = verifying.stationary if kind == "stationary" else verifying.weights
+        return decide(self._analysis, self._inputs, self.stationary, claim)
+
+    def _stationary_steps(self) -> Steps:
+        return worked.stationary(self._analysis, True, self.stationary())
 
     def reversibility(self) -> Proof:
         """Prove whether the chain is reversible.

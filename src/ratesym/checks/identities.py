@@ -95,6 +95,10 @@ class Identities(Field):
             return [-value.numerator, -3 * value.denominator, self.zero, 4 * value.denominator]
         return []
 
+    def assume_root(self, variable: sympy.Symbol, polynomial: sympy.Expr) -> None:
+        """From now on the variable is any root of the polynomial, which is one of the given expressions."""
+        self._relations.insert(0, (variable, self.coefficients(self.of(polynomial).numerator, variable)))
+
     def remainder(self, polynomial: Polynomial) -> Polynomial:
         """What the equations of the algebraic terms leave of the polynomial, times their denominators."""
         for variable, (*lower, leading) in self._relations:

@@ -11,14 +11,16 @@ from typing import Any
 import mpmath
 
 from ratesym.cli.loading import load, named_model, numbers, settings
-from ratesym.cli.options.models import QUANTITIES
+from ratesym.cli.options.models import QUANTITIES, STYLES
 from ratesym.cli.output import Result, columns, labelled
 from ratesym.codegen.backends import LANGUAGES
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, listed
 from ratesym.derive.logdet import is_logdet, logdet_distance, logdet_variance
+from ratesym.formulas.diagonalisation import Diagonalisation
 from ratesym.formulas.formula import MAX_DIGITS, Formula
 from ratesym.formulas.proof import Proof
+from ratesym.formulas.steps import Steps
 from ratesym.models.catalogue import ENTRIES, PATTERNS
 from ratesym.models.model import Model
 
@@ -48,7 +50,7 @@ def catalogue(arguments: argparse.Namespace) -> Result:
     )
 
 
-def _written(result: Formula | Proof, style: str) -> str:
+def in_style(result: Formula | Proof | Steps, style: str) -> str:
     return (
         result.latex(document=True)
         if style == "latex"
@@ -58,7 +60,7 @@ def _written(result: Formula | Proof, style: str) -> str:
     )
 
 
-def _formula(model: Model, arguments: argparse.Namespace) -> Formula:
+def chosen_formula(model: Model, arguments: argparse.Namespace) -> Formula:
     what = arguments.what
     subject = arguments.of
     if subject is not None and what not in ("counts", *_WITH_A_SUBJECT):
@@ -69,14 +71,15 @@ def _formula(model: Model, arguments: argparse.Namespace) -> Formula:
         raise RatesymError(f"--what {what} needs --of. See `ratesym derive --help`.")
     try:
         method = getattr(model, QUANTITIES[what])
-        return method(*(part for part in (subject, arguments.root) if part is not None))
+        result = method(*(part for part in (subject, arguments.root) if part is not None))
+        return result.stacked if isinstance(result, Diagonalisation) else result
     except TooLargeError:
         if what == "transition" and arguments.format in LANGUAGES:  # Code needs no closed form.
             return model.transition(closed_form=False)
         raise
 
 
-def _report_check(has_passed: bool, summary: str) -> None:
+def report_check(has_passed: bool, summary: str) -> None:
     if not has_passed:
         raise RatesymError("The certificate failed, so the result is withheld. Please report this model.")
     print(f"ratesym: {summary}", file=sys.stderr)
@@ -84,25 +87,36 @@ def _report_check(has_passed: bool, summary: str) -> None:
 
 def derive(arguments: argparse.Namespace) -> Result:
     description: dict[str, object] = {}
+    if arguments.steps and arguments.format in LANGUAGES:
+        raise RatesymError(
+            f"--steps is written as {listed(STYLES)}, not as {arguments.format}. Leave one of them out."
+        )
     if is_logdet(arguments.model, bool(arguments.settings)):
         name = "logdet"
         formula = logdet_variance() if arguments.what == "variance" else logdet_distance()
     else:
         model = load(arguments)
         name = f"{model.name}_{arguments.what}"
-        formula = _formula(model, arguments)
+        formula = chosen_formula(model, arguments)
         description = {"states": model.states, "parameters": [symbol.name for symbol in model.parameters]}
     if arguments.diff:
         formula = formula.diff(*arguments.diff)
+    if arguments.steps:
+        steps = formula.steps()
+        if arguments.check:
+            report_check(steps.check(), f"every step holds, and the result is {formula.certificate.summary}")
+        if arguments.json:
+            return description | formula.as_dict() | steps.as_dict()
+        return in_style(steps, arguments.format)
     if arguments.check:
-        _report_check(formula.check(), formula.certificate.summary)
+        report_check(formula.check(), formula.certificate.summary)
     if arguments.format in LANGUAGES:
         default = re.sub(r"^(?![a-z])", "model_", re.sub(r"[^a-z0-9]+", "_", name.lower()))
         code = formula.code(
             arguments.format, arguments.name or (f"{default}_derivative" if arguments.diff else default)
         )
         return description | {"code": code} if arguments.json else code
-    return description | formula.as_dict() if arguments.json else _written(formula, arguments.format)
+    return description | formula.as_dict() if arguments.json else in_style(formula, arguments.format)
 
 
 def prove(arguments: argparse.Namespace) -> Result:
@@ -120,8 +134,8 @@ def prove(arguments: argparse.Namespace) -> Result:
         question = "reversible"
         proof = model.reversibility()
     if arguments.check:
-        _report_check(proof.check(), proof.evidence.summary)
-    return proof.as_dict(question) if arguments.json else _written(proof, arguments.format)
+        report_check(proof.check(), proof.evidence.summary)
+    return proof.as_dict(question) if arguments.json else in_style(proof, arguments.format)
 
 
 def _at_settings(arguments: argparse.Namespace) -> tuple[Model, dict[str, Any]]:

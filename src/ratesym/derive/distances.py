@@ -49,13 +49,16 @@ class Estimator:
     """A distance as a function of proportions of sites, each of which pools some cells of the pair table.
 
     It is finite where all the `margins` are positive. `simpler` is the same distance with a recipe that is
-    quicker to differentiate.
+    quicker to differentiate. For the steps, `inversion` has each decay's weight and its value in the
+    proportions; a distance that is a matrix logarithm has the `observed` P - I instead.
     """
 
     distance: Formula
     cells: dict[sympy.Symbol, list[Pair]]
     margins: tuple[sympy.Expr, ...]
     simpler: Formula | None = None
+    inversion: tuple[tuple[sympy.Expr, sympy.Expr], ...] = ()
+    observed: Definition | None = None
 
     def variance(self) -> Formula:
         """The delta method, for proportions that are multinomial over n sites."""
@@ -269,7 +272,7 @@ def by_spectrum(analysis: Analysis) -> Estimator:
             (total([analysis.stable(w) for w in weights], list(margins), site_rates.categories),), (), inputs
         ),
     )
-    return Estimator(formula, cells, margins)
+    return Estimator(formula, cells, margins, inversion=tuple(zip(coefficients, shown, strict=True)))
 
 
 def _shown(

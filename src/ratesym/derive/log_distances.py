@@ -103,7 +103,7 @@ def by_logarithm(analysis: Analysis) -> Estimator:
         inputs=inputs,
         plan=plan,
     )
-    return Estimator(formula, cells, margins)
+    return Estimator(formula, cells, margins, observed=step.definition)
 
 
 def leibniz_determinant(rows: Rows) -> sympy.Expr:

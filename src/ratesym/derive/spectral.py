@@ -2,11 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+
+import sympy
 
 from ratesym.algebra.abbreviations import needed
+from ratesym.algebra.closed_form import ClosedForm
 from ratesym.algebra.linear import flattened
 from ratesym.algebra.presentation import Presenter
+from ratesym.checks.equilibrium import Scaling
 from ratesym.checks.transition import Specialises
 from ratesym.core.errors import TooLargeError
 from ratesym.formulas.formula import Formula
@@ -15,6 +19,28 @@ from ratesym.substitution.definition import Definition
 from ratesym.substitution.naming import with_named_exchangeabilities, with_named_rates
 
 Naming = Callable[[Analysis, Presenter], Definition]
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The algebra behind a closed form, which a worked derivation shows. `pi` is the first closed class's."""
+
+    analysis: Analysis
+    presenter: Presenter
+    scaling: Scaling
+    pi: list[sympy.Expr]
+    form: ClosedForm
+
+
+def solved(working: Analysis, presenter: Presenter, shift: int = 0) -> Solution:
+    """The spectrum of Q at the sites that vary or, with a shift of 1, of the chain I + Q."""
+    spectrum = working.spectrum
+    scaling = working.scaling(presenter)
+    pi = working.name_stationary(presenter)
+    scale = working.scale(scaling) / (1 - working.definition.site_rates.invariant)
+    return Solution(
+        working, presenter, scaling, pi, ClosedForm(spectrum, presenter, working.signs, scale, shift)
+    )
 
 
 def _by_exchangeabilities(analysis: Analysis, presenter: Presenter) -> Definition:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import sympy
 
 from ratesym.algebra.abbreviations import Where, needed
-from ratesym.algebra.closed_form import ClosedForm
 from ratesym.algebra.kernels import Exponential, GammaMixture, Kernel
 from ratesym.algebra.linear import flattened
 from ratesym.algebra.presentation import Presenter
@@ -17,7 +16,7 @@ from ratesym.core.names import joined
 from ratesym.derive.categories import averaged, named_categories
 from ratesym.derive.evolution import Evolution
 from ratesym.derive.numerics import transition_recipe
-from ratesym.derive.spectral import from_spectrum
+from ratesym.derive.spectral import Solution, from_spectrum, solved
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.printers import as_text
 from ratesym.substitution.analysis import Analysis
@@ -33,26 +32,33 @@ def _title(definition: Definition) -> str:
 
 
 def closed_form(
-    analysis: Analysis, taken: Sequence[str] = (), within: Presenter | None = None, time: sympy.Symbol = t
+    analysis: Analysis,
+    taken: Sequence[str] = (),
+    within: Presenter | None = None,
+    time: sympy.Symbol = t,
+    record: list[Solution] | None = None,
 ) -> tuple[Formula, Presenter]:
-    """P(t) entry by entry, and the presenter that has its abbreviations, none of them `taken`."""
+    """P(t) entry by entry, and the presenter that has its abbreviations, none of them `taken`.
+
+    The algebra behind it becomes the last item of `record`.
+    """
     definition = analysis.definition
     resting = definition.site_rates.invariant
     shape = definition.site_rates.shape
     kernel: Kernel = Exponential(time) if shape is None else GammaMixture(time, shape)
 
     def derive(working: Analysis, presenter: Presenter) -> Formula:
-        spectrum = working.spectrum
-        scaling = working.scaling(presenter)
-        working.name_stationary(presenter)
-        form = ClosedForm(spectrum, presenter, working.signs, working.scale(scaling) / (1 - resting))
+        solution = solved(working, presenter)
+        if record is not None:
+            record.append(solution)
+        form = solution.form
         entries = form.entries(kernel)
         if resting != 0:
             step = len(definition.states) + 1
             entries = [
                 resting * int(k % step == 0) + (1 - resting) * entry for k, entry in enumerate(entries)
             ]
-        certificate = SolvesEquation(_equation(definition), scaling, time, tuple(form.lemmas))
+        certificate = SolvesEquation(_equation(definition), solution.scaling, time, tuple(form.lemmas))
         return _transition_formula(analysis, entries, presenter.where, certificate, time)
 
     formula, presenter = from_spectrum(analysis, derive, taken, within)
@@ -61,7 +67,7 @@ def closed_form(
     return _over_categories(analysis, formula, presenter), presenter
 
 
-def in_time(analysis: Analysis) -> Evolution:
+def in_time(analysis: Analysis, record: list[Solution] | None = None) -> Evolution:
     definition = analysis.definition
     statement = _equation(definition)
     if len(definition.site_rates.categories) > 1:
@@ -74,7 +80,7 @@ def in_time(analysis: Analysis) -> Evolution:
         t,
         analysis.parameters.preceded_by(t),
         lambda: transition_recipe(analysis),
-        lambda part, within: closed_form(part, within=within)[0],
+        lambda part, within: closed_form(part, within=within, record=record)[0],
     )
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 import numbers
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
 
 import flint
 import mpmath
@@ -22,22 +22,29 @@ from ratesym.checks.certificate import Certificate, Certified, Part
 from ratesym.checks.derivatives import IsDerivative
 from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import Recipe
-from ratesym.core.errors import RatesymError, listed
+from ratesym.core.errors import RatesymError, TooLargeError, listed
 from ratesym.core.names import derivative_name
 from ratesym.formulas import glossary, layout, markdown
 from ratesym.formulas.calculus import differentiated
 from ratesym.formulas.grids import Grid
 from ratesym.formulas.json import Json
+from ratesym.formulas.origin import Operated, Origin, with_origin
 from ratesym.formulas.printers import as_sympy, kept_apart, numbers_alike, text_name
 from ratesym.io.expressions import exact
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from ratesym.codegen.function import Function
     from ratesym.data.inputs import ParameterValue
+    from ratesym.formulas.claims import ClaimLike
+    from ratesym.formulas.steps import Steps
+    from ratesym.formulas.verification import Verification
 
 Axes = tuple[tuple[str, ...], ...]
 # The positions that are taken along each axis.
 Chosen = Sequence[Sequence[int]]
+Operand: TypeAlias = "Formula | SupportsFloat | str | sympy.Expr | sympy.MatrixBase | ArrayLike"
 MAX_DERIVATIVES = 4
 MAX_DIGITS = 10_000
 
@@ -66,6 +73,10 @@ class Formula:
         Makes the `recipe` when it is first needed.
     index : tuple
         The labels that indexing has fixed, with None for each axis that is left.
+    worked : callable or None
+        Writes the steps of this formula, or of the one that it was made from.
+    origin : Origin or None
+        How it was made, which lets `subs` derive a special case from its own model.
 
     Examples
     --------
@@ -86,6 +97,12 @@ class Formula:
     inputs: Parameters
     plan: Callable[[], Recipe]
     index: tuple[str | None, ...] = field(default=())
+    worked: Callable[[], Steps] | None = field(default=None, kw_only=True)
+    origin: Origin | None = field(default=None, init=False)
+
+    # With these, sympy and NumPy leave `x * formula` to the formula.
+    _op_priority = 100.0
+    __array_ufunc__ = None
 
     @classmethod
     def of(
@@ -159,7 +176,51 @@ class Formula:
             Whether `certificate.statement` holds, and the formula divides by nothing that is identically
             zero.
         """
-        return self.certificate.verify(self._rows, self.where) and self.is_defined()
+        try:
+            return self.certificate.verify(self._rows, self.where) and self.is_defined()
+        except TooLargeError:
+            raise TooLargeError("The formula was derived, but checking it needs too much algebra.") from None
+
+    def verify(self, claim: ClaimLike) -> Verification:
+        """Decide exactly whether a formula of your own equals this one.
+
+        Parameters
+        ----------
+        claim : sympy expression or matrix, list, dict, Formula, str or path
+            All of it or some entries, in the same parameters. Text may define its own abbreviations.
+
+        Returns
+        -------
+        Verification
+            A `Proof`. If the claim is wrong, it has a `counterexample` and the `correction`.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> rs.model("K80").ts_tv_ratio().verify("kappa/2").holds
+        True
+        """
+        from ratesym.formulas.verification import verify_formula
+
+        return verify_formula(self, claim)
+
+    def steps(self) -> Steps:
+        """Work through the derivation, as a textbook would.
+
+        Returns
+        -------
+        Steps
+            It prints, and has `latex()`, `markdown()` and `check()`. An entry or a derivative has the steps of
+            the whole, and one more. A formula without a worked derivation says so, and gives its result.
+        """
+        from ratesym.formulas.steps import leading_to
+
+        return leading_to(self)
+
+    def _worked_by(self, worked: Callable[[], Steps] | None) -> Formula:
+        """Give a formula that was just made its steps. A copy would write out all the entries of a rule."""
+        object.__setattr__(self, "worked", worked)
+        return self
 
     def is_defined(self) -> bool:
         """Test that the formula as displayed is finite at some allowed values of its parameters.
@@ -213,7 +274,8 @@ class Formula:
         fixed = [
             None if isinstance(part, slice) else labels[0] for labels, part in zip(picked, keys, strict=True)
         ]
-        return self._part(chosen, axes, self._full_index(fixed))
+        part = self._part(chosen, axes, self._full_index(fixed))._worked_by(self.worked)
+        return with_origin(part, Operated("__getitem__", (self,), (key,)))
 
     def _labels(self, chosen: Chosen) -> list[tuple[str, ...]]:
         return [tuple(labels[k] for k in part) for labels, part in zip(self.axes, chosen, strict=True)]
@@ -260,7 +322,10 @@ class Formula:
         """
         result = self
         for symbol in self.inputs.repeated(variables, MAX_DERIVATIVES):
-            result = result._differentiated(symbol)
+            bound = frozenset(self.inputs.simplex_of(symbol).direction(symbol))
+            result = with_origin(
+                result._differentiated(symbol), Operated("diff", (result,), (symbol,), bound)
+            )
         return result
 
     def _as_derivative(self, symbol: sympy.Symbol) -> dict[str, Any]:
@@ -268,7 +333,7 @@ class Formula:
         return {
             "name": derivative_name(self.name, symbol.name),
             "title": f"{self.title}, differentiated in {text_name(symbol.name)}",
-            "plan": lambda: self.recipe.differentiated(self.inputs.simplex.direction(symbol)),
+            "plan": lambda: self.recipe.differentiated(self.inputs.simplex_of(symbol).direction(symbol)),
         }
 
     @property
@@ -276,7 +341,7 @@ class Formula:
         return f"it satisfies the differentiated equations of a result for which {self.certificate.statement}"
 
     def _differentiated(self, symbol: sympy.Symbol) -> Formula:
-        simplex = self.inputs.simplex
+        simplex = self.inputs.simplex_of(symbol)
         rows, where = differentiated(self._rows, self.where, symbol.name, simplex.direction(symbol))
         return replace(
             self,
@@ -285,6 +350,230 @@ class Formula:
             certificate=IsDerivative(self._derivative_statement, self.certified(), symbol, simplex),
             **self._as_derivative(symbol),
         )
+
+    def subs(
+        self,
+        values: Mapping[str | sympy.Symbol, ParameterValue] | str | sympy.Symbol | None = None,
+        value: ParameterValue | None = None,
+        /,
+        **named: ParameterValue,
+    ) -> Formula:
+        """Replace t or parameters by numbers, names or expressions, all at once.
+
+        Parameters
+        ----------
+        values : mapping, str or sympy.Symbol, optional
+            Values by name or by symbol. Or one name, as in sympy's `subs(t, 1)`.
+        value : number, str or sympy expression, optional
+            The value for that one name.
+        **named
+            Values by name. `pi` gives all the frequencies.
+
+        Returns
+        -------
+        Formula
+            The formula at those values. Where it would read 0/0, it is the limit.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> rs.model("K80").transition()["A", "C"].subs(t="2*s", kappa=1).explicit()
+        1/4 - exp(-8*s/3)/4
+        """
+        from ratesym.formulas.operations.substitution import substituted
+
+        try:
+            given = {values: value} if value is not None else dict(values or {})  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            raise RatesymError('Give subs its values by name, as in subs(t="t1", kappa=2).') from None
+        return substituted(self, [*given.items(), *named.items()])
+
+    def singularities(self) -> list[sympy.Eq]:
+        """List where the formula, as it is written, is 0/0. There `subs` gives the limit.
+
+        Returns
+        -------
+        list of sympy.Eq
+            Conditions on the parameters and abbreviations, any one of which makes a divisor vanish.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> rs.Model([["*", "a", 0], [0, "*", "b"], [0, 0, 0]]).transition().singularities()
+        [Eq(a, b)]
+        """
+        from ratesym.formulas.operations.singularities import singularities
+
+        return singularities(self)
+
+    def series(self, variable: str | sympy.Symbol, order: int = 3, *, around: ParameterValue = 0) -> Formula:
+        """Expand in powers of t or of a parameter.
+
+        Parameters
+        ----------
+        variable : str or sympy.Symbol
+            What to expand in.
+        order : int
+            The terms below this power are kept. It may be up to 12.
+        around : number, str or sympy expression
+            The point to expand around.
+
+        Returns
+        -------
+        Formula
+            The terms, without a remainder.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> rs.model("JC69").transition()["A", "C"].series("t", 3).explicit()
+        -2*t**2/9 + t/3
+        """
+        from ratesym.formulas.operations.expansion import series
+
+        return series(self, variable, order, around)
+
+    def limit(self, variable: str | sympy.Symbol, point: ParameterValue) -> Formula:
+        """Take the limit as t or a parameter tends to a point.
+
+        Parameters
+        ----------
+        variable : str or sympy.Symbol
+            What tends to the point.
+        point : number, str or sympy expression
+            It may be `sympy.oo`.
+
+        Returns
+        -------
+        Formula
+            The limit, where the rates are positive. An error says so if it is infinite.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> rs.model("HKY85").transition()["A", "C"].limit("t", sympy.oo).expr
+        pi_C
+        """
+        from ratesym.formulas.operations.expansion import limit
+
+        return limit(self, variable, point)
+
+    def apply(self, function: Callable[[sympy.Expr], sympy.Expr]) -> Formula:
+        """Apply a function to each entry.
+
+        Parameters
+        ----------
+        function : callable
+            A function of one sympy expression, such as `sympy.log`.
+
+        Returns
+        -------
+        Formula
+            The function's values.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> rs.model("JC69").transition()["A", "C"].apply(sympy.log).explicit()
+        log(1/4 - exp(-4*t/3)/4)
+        """
+        from ratesym.formulas.operations.arithmetic import applied
+
+        return applied(self, function)
+
+    def transpose(self) -> Formula:
+        """Exchange rows and columns.
+
+        Returns
+        -------
+        Formula
+            The transpose. A vector or a scalar is its own.
+        """
+        from ratesym.formulas.operations.arithmetic import transposed
+
+        return transposed(self)
+
+    @property
+    def T(self) -> Formula:
+        """The transpose."""
+        return self.transpose()
+
+    def sum(self, axis: int | None = None) -> Formula:
+        """Add up entries.
+
+        Parameters
+        ----------
+        axis : int, optional
+            The axis to sum over, so that 1 gives the sum of each row. By default all entries are added.
+
+        Returns
+        -------
+        Formula
+            The sums.
+        """
+        from ratesym.formulas.operations.arithmetic import summed
+
+        return summed(self, axis)
+
+    def trace(self) -> Formula:
+        """Add up the diagonal of a square matrix.
+
+        Returns
+        -------
+        Formula
+            A scalar.
+        """
+        from ratesym.formulas.operations.arithmetic import trace
+
+        return trace(self)
+
+    def __add__(self, other: Operand) -> Formula:
+        return _binary("+", self, other)
+
+    def __radd__(self, other: Operand) -> Formula:
+        return _binary("+", other, self)
+
+    def __sub__(self, other: Operand) -> Formula:
+        return _binary("-", self, other)
+
+    def __rsub__(self, other: Operand) -> Formula:
+        return _binary("-", other, self)
+
+    def __mul__(self, other: Operand) -> Formula:
+        return _binary("*", self, other)
+
+    def __rmul__(self, other: Operand) -> Formula:
+        return _binary("*", other, self)
+
+    def __truediv__(self, other: Operand) -> Formula:
+        return _binary("/", self, other)
+
+    def __rtruediv__(self, other: Operand) -> Formula:
+        return _binary("/", other, self)
+
+    def __pow__(self, other: Operand) -> Formula:
+        return _binary("**", self, other)
+
+    def __rpow__(self, other: Operand) -> Formula:
+        return _binary("**", other, self)
+
+    def __matmul__(self, other: Operand) -> Formula:
+        return _binary("@", self, other)
+
+    def __rmatmul__(self, other: Operand) -> Formula:
+        return _binary("@", other, self)
+
+    def __neg__(self) -> Formula:
+        return self.apply(lambda entry: -entry)
+
+    def __pos__(self) -> Formula:
+        return self
+
+    def _sympy_(self) -> sympy.Expr | sympy.ImmutableMatrix:
+        return self.explicit()
+
+    def _latex(self, printer: sympy.printing.printer.Printer) -> str:
+        return printer._print(self.explicit())
 
     def lambdify(self, compiled: bool | None = None) -> Function:
         """Make the formula a NumPy function that is right to 1e-12.
@@ -426,6 +715,13 @@ class Formula:
 
     def _repr_latex_(self) -> str:
         return self.markdown()
+
+
+def _binary(sign: str, left: Operand, right: Operand) -> Formula:
+    # The operations make formulas, so they import this module.
+    from ratesym.formulas.operations.arithmetic import binary
+
+    return binary(sign, left, right)
 
 
 def _positions(labels: tuple[str, ...], key: str | int | slice) -> list[int]:

@@ -71,7 +71,7 @@ class Grid:
         long = [entry for entry in dict.fromkeys(entries) if not entry.is_Atom]
         if 2 * len(long) <= len(entries):
             namer = Namer(symbol.name for symbol in (*self.taken, *symbols_in(entries)))
-            letter = self.name.split()[-1].partition("_")[0]
+            letter = self.name.split()[-1].partition("_")[0].rstrip("⁻¹ⁿ")
             stem = letter.lower() if namer.stem(letter.lower()) == letter.lower() else letter
             prefix = self.name.removesuffix(self.name.split()[-1])
             names = {entry: sympy.Symbol(namer.fresh(f"{prefix}{stem}_{k}")) for k, entry in enumerate(long)}

@@ -33,6 +33,11 @@ _ESCAPES = {
     "→": r"\to ",
     "≠": r"\ne ",
     "×": r"\times ",
+    "·": r"\cdot ",
+    "′": r"{}'",
+    "↔": r"\leftrightarrow ",
+    "∞": r"\infty ",
+    "−": r"-",
     "∂": r"\partial ",
 }
 
@@ -134,6 +139,9 @@ def latex_word(word: str) -> str:
 
 
 def latex_name(name: str, index: tuple[str, ...] = ()) -> str:
+    for raised, exponent in (("⁻¹", "-1"), ("ⁿ", "n")):
+        if name.endswith(raised) and name != raised:
+            return f"{latex_name(name.removesuffix(raised), index)}^{{{exponent}}}"
     variables, head, subscript, primes = _parts(name)
     letter = GREEK.get(head, head)
     core = _COMMANDS.get(letter, "").strip() or (head if re.fullmatch("[A-Za-z]", head) else latex_word(head))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
 
 import mpmath
@@ -12,7 +12,7 @@ import sympy
 
 from ratesym.algebra.linear import flattened
 from ratesym.core.errors import RatesymError, shortened
-from ratesym.derive import histories, log_distances
+from ratesym.derive import diagonalisation, histories, log_distances
 from ratesym.derive.distances import Estimator
 from ratesym.derive.distribution import distribution
 from ratesym.derive.hitting import FirstSteps
@@ -23,7 +23,11 @@ from ratesym.derive.rates import holding_times, jump_chain, rates, scale
 from ratesym.derive.structured.results import eigenvalues, stationary, transition
 from ratesym.derive.transition import unevaluated_transition
 from ratesym.derive.ts_tv_ratio import ts_tv_ratio
+from ratesym.derive.worked import observations as observation_steps
+from ratesym.derive.worked import results as steps
+from ratesym.formulas.diagonalisation import Diagonalisation
 from ratesym.formulas.formula import Formula, evaluate_to_digits
+from ratesym.formulas.origin import derived_from
 from ratesym.formulas.proof import Proof
 from ratesym.models import modifiers
 from ratesym.prove import lie_closure, lumping, nesting, reversibility
@@ -35,6 +39,8 @@ from ratesym.substitution.starts import StartLike
 if TYPE_CHECKING:
     from ratesym.codegen.function import Function
     from ratesym.data.inputs import FrequenciesLike, MatrixLike, ParameterValue
+    from ratesym.formulas.claims import ClaimLike
+    from ratesym.formulas.verification import Verification
 
 Value: TypeAlias = SupportsFloat | str | sympy.Expr
 """A number, a name, or an expression in text or sympy."""
@@ -295,9 +301,15 @@ class Model:
         given = {str(name): value for name, value in (values or {}).items()} | named
         return Model.defined_by(modifiers.substituted(self.analysis, given))
 
+    def _own(self, formula: Formula, method: str, *arguments: Any, is_continuous: bool = True) -> Formula:
+        """A result that `Formula.subs` can derive again, from this model with the values put in."""
+        return derived_from(self, self.parameters, formula, method, *arguments, is_continuous=is_continuous)
+
     @cached_property
     def _transition(self) -> Formula:
-        return transition(self.analysis)
+        return self._own(transition(self.analysis), "transition")._worked_by(
+            partial(steps.transition, self.analysis)
+        )
 
     def transition(self, closed_form: bool = True) -> Formula:
         """Derive the transition probabilities P(t) = exp(tQ), averaged over any rates across sites.
@@ -369,7 +381,7 @@ class Model:
         Formula
             A vector, or a row for each of several closed classes.
         """
-        return stationary(self.analysis)
+        return stationary(self.analysis)._worked_by(partial(steps.stationary, self.analysis))
 
     def scale(self) -> Formula:
         """Derive β, the factor that scales the matrix as defined to one substitution per unit time.
@@ -379,7 +391,7 @@ class Model:
         Formula
             A scalar.
         """
-        return scale(self.analysis)
+        return scale(self.analysis)._worked_by(partial(steps.scale, self.analysis))
 
     def eigenvalues(self) -> Formula:
         """Derive the eigenvalues of Q.
@@ -389,7 +401,28 @@ class Model:
         Formula
             A vector with repeats, starting from 0.
         """
-        return eigenvalues(self.analysis)
+        return self._own(eigenvalues(self.analysis), "eigenvalues", is_continuous=False)._worked_by(
+            partial(steps.eigenvalues, self.analysis)
+        )
+
+    def diagonalisation(self) -> Diagonalisation:
+        """Derive the eigenvectors and eigenvalues for which Q = U·Λ·U⁻¹.
+
+        Returns
+        -------
+        Diagonalisation
+            Its `U`, `eigenvalues` and `U_inverse` are formulas. An error says so if Q has too few
+            eigenvectors.
+
+        Examples
+        --------
+        >>> Model([["*", "a"], ["b", "*"]]).diagonalisation().U_inverse[0].expr
+        Matrix([[b/(a + b), a/(a + b)]])
+        """
+        whole = diagonalisation.stacked(self.analysis)[0]._worked_by(
+            partial(steps.diagonalisation, self.analysis)
+        )
+        return diagonalisation.in_parts(whole, self.name, self.states)
 
     def holding_times(self) -> Formula:
         """Derive the mean time spent in each state before a jump.
@@ -429,7 +462,7 @@ class Model:
         Formula
             A scalar in t.
         """
-        return expected_identity(self.analysis)
+        return self._own(expected_identity(self.analysis), "expected_identity")
 
     def time_to_identity(self) -> Formula:
         """Derive the time at which the expected identity has fallen to a given value.
@@ -457,7 +490,7 @@ class Model:
         Formula
             A scalar in the branch lengths and the parameters.
         """
-        return pattern_probability(self.analysis, tree, root)
+        return self._own(pattern_probability(self.analysis, tree, root), "pattern_probability", tree, root)
 
     def distribution(self, start: StartLike) -> Formula:
         """Derive the distribution over the states at time t.
@@ -478,7 +511,7 @@ class Model:
         >>> Model([["*", 1], [1, "*"]], "ab").distribution(["x", "1 - x"])["a"].explicit()
         (x - 1/2)*exp(-2*t) + 1/2
         """
-        return distribution(self.analysis, start, self.transition)
+        return self._own(distribution(self.analysis, start, self.transition), "distribution", start)
 
     def hitting_times(self, targets: str | Iterable[str]) -> Formula:
         """Derive the mean time to reach any of some states.
@@ -529,7 +562,7 @@ class Model:
         Formula
             A matrix, by the state at the start and the state at the end.
         """
-        return histories.expected_counts(self.analysis, changes)
+        return self._own(histories.expected_counts(self.analysis, changes), "expected_counts", changes)
 
     def dwell_times(self, states: str | Iterable[str]) -> Formula:
         """Derive the mean time spent in some states on a branch of length t, given the states at its ends.
@@ -544,7 +577,7 @@ class Model:
         Formula
             A matrix, by the state at the start and the state at the end.
         """
-        return histories.dwell_times(self.analysis, states)
+        return self._own(histories.dwell_times(self.analysis, states), "dwell_times", states)
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -559,7 +592,7 @@ class Model:
         Formula
             Expected substitutions per site. An error says so where only maximum likelihood can find it.
         """
-        return self.estimator.distance
+        return self.estimator.distance._worked_by(partial(observation_steps.distance, self.analysis))
 
     def distance_variance(self) -> Formula:
         """Derive the variance of `distance` over n sites, by the delta method.
@@ -569,7 +602,48 @@ class Model:
         Formula
             A scalar in the proportions and n.
         """
-        return self.estimator.variance()
+        return self.estimator.variance()._worked_by(partial(observation_steps.distance, self.analysis))
+
+    def verify(
+        self,
+        *,
+        transition: ClaimLike = None,
+        stationary: ClaimLike = None,
+        weights: ClaimLike = None,
+        distance: ClaimLike = None,
+    ) -> Verification:
+        """Decide exactly whether a formula of your own is right. Give one of the four.
+
+        Parameters
+        ----------
+        transition : matrix, dict, Formula, str or path
+            P(t), as a matrix, some entries such as {("A", "G"): …}, or a file or its text.
+        stationary : list, dict, Formula, str or path
+            The stationary distribution. A list is in the order of `states`.
+        weights : list, dict, Formula, str or path
+            Positive weights, one for each state, that should satisfy detailed balance.
+        distance : sympy expression, Formula, str or path
+            A distance, in proportions such as p, or P and Q.
+
+        Returns
+        -------
+        Verification
+            A `Proof`. If the claim is wrong, it has a `counterexample`, and any `convention` that mends it.
+
+        Examples
+        --------
+        >>> Model([["*", "a"], ["b", "*"]]).verify(weights=["b", "a"]).holds
+        True
+        """
+        from ratesym.models import verifying
+
+        kind, claim = verifying.only_claim(
+            transition=transition, stationary=stationary, weights=weights, distance=distance
+        )
+        if kind in ("transition", "distance"):
+            return (verifying.transition if kind == "transition" else verifying.distance)(self, claim)
+        decide = verifying.stationary if kind == "stationary" else verifying.weights
+        return decide(self.analysis, self.analysis.parameters, self.stationary, claim)
 
     def reversibility(self) -> Proof:
         """Prove or refute that positive weights satisfy detailed balance.

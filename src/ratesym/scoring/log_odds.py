@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import sympy
@@ -12,7 +13,9 @@ from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, listed
 from ratesym.data.inputs import ParameterValue
 from ratesym.derive.transition import premises, transition_or_name
+from ratesym.derive.worked import observations
 from ratesym.formulas.formula import Formula
+from ratesym.formulas.steps import Steps
 from ratesym.io.expressions import exact
 from ratesym.models.catalogue import as_model
 from ratesym.models.model import Model
@@ -88,7 +91,11 @@ def log_odds(model: str | Model, units: str = "bits") -> Formula:
         certificate=certificate,
         inputs=transition.inputs,
         plan=plan,
-    )
+    )._worked_by(partial(_steps, model, units))
+
+
+def _steps(model: Model, units: str) -> Steps:
+    return observations.log_odds(model.analysis, log_odds(model, units))
 
 
 def model_scores(

@@ -18,9 +18,9 @@ from ratesym.algebra.simplex import Simplex
 from ratesym.algebra.special import CONDITIONAL, Continued, is_rational
 from ratesym.algebra.spectrum import Spectrum
 from ratesym.algebra.stationary import (
-    absorption,
     commonest_monomial,
     is_reversible,
+    long_run,
     normalised,
     stationary_weights,
 )
@@ -51,6 +51,9 @@ class Analysis:
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Analysis, (self.definition,)
 
     @cached_property
     def generator(self) -> Generator:
@@ -403,12 +406,7 @@ class Analysis:
 
     def limit(self) -> list[Fraction]:
         """P(∞), row by row."""
-        if len(self.stationary) == 1:
-            return self.stationary[0] * self.generator.size
-        zero = self.generator.field.constant(0)
-        distributions = list(zip(*self.stationary, strict=True))
-        chances, _ = absorption(self.generator)
-        return [sum(map(Fraction.__mul__, row, column), zero) for row in chances for column in distributions]
+        return long_run(self.generator, self.stationary)
 
 
 def _mean(pi: Sequence[sympy.Expr], rates: Table) -> sympy.Expr:

@@ -10,6 +10,8 @@ QUANTITIES = {
     "rates": "rates",
     "scale": "scale",
     "eigenvalues": "eigenvalues",
+    "diagonalisation": "diagonalisation",
+    "eigenvectors": "diagonalisation",
     "holding-times": "holding_times",
     "jump-chain": "jump_chain",
     "ts-tv": "ts_tv_ratio",
@@ -24,6 +26,13 @@ QUANTITIES = {
     "hitting-times": "hitting_times",
     "absorption": "absorption",
     "absorption-times": "absorption_times",
+}
+# The claims that `verify` has an option for.
+CLAIMS = {
+    "transition": "P(t), or some of its entries",
+    "stationary": "the stationary distribution",
+    "weights": "weights that satisfy detailed balance",
+    "distance": "a distance, in proportions such as p, or P and Q",
 }
 STYLES = ["text", "latex", "markdown"]
 
@@ -66,6 +75,7 @@ def add(commands: Commands) -> None:
     derive.add_argument(
         "--name", help="the name of an exported function (default: from the model and --what)"
     )
+    derive.add_argument("--steps", action="store_true", help="show the worked derivation, step by step")
     derive.add_argument("--check", action="store_true", help="also verify the result's certificate")
 
     prove = command(
@@ -86,6 +96,25 @@ def add(commands: Commands) -> None:
     prove.add_argument(
         "--check", action="store_true", help="also verify the proof, by an independent checker"
     )
+
+    verify = command(
+        commands,
+        "verify",
+        "verify",
+        "verify",
+        "check a formula of your own, exactly",
+        "HKY85 --transition examples/hky85_claim.txt",
+    )
+    model_options(verify)
+    kind = verify.add_mutually_exclusive_group(required=True)
+    for name, meaning in CLAIMS.items():
+        kind.add_argument(f"--{name}", metavar="FILE", help=meaning)
+    kind.add_argument("--formula", metavar="FILE", help="any other result, which --what names")
+    verify.add_argument("--what", choices=QUANTITIES, type=str.lower, metavar="WHAT", help="as for derive")
+    verify.add_argument("--of", metavar="WHICH", help="as for derive")
+    verify.add_argument("--root", metavar="WHICH", help="as for derive")
+    verify.add_argument("--format", choices=STYLES, default="text", type=str.lower)
+    verify.add_argument("--check", action="store_true", help="also check the verdict against its evidence")
 
     evaluate = command(
         commands,

@@ -1,0 +1,1 @@
+"""Worked derivations: the steps that lead to each kind of formula."""
