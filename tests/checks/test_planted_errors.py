@@ -82,7 +82,7 @@ PLANTS = [
     ),
     sevenfold("kind('biased').transition()", "(2 * mean * sympy.cos(angle) - up - down)", "mean"),
     sevenfold("kind('births and deaths').transition()", "- death(place) * before", "before"),
-    sevenfold("kind('births and deaths').transition()[0, 1]", 'coefficient / leading, "c")', "coefficient"),
+    sevenfold("kind('births and deaths').transition()[0, 1]", "(coefficient / leading)", "coefficient"),
     Plant("kind('cycle').transition()", "angle(m) - turning * time", "angle(m) + turning * time"),
     sevenfold("kind('stages').transition()", "exponential(-rate * time) / Factorial(m)", "Factorial"),
     sevenfold("kind('ruin').transition()", "(a, b): scale * block.rate(a, b)", "scale"),
@@ -216,6 +216,26 @@ PLANTS = [
         "m('K81').lie_closure()",
         "basis[i] * basis[j] - basis[j] * basis[i]",
         "basis[i] * basis[j] + flint.fmpq_mat(size, size, range(size**2))",
+    ),
+    Plant(
+        "m('K80').verify(transition={'AC': '1/4 - exp(-t)/4'})",
+        "return _refutation(subject, reading, failure, long)",
+        "return Verification('', True, [], (), JudgesClaim(question, claimed, long[0]))",
+    ),
+    Plant(
+        "m('F81').verify(weights=[1, 1, 1, 1])",
+        "counterexample=failure.point,",
+        "counterexample=dict.fromkeys(failure.point, sympy.Rational(1, 4)),",
+    ),
+    Plant(
+        "m('JC69').verify(transition={'AC': '1/4 - exp(-4*t)/4'})",
+        "            return convention\n",
+        "            return replace(convention, speed=2 * convention.speed)\n",
+    ),
+    Plant(
+        "m('JC69').verify(distance='-3/4*log(1 - 4*p/3)')",
+        "test = None if failure else question.proof(claimed)",
+        "test = None",
     ),
 ]
 

@@ -18,9 +18,10 @@ MAX_EXP_ARGUMENT = 100_000
 MAX_DIGITS = 400
 
 Item = TypeVar("Item")
+Functions = dict[str, Callable[[sympy.Expr], sympy.Expr]]
 
 _TOKEN = re.compile(rf"{NUMBER}|[^\W\d]\w*|\*\*|[<>=!]=|\S")
-_FUNCTIONS = {
+_FUNCTIONS: Functions = {
     "exp": sympy.exp,
     "log": sympy.log,
     "ln": sympy.log,
@@ -30,16 +31,22 @@ _FUNCTIONS = {
     "tanh": sympy.tanh,
     "abs": lambda x: sympy.Abs(-x if x.could_extract_minus_sign() else x, evaluate=x.is_number),
 }
+# A formula, unlike a rate, may oscillate, or solve a cubic by angles.
+FORMULA_FUNCTIONS = _FUNCTIONS | {
+    name: getattr(sympy, name) for name in ("sin", "cos", "tan", "acos", "atanh")
+}
+FORMULA_FUNCTIONS["expm1"] = lambda x: sympy.exp(x) - 1
+FORMULA_FUNCTIONS["log1p"] = lambda x: sympy.log(1 + x)
 _EXTREMES = {"min": sympy.Min, "max": sympy.Max}
 _RELATIONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "==", "!=": "!=", "≤": "<=", "≥": ">="}
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
 
-def parse_expression(text: str) -> sympy.Expr:
+def parse_expression(text: str, functions: Functions = _FUNCTIONS) -> sympy.Expr:
     """Read numbers, names, + - * / ^ **, brackets and functions such as exp. Every name is a plain symbol."""
     if len(text) > MAX_LENGTH:
         raise RatesymError(f"An expression may have {MAX_LENGTH} characters; this one has {len(text)}.")
-    return _Parser(text).whole()
+    return _Parser(text, functions).whole()
 
 
 def exact(value: object) -> sympy.Expr:
@@ -64,8 +71,9 @@ def _decimal_of(number: sympy.Float) -> sympy.Expr:
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, functions: Functions) -> None:
         self.text = text
+        self.functions = functions
         text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda run: "^" + run[0].translate(_SUPERSCRIPTS), plain_signs(text))
         self.tokens = _TOKEN.findall(text)[::-1]
         self.depth = 0
@@ -141,14 +149,14 @@ class _Parser:
             return self.bounded(sympy.Piecewise(*self.listing(self.case)))
         if name.lower() in _EXTREMES:
             return _EXTREMES[name.lower()](*self.listing(self.sum), evaluate=False)
-        if name.lower() not in _FUNCTIONS:
+        if name.lower() not in self.functions:
             self.fail(
                 f"{name} is not exp, log, sqrt or another known function. For a product, write {name}*(…)"
             )
         argument = self.bracketed()
         if name.lower() in ("exp", "sinh", "cosh", "tanh"):
             self.check_exponent(argument, MAX_EXP_ARGUMENT)
-        return self.bounded(_FUNCTIONS[name.lower()](argument))
+        return self.bounded(self.functions[name.lower()](argument))
 
     def expect(self, wanted: str) -> None:
         if not self.take(wanted):
