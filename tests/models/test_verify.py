@@ -85,6 +85,7 @@ def test_a_textbook_formula_is_right_and_a_slip_in_it_is_wrong(name):
         ("JC69", "a b b b\nb a b b\nb b a b\nb b b a\nb = (1 - exp(-4*t/3))/4\na = 1 - 3*b"),
         ("JC69", ",T,C,A,G\nA,,1/4 - exp(-4*t/3)/4,,\nC,,,,\nG,,,,\nT,,,,"),
         ("F81", "P_AC = pi_C*(1 - exp(-t/B))\nB = 1-pi_A^2-pi_C^2-pi_G^2-pi_T^2\npi_T = 1-pi_A-pi_C-pi_G"),
+        ("JC69", r"P_{AC}(t) = \frac{1}{4} - \frac{1}{4} e^{-\frac{4t}{3}}; P(A,A) = 1 - 3*P(A,C)"),
         ("defective", "P[1,2] = a*t/exp(a*t)"),
         ("meeting", "P[1,2] = 2*a*exp(-(a+b)*t/2)*sinh(r*t/2)/r\nr = sqrt((a+b)^2 - 4*a*b)"),
         (
@@ -154,6 +155,7 @@ def test_weights_and_distributions():
     assert m("GTR").verify(weights=["2*pi_A", "pi_C", "pi_G", "pi_T"]).entry == ("A",)
     assert m("UNREST").verify(weights=[1] * 4).correction is None
     assert m("F81").verify(stationary="A,pi_A\nC,pi_C\nG,pi_G\nT,1 - pi_A - pi_C - pi_G").holds is True
+    assert m("K80").verify(stationary="A = 1/4\nC = 0.25").holds is True
     absorbing = matrix_model("0 0 0; a * b; 0 0 0")
     assert absorbing.verify(stationary="pi = (1/3, 0, 2/3)").holds is True
     assert absorbing.verify(stationary=[2, 0, -1]).holds is False
@@ -162,6 +164,8 @@ def test_weights_and_distributions():
 def test_a_distance_need_not_be_the_model_s_own():
     assert m("HKY85").verify(distance=TEXTBOOK["TN93_d"]["expanded"]).holds is True
     assert m("HKY85+G").verify(distance=TEXTBOOK["TN93_gamma_d"]["expanded"]).holds is True
+    for name in ("JC69", "K80"):
+        assert m(name).verify(distance="-log((1 - 2P - Q)*sqrt(1 - 2Q))/2").holds is True
     assert m("HKY85").verify(distance=TEXTBOOK["K80_d"]["expanded"]).holds is False
     assert m("K80").verify(distance=TEXTBOOK["JC69_d"]["expanded"]).holds is False
 
@@ -182,6 +186,8 @@ def test_a_model_without_a_closed_form_and_a_chain():
         ("P[A,C] = x\nx = y\ny = x", "circle"),
         ("P[A,C] = t\nP_AC = 2*t", "twice"),
         ("P[A,C] = t\nkappa = 2", "kappa is a parameter"),
+        ("P[A,C] = 7^x\nx = 1e300", "too high"),
+        ("P[A,C] = z^99\nz = y^99\ny = x^99\nx = 7^99", "too high"),
         ("x = 1", "Nothing is claimed"),
         ([[1, 0], [0, 1]], "4 rows of 4"),
         ("missing.txt", "Cannot read missing.txt"),

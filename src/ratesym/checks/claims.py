@@ -24,6 +24,7 @@ from ratesym.core.errors import RatesymError
 from ratesym.core.names import look
 
 Position = tuple[int, ...]
+BITS = 256
 FINEST_BITS = 4096
 _MOST_STATES_FOR_ONE_EQUATION = 6
 _MOST_STATES_FOR_A_PRODUCT = 25
@@ -328,14 +329,15 @@ class JudgesClaim(Evidence):
         point = claim.counterexample or self.witness
         if not (self._is_allowed(point) and question.premise()):
             return False
-        found = list(question.sides(question.equations(self.claimed), self.claimed, point, FINEST_BITS))
+        equations = question.equations(self.claimed)
         if claim.holds is False:
-            named = [sides for sides in found if sides[0][:2] == self.failure]
-            if not any(fails(*sides) or not sides[1].is_finite() for sides in named):
+            named = [equation for equation in equations if equation[:2] == self.failure]
+            tries = (question.sides(named, self.claimed, point, bits) for bits in (BITS, FINEST_BITS))
+            if not any(fails(*sides) or not sides[1].is_finite() for found in tries for sides in found):
                 return False
             undone = self.convention and self.convention.undone(self.claimed, question.time)
             return not undone or question.proof(undone) is not None
-        if any(fails(*sides) for sides in found):
+        if any(fails(*sides) for sides in question.sides(equations, self.claimed, point, BITS)):
             return False
         return (question.proof(self.claimed) is not None) == bool(claim.holds)
 

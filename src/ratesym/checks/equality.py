@@ -32,6 +32,13 @@ class Log(sympy.Function):
     """A logarithm that sympy leaves as it is."""
 
 
+def _log_without_roots(argument: sympy.Expr) -> sympy.Expr:
+    """A real root is positive, so it comes out of a logarithm as a factor."""
+    roots = [f for f in sympy.Mul.make_args(argument) if f.is_Pow and not f.exp.is_Integer]
+    rest = sympy.Mul(*(factor for factor in sympy.Mul.make_args(argument) if factor not in roots))
+    return Log(rest) + sympy.Add(*(root.exp * _log_without_roots(root.base) for root in roots))
+
+
 def size_of(expressions: Sequence[sympy.Expr], where: Definitions) -> int:
     """The nodes that the distinct expressions would have without abbreviations, which can be very many."""
     sizes: dict[sympy.Basic, int] = {}
@@ -104,7 +111,7 @@ class _Terms:
             x = self._prepared(node.args[0])
             return Log((1 + x) / (1 - x)) / 2
         if isinstance(node, sympy.exp | sympy.log):
-            return (Exp if isinstance(node, sympy.exp) else Log)(self._prepared(node.args[0]))
+            return (Exp if isinstance(node, sympy.exp) else _log_without_roots)(self._prepared(node.args[0]))
         if not (node.is_Add or node.is_Mul or node.is_Pow):
             return node
         parts = list(map(self._prepared, node.args))
@@ -119,7 +126,7 @@ class _Terms:
             return base**constant * self._whole_power(base, steps) ** count
         if exponent.has(*self.integers):
             return node
-        return Exp(exponent * Log(base))
+        return Exp(exponent * _log_without_roots(base))
 
     def _whole_power(self, base: sympy.Expr, steps: sympy.Symbol) -> sympy.Expr:
         """The base may be negative or complex, so it has no logarithm."""

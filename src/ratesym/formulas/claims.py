@@ -9,12 +9,15 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
 
+import flint
 import sympy
 from sympy.core.function import AppliedUndef
 
 from ratesym.algebra.abbreviations import Where, needed
+from ratesym.algebra.balls import Balls, precision
 from ratesym.algebra.simplex import Simplex
 from ratesym.checks.claims import Claimed, Position
 from ratesym.checks.equality import size_of
@@ -47,6 +50,7 @@ ClaimLike: TypeAlias = (
 MAX_FILE_BYTES = 10**6
 MAX_DEPTH = 60
 MAX_NODES = 10**6
+MAX_BITS = 10**6
 _UNCLAIMED = ("", "?", "*", "-", ".", "...", "…", "NA")
 _INDICES = ("i", "j")
 _CALLS = {*FORMULA_FUNCTIONS, "min", "max", "piecewise", "eq", "ne"}
@@ -182,6 +186,9 @@ class Reading:
                 self._apply(labels, statement)
         if not (wholes or self._entries or self.form.axes) and (last := self._only_unused()):
             self._entries[()] = self._definitions.pop(last)
+        if not (wholes or self._entries) and len(self.form.axes) == 1:  # Such as A = 1/4
+            for state in self.form.axes[0]:
+                self._put(self._position([state]), self._definitions.pop(state, None))
         if len(wholes) > 1 or (wholes and self._entries):
             raise RatesymError(
                 f"'{shortened(wholes[0].strip().splitlines()[0])}' is a second claim, or is not an equation. "
@@ -340,7 +347,7 @@ class Reading:
                 return "entry_" + "_".join(map(str, self._position(labels)))
             return f"{head}_{joined(labels).replace(',', '_')}"
 
-        text = re.sub(r"((?:δ|delta))\(([ij], ?[ij])\)", r"\1[\2]", plain_names(text))
+        text = re.sub(r"\b(δ|delta|P)\((\w+, ?\w+)\)", r"\1[\2]", plain_names(text))
         text = re.sub(r"([^\W\d]\w*)\[([^\]()*/+]+)\]|([^\W\d_]+)_([ij](?:_?[ij])?)\b", subscripted, text)
         self._note_decimals(text)
         return parse_expression(plain_arithmetic(text, _CALLS), FORMULA_FUNCTIONS)
@@ -412,6 +419,7 @@ class Reading:
         where = needed(entries.values(), _in_order(values))
         if unused := [name for name in self._definitions if self._stand_ins.get(name) not in where]:
             notify(f"The claim defines {listed(unused)}, but no entry uses that, so it was not checked.")
+        _refuse_huge_powers(entries.values(), where, self.form.symbols)
         copies = {symbol: value for symbol, value in where.items() if "[" in symbol.name and value.is_Atom}
         return Claimed(entries, where).replacing({s: v for s, v in copies.items() if v not in where})
 
@@ -430,6 +438,31 @@ def _in_order(values: Where) -> Where:
         if depths[symbol] > MAX_DEPTH:
             raise RatesymError(f"The definition of {symbol.name} rests on others more than {MAX_DEPTH} deep.")
     return {symbol: values[symbol] for symbol in order}
+
+
+def _refuse_huge_powers(entries: Iterable[sympy.Expr], where: Where, symbols: Sequence[sympy.Symbol]) -> None:
+    """The parser limits each power, but abbreviations can pile them up, and sympy would multiply them out."""
+    balls = Balls(dict.fromkeys(symbols, sympy.Rational(3, 11)) | where)
+
+    @cache
+    def measure(node: sympy.Basic) -> tuple[float, bool]:
+        """About how many bits it could take, and whether it holds a logarithm."""
+        if node in where:
+            return measure(where[node])
+        if not node.args:
+            return max(abs(node.p), node.q).bit_length() if node.is_Rational else 1, False
+        sizes, logarithms = zip(*map(measure, node.args), strict=True)
+        bits = sum(sizes) if node.is_Mul else max(sizes)
+        if bits <= MAX_BITS and (node.is_Pow or (isinstance(node, sympy.exp) and any(logarithms))):
+            exponent = abs(flint.acb(balls.value(node.exp)))
+            bits = max(bits, sizes[0] * float(exponent.mid())) if exponent.is_finite() else bits
+        if bits > MAX_BITS:
+            raise TooLargeError("Written out, the claim has a power that is too high to compute with.")
+        return bits, any(logarithms) or isinstance(node, sympy.log)
+
+    with precision(64):
+        for part in (*where.values(), *entries):
+            measure(part)
 
 
 def _is_path(text: str) -> bool:

@@ -65,16 +65,15 @@ class _Search:
         return self._slope(self.subject.entry(at), self.subject.where)
 
     def factors(self, arranged: Convention) -> Iterator[Convention]:
-        """The unit of time that the first derivative implies, and the ratio to the right result."""
+        """A named unit of time, the one that the first derivative implies, and a constant multiple."""
         entries = arranged.undone(self.claimed, None).entries
         where = dict(self.claimed.where)
         if self.question.time and not self.question.facts.integers:
+            yield from (replace(arranged, speed=speed) for speed in self.subject.speeds.values())
             for at in sorted(entries, key=lambda at: len(set(at)) == 1):
                 if (slope := self._right_slope(at)) != 0:
                     yield replace(arranged, speed=self._slope(entries[at], where) / slope)
                     break
-            else:
-                yield from (replace(arranged, speed=speed) for speed in self.subject.speeds.values())
         if self.subject.multiple:
             yield replace(
                 arranged,

@@ -9,9 +9,8 @@ import sympy
 
 from ratesym.algebra.abbreviations import Where
 from ratesym.algebra.samples import points, signs_at
-from ratesym.checks.claims import Claimed, Equation, Question, fails
+from ratesym.checks.claims import BITS, Claimed, Equation, Question, fails
 
-BITS = 256
 _ATTEMPTS = 240
 # A difference far below what rounding would cause has another cause.
 _LEAST_SHARE_OF_ROUNDING = 1000

@@ -9,7 +9,7 @@ import sympy
 
 from ratesym.algebra.abbreviations import Where, needed
 from ratesym.algebra.balls import precision
-from ratesym.checks.claims import FINEST_BITS, Claimed, JudgesClaim, Position, Transition
+from ratesym.checks.claims import BITS, FINEST_BITS, Claimed, JudgesClaim, Position, Transition
 from ratesym.checks.equality import size_of
 from ratesym.core.errors import RatesymError, TooLargeError, listed
 from ratesym.core.names import joined
@@ -26,6 +26,7 @@ _DIGITS = 12
 _MOST_NODES_SHOWN = 5000
 _FIRST_POINTS = 3
 _FURTHER_POINTS = 12
+_MOST_STATES_FOR_FINEST_BITS = 12
 _IDENTITY = (
     "With each independent exponential, logarithm and root taken as a variable, and any frequencies summing "
     "to 1, the difference between the two sides reduces exactly to 0."
@@ -98,7 +99,7 @@ def judge(subject: Subject, reading: Reading) -> Verification:
     if not (failure or test):
         further = trials.trial_points(question, subject.symbols, _FURTHER_POINTS)
         count = len(subject.form.axes[0]) if subject.form.axes else 1
-        bits = FINEST_BITS if count <= _FURTHER_POINTS else 2 * trials.BITS
+        bits = FINEST_BITS if count <= _MOST_STATES_FOR_FINEST_BITS else 2 * BITS
         late = [point | {question.time: sympy.Integer(10**6)} for point in further[0][:1] if question.time]
         at = [*further[0], *further[1], *late]
         failure = trials.first_failure(question, equations, claimed, at, bits)
@@ -111,7 +112,7 @@ def judge(subject: Subject, reading: Reading) -> Verification:
         return Verification(
             f"The claim is right. {_scope(subject, claimed)}", True, [], tuple(steps), evidence
         )
-    sides = question.sides(equations, claimed, long[0], trials.BITS)
+    sides = question.sides(equations, claimed, long[0], BITS)
     if not all(gap.is_finite() for *_, gap in sides):
         raise TooLargeError("This claim could be neither proved nor compared with the result at numbers.")
     verdict = (

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ratesym.core.errors import RatesymError, notify, shortened
+from ratesym.io.expressions import MAX_NESTING
 from ratesym.io.numerals import NUMBER, plain_signs
 
 _NAME = r"[^\W\d]\w*"
@@ -56,7 +57,7 @@ def parse_claim(text: str) -> Written:
                 written.statements.append(Statement(f"Line {number}", tuple(targets), value, scope))
             elif targets:  # "P =" above a table
                 continue
-            elif _PROSE.fullmatch(value) and not re.search(r"\d|\S {2,}\S|,\S", value):
+            elif _PROSE.fullmatch(value) and not re.search(r"\b\d|\S {2,}\S|,\S", value):
                 if not re.fullmatch(r"(?i)where:", value):
                     notify(f"Line {number}, '{shortened(value)}', was read as a remark.")
             elif value.lower() not in ("", "where", "with", "and"):
@@ -114,6 +115,10 @@ def _whole_lines(lines: list[str]) -> list[tuple[int, str]]:
 def plain_names(text: str) -> str:
     """Without LaTeX's marks on names, so that \\pi_{A} is pi_A."""
     text = re.sub(r"\\(?:left|right)\b|\$", "", text).replace("\\cdot", "*")
+    text = re.sub(r"_\{(\w+)\}", r"_\1", text)
+    for _ in range(min(text.count("frac"), MAX_NESTING)):  # From the inside out.
+        text = re.sub(r"\^\{([^{}]*)\}", r"^(\1)", text)
+        text = re.sub(r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r" ((\1)/(\2))", text)
     text = re.sub(r"(?<=\w)\\", " ", text).replace("\\", "")
     return re.sub(r"_\{([\w, ]+)\}", lambda found: "_" + re.sub(r", *", "_", found[1].strip()), text)
 
