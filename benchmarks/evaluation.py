@@ -48,4 +48,3 @@ for name in ("HKY85", "GTR", "UNREST"):
 batch("LG, 10,000 times", "LG", 10_000)
 for name in ("GTR", "LG"):
     loop(name)
-loop("triplet-hky", 1000)

@@ -1,4 +1,4 @@
-from page import checked, write
+from page import checked, derived, write
 
 import ratesym as rs
 
@@ -9,10 +9,7 @@ write(
     "A site switches on and off, and follows HKY85 while it is on (Tuffley and Steel 1998). Each eigenvalue −x of "
     "HKY85 gives a 2 × 2 problem: the switch, losing probability at the rate x while it is on. Its solution M(x) "
     "takes the place of that eigenvalue's exponential.",
-    "## Transition probabilities",
-    checked(model.transition()),
-    "## Stationary distribution",
-    checked(model.stationary()),
+    derived(model.transition()),
     "## Eigenvalues",
     checked(model.eigenvalues()),
 )

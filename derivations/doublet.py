@@ -1,4 +1,4 @@
-from page import checked, write
+from page import checked, derived, write
 
 import ratesym as rs
 
@@ -9,12 +9,9 @@ write(
     "A doublet model",
     "Two neighbouring sites follow HKY85 independently, at the rates r1 and r2. Q has 16 states, and is the Kronecker "
     "sum of two matrices of 4. So P(t) is the Kronecker product of theirs.",
-    "## Transition probabilities",
-    checked(model.transition()),
+    derived(model.transition()),
     "## One entry",
     checked(model.transition()["AC", "GC"]),
-    "## Stationary distribution",
-    checked(model.stationary()),
     "## Eigenvalues",
     checked(model.eigenvalues()),
 )

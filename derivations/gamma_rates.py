@@ -1,10 +1,9 @@
-from page import checked, write
+from page import checked, derived, write
 
 import ratesym as rs
 
-sections = []
-for name in ("JC69+G", "HKY85+G", "K80+G+I"):
-    sections += [f"## {name}", checked(rs.model(name).transition())]
+sections = [derived(rs.model(name).transition()) for name in ("JC69+G", "K80+G+I")]
+sections += ["## HKY85+G", checked(rs.model("HKY85+G").transition())]
 
 write(
     __file__,

@@ -1,4 +1,4 @@
-from page import model_sections, write
+from page import derived, write
 
 import ratesym as rs
 
@@ -7,5 +7,5 @@ write(
     "HKY85",
     "HKY85 is K80 with unequal base frequencies π. Its eigenvalues are rational in the parameters, so P(t) "
     "is a sum of plain exponentials.",
-    *model_sections(rs.model("HKY85")),
+    derived(rs.model("HKY85").transition()),
 )

@@ -1,4 +1,4 @@
-from page import model_sections, write
+from page import derived, write
 
 import ratesym as rs
 
@@ -6,5 +6,5 @@ write(
     __file__,
     "JC69",
     "In JC69 every change has the same rate. Time is in expected substitutions per site.",
-    *model_sections(rs.model("JC69")),
+    derived(rs.model("JC69").transition()),
 )

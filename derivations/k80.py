@@ -1,4 +1,4 @@
-from page import model_sections, write
+from page import derived, write
 
 import ratesym as rs
 
@@ -7,5 +7,5 @@ write(
     "K80",
     "In K80, transitions (A↔G and C↔T) are κ times as fast as transversions. κ is a ratio of rates; the "
     "expected ratio of transitions to transversions is κ/2. β scales Q to one substitution per unit time.",
-    *model_sections(rs.model("K80")),
+    derived(rs.model("K80").transition()),
 )

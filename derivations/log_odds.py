@@ -1,4 +1,4 @@
-from page import checked, matrix, write
+from page import checked, derived, matrix, write
 
 import ratesym as rs
 
@@ -11,8 +11,7 @@ write(
     "The score is the logarithm of their ratio, here in bits.",
     "## JC69",
     checked(rs.log_odds("JC69")),
-    "## K80",
-    checked(rs.log_odds("K80")),
+    derived(rs.log_odds("K80")),
     "## K80 with κ = 4 at 75% identity, in half bits",
     matrix(scores.alphabet, scores.scores, ".3f"),
     f"The expected score is {scores.expected_score:.3f}, and the relative entropy "

@@ -1,4 +1,4 @@
-from page import checked, matrix, table, write
+from page import checked, derived, matrix, table, write
 
 import ratesym as rs
 
@@ -25,17 +25,14 @@ write(
     "Two Markov chains",
     "Two small discrete chains show paths, powers of P, the stationary distribution and the closed form of "
     "Pⁿ. The chains are those of Marcel Turcotte's lecture on substitution scores (CSI5126, Ottawa, 2018).",
-    "## Three states",
-    matrix(three.states, three.numeric().matrix, ".1f"),
-    checked(three.transition()),
+    derived(three.transition(), "Three states"),
     "## Five states",
     matrix(five.states, five.numeric().matrix, ".1f"),
     f"From E2 to E5 in two steps there are {len(paths)} paths, with a total probability of "
     f"{float(sum(paths.values()))}.",
     table(["Path", "Probability"], [(" → ".join(path), float(p)) for path, p in paths.items()]),
     *powers,
-    "### Stationary distribution",
-    checked(five.stationary()),
-    "### From E2 to E5 in n steps",
+    derived(five.stationary(), "The stationary distribution of the five states"),
+    "## From E2 to E5 in n steps",
     checked(five.transition()["E2", "E5"]),
 )

@@ -1,4 +1,4 @@
-from page import checked, write
+from page import checked, derived, write
 
 import ratesym as rs
 
@@ -9,12 +9,10 @@ write(
     "The ordered Mk",
     "An ordered character moves one step at a time, at the same rate both ways. Its eigenvectors are cosines, "
     "whatever the number of states. Here there are 12.",
-    "## Transition probabilities",
-    checked(ordered.transition()),
+    derived(ordered.transition()),
     "## Eigenvalues",
     checked(ordered.eigenvalues()),
-    "## With a bias",
-    "Steps up have the rate u, and steps down the rate d.",
-    checked(biased.transition()),
+    derived(biased.transition(), "With a bias: steps up at the rate u, and down at the rate d"),
+    "## Eigenvalues with a bias",
     checked(biased.eigenvalues()),
 )

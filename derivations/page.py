@@ -35,12 +35,10 @@ def write(script, title, *blocks):
     (folder / f"{script.stem}.md").write_text(text + "\n", encoding="utf-8")
 
 
-def model_sections(model):
-    return [
-        "## Rates",
-        model.rates().markdown(),
-        "## Stationary distribution",
-        checked(model.stationary()),
-        "## Transition probabilities",
-        checked(model.transition()),
-    ]
+def derived(formula, heading=None):
+    """The formula's worked derivation, once every step has been checked."""
+    steps = formula.steps()
+    if not steps.check():
+        raise SystemExit(f"A step failed its check: {formula.title}")
+    title, body = steps.markdown().split("\n", 1)
+    return f"{title if heading is None else f'## {heading}'}\n{body}"

@@ -1,4 +1,4 @@
-from page import model_sections, write
+from page import derived, write
 
 import ratesym as rs
 
@@ -6,5 +6,5 @@ write(
     __file__,
     "TN93",
     "TN93 is HKY85 with separate ratios for transitions between purines and between pyrimidines.",
-    *model_sections(rs.model("TN93")),
+    derived(rs.model("TN93").transition()),
 )

@@ -1,4 +1,4 @@
-from page import checked, matrix, write
+from page import checked, derived, matrix, write
 
 import ratesym as rs
 
@@ -16,15 +16,11 @@ write(
     "A worked rate matrix",
     "This page follows one numeric rate matrix Q from its entries to the closed form of P(t). The matrix is "
     "taken as written, without scaling, and its decimals are read as exact fractions.",
-    matrix(model.states, model.rates().lambdify()(), ".1f"),
+    derived(model.transition(), "From Q to P(t)"),
     "## P(1)",
     matrix(model.states, transition(t=1)),
     "## P(2)",
     matrix(model.states, transition(t=2)),
-    "## Stationary distribution",
-    checked(model.stationary()),
     "## Mean holding times",
     checked(model.holding_times()),
-    "## P(t)",
-    checked(model.transition()),
 )

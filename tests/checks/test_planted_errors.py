@@ -61,6 +61,38 @@ def sevenfold(result, text, factor):
 
 
 PLANTS = [
+    sevenfold(
+        "m('K80').transition().subs(t='s')", "value = within_limits(definition, changes)", "within_limits"
+    ),
+    Plant(
+        "m('K80').transition().subs(t='2*s')",
+        "changes = dict(values)\n        for",
+        "changes = {}\n        for",
+    ),
+    Plant("m('HKY85').transition() @ m('K80').transition()", "first[i] * second[j]", "first[j] * second[i]"),
+    Plant(
+        "m('K80').transition() - 1", "_OPERATORS[sign](sides[0][i], sides[1][j])", "sides[1][j] - sides[0][i]"
+    ),
+    Plant("m('K80').transition()[0, 1].apply(abs)", "{x: entry}", "{x: 1 - entry}"),
+    Plant("m('HKY85').transition().transpose()", "[i * width + j for j", "[j * width + i for j"),
+    Plant("m('HKY85').transition().sum(0)", "sides[0][k] for k in group)", "sides[0][k] for k in group[1:])"),
+    Plant("m('K80').transition().trace()", "[:: formula.shape[0] + 1]", "[:: formula.shape[0]]"),
+    Plant(
+        "(P := m('JC69').transition())[0, 0] - P[0, 1]", "sympy.exp(unit * monomial)", "sympy.exp(monomial)"
+    ),
+    Plant("m('GTR').transition()[0, 1].series('t', 3)", "** k / sympy.factorial(k) for k", "** k for k"),
+    Plant("m('K80+G').transition()[0, 1].series('t', 3)", "[1 + k / plain(shape)", "[1 - k / plain(shape)"),
+    Plant("m('JC69').distance().series('p', 3)", "(-1) ** (k + 1), k)", "1, k)"),
+    Plant(
+        "m('K80').transition()[0, 2].limit('kappa', 'oo')", "sympy.exp(centre) / sympy.fac", "1 / sympy.fac"
+    ),
+    Plant(
+        "m('HKY85').transition().limit('t', 'oo')",
+        "[forms[entry] for entry in limit]",
+        "[forms[entry] for entry in limit[::-1]]",
+    ),
+    sevenfold("m('HKY85').diagonalisation().stacked", "self._shown(entry / norm)", "self._shown"),
+    sevenfold("m('GTR').diagonalisation().stacked", "diagonal[i] if i == j else -rates[i][j]", "diagonal[i]"),
     sevenfold("kind('parts').transition()", DECAY, "point"),
     sevenfold("kind('parts at their own speeds').transition()", '"r", "rho") * time)', "time"),
     Plant(

@@ -5,7 +5,7 @@ from scipy.linalg import expm, null_space
 from ratesym.markov.portable.exponential import exponential, matrix_power
 from ratesym.markov.powers import Squares, stochastic_power
 from ratesym.markov.stationary import stationary_distribution, stationary_of_rates
-from ratesym.markov.uniformisation import TransitionSeries, uniformised
+from ratesym.markov.uniformisation import EQUAL_RATES, INTERPRETED, TransitionSeries, uniformised
 
 
 def random_rates(size, reversible=False):
@@ -17,13 +17,15 @@ def random_rates(size, reversible=False):
 
 
 def test_both_uniformisations_match_pade():
-    rates = random_rates(5)
-    times = np.repeat([0, 1e-9, 0.3, 7, 200], 5)
-    series = TransitionSeries(rates)
-    for time, row in zip(times, series(times), strict=True):
-        portable = np.zeros(25)
-        exponential(time * rates.ravel(), np.zeros(25), 5, 1, 1, 0, portable)
-        for found in (row, series.at(time).ravel(), portable):
+    rates = random_rates(9)
+    times = np.array([0, 1e-9, 0.3, 7, 200])
+    series = TransitionSeries(rates - np.diag(rates.diagonal()), -rates.diagonal(), -rates.min(), 1)
+    out = np.empty((len(times), 81))
+    assert series.fill(times, 200, EQUAL_RATES, 0.0, INTERPRETED, out) == []
+    for time, row in zip(times, out, strict=True):
+        portable = np.zeros(81)
+        exponential(time * rates.ravel(), np.zeros(81), 9, 1, 1, 0, portable)
+        for found in (row, portable):
             np.testing.assert_allclose(found, expm(time * rates).ravel(), rtol=1e-11)
 
 

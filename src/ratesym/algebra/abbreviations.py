@@ -1,6 +1,7 @@
 """The definitions under a formula's "where". Each may use those before it."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import sympy
 
@@ -8,6 +9,8 @@ Where = dict[sympy.Symbol, sympy.Expr]
 Definitions = Mapping[sympy.Symbol, sympy.Expr]
 
 
+# One part may stand in very many places.
+@lru_cache(maxsize=50_000)
 def cost(expression: sympy.Expr) -> int:
     """How many symbols and numbers it takes to write."""
     return sum(map(cost, expression.args)) if expression.args else int(expression != -1)

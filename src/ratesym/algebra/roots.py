@@ -5,9 +5,11 @@ from functools import lru_cache
 
 import flint
 import sympy
+from sympy.printing.printer import Printer
 
 from ratesym.algebra.balls import Ball, exact_midpoint, number, roots
 from ratesym.algebra.field import rational
+from ratesym.algebra.root_code import RootCode
 
 
 def monic(coefficients: Sequence[sympy.Expr], unknown: sympy.Expr) -> sympy.Expr:
@@ -42,6 +44,11 @@ class Root(sympy.Function):
         real, imaginary = (rational(exact_midpoint(part)) for part in (value.real, value.imag))
         return (real + imaginary * sympy.I)._evalf(prec)
 
+    def _numpycode(self, printer: Printer) -> str:
+        return RootCode(printer).root(int(self.args[0]), [*self.args[1:], sympy.S.One][::-1])
+
+    _pythoncode = _mpmathcode = _lambdacode = _numpycode
+
 
 class RootSum(sympy.RootSum):
     """sympy's sum over roots, without its attempt to factor the polynomial at every substitution."""
@@ -60,3 +67,34 @@ class RootSum(sympy.RootSum):
         polynomial = self.poly.as_expr(x)
         slope = summand.diff(symbol) - summand.diff(x) * polynomial.diff(symbol) / polynomial.diff(x)
         return self.new(self.poly, sympy.Lambda(x, slope))
+
+    def _eval_nseries(self, x: sympy.Symbol, n: int, logx: sympy.Expr | None, cdir: int = 0) -> sympy.Expr:
+        """By Taylor's formula, which holds where the roots are distinct."""
+        terms = [self.diff(x, k).xreplace({x: sympy.S.Zero}) * x**k / sympy.factorial(k) for k in range(n)]
+        total = sympy.Add(*terms).replace(lambda node: isinstance(node, RootSum), RootSum._without_roots)
+        return total + sympy.Order(x**n, x)
+
+    def _eval_as_leading_term(self, x: sympy.Symbol, logx: sympy.Expr | None, cdir: int) -> sympy.Expr:
+        for order in range(1, self.poly.degree() + 2):
+            if (terms := self._eval_nseries(x, order, logx).removeO()) != 0:
+                return terms
+        raise sympy.PoleError(f"No leading term was found for {self}.")
+
+    def _without_roots(self) -> sympy.Expr:
+        """Σ h(x)/f′(x) is the coefficient of x^(d-1) in h modulo f (Euler). Any other sum stays as it is."""
+        (x,) = self.fun.variables
+        coefficients = self.poly.all_coeffs()
+        constant, summand = self.fun.expr.as_independent(x, as_Add=False)
+        above, below = sympy.fraction(summand)
+        slope = self.poly.as_expr(x).diff(x)
+        if coefficients[0] != 1 or not above.is_polynomial(x) or sympy.expand(below - slope) != 0:
+            return self
+        names = [sympy.Dummy() for _ in coefficients[1:]]
+        rest = sympy.rem(above, monic(names[::-1], x), x)
+        weight = sympy.Poly(rest, x).nth(len(names) - 1)
+        return constant * weight.xreplace(dict(zip(names, coefficients[1:], strict=True)))
+
+    def _numpycode(self, printer: Printer) -> str:
+        return RootCode(printer).total(self.poly.all_coeffs(), self.fun)
+
+    _pythoncode = _mpmathcode = _lambdacode = _numpycode

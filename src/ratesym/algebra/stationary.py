@@ -132,3 +132,13 @@ def absorption(
         *chances[i], time = (field.ratio(entry, denominator) for entry in row)
         times[i] = time / generator.scale
     return chances, times
+
+
+def long_run(generator: Generator, stationary: list[list[Fraction]]) -> list[Fraction]:
+    """P(∞), row by row, from the stationary distribution of each closed class."""
+    if len(stationary) == 1:
+        return stationary[0] * generator.size
+    zero = generator.field.constant(0)
+    distributions = list(zip(*stationary, strict=True))
+    chances, _ = absorption(generator)
+    return [sum(map(Fraction.__mul__, row, column), zero) for row in chances for column in distributions]

@@ -35,6 +35,7 @@ from ratesym.derive.structured.results import eigenvalues, evolved, stationary
 from ratesym.derive.worked import results as worked
 from ratesym.formulas.claims import ClaimLike
 from ratesym.formulas.formula import Formula
+from ratesym.formulas.origin import derived_from
 from ratesym.formulas.proof import Proof
 from ratesym.formulas.steps import Steps
 from ratesym.formulas.verification import Verification
@@ -252,7 +253,8 @@ class Chain(Structure):
             If the closed form would be too long to be of use.
         """
         steps = partial(worked.evolution_steps, self._analysis, self._evolution)
-        return evolved(self._analysis, self._evolution([]))._worked_by(steps)
+        formula = evolved(self._analysis, self._evolution([]))._worked_by(steps)
+        return derived_from(self, self._inputs.symbols, formula, "transition")
 
     def _evolution(self, record: list[Solution]) -> Evolution:
         """The algebra behind each table that it derives is added to `record`."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import takewhile
 
 import sympy
 
@@ -42,9 +43,11 @@ class Worksheet:
     def holds(self) -> bool:
         if len(self._definitions) != len(self.where) + len(self.functions):
             return False
-        for line in self.lines:
-            if isinstance(line, Table):
-                self.tables[line.name] = line.rows
+        for k, line in enumerate(self.lines):
+            if isinstance(line, Rates):
+                # Each part of a larger matrix has a U and a Λ of its own.
+                own = takewhile(lambda later: not isinstance(later, Rates), self.lines[k + 1 :])
+                self.tables |= {table.name: table.rows for table in (line, *own) if isinstance(table, Table)}
             if not line.holds(self):
                 return False
         return True

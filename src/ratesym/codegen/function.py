@@ -16,11 +16,10 @@ from ratesym.codegen.batches import BatchKernel, batch_kernel
 from ratesym.codegen.emitter import NoDoublePrecision
 from ratesym.codegen.parameters import plain_reader
 from ratesym.codegen.precise import evaluate_as_doubles
-from ratesym.codegen.program import GENERAL_METHOD, Program, generate
+from ratesym.codegen.program import Program, generate
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, shortened
-from ratesym.markov.uniformisation import TransitionSeries
 
 if TYPE_CHECKING:
     from ratesym.data.inputs import ParameterValue
@@ -30,8 +29,6 @@ Argument: TypeAlias = "ArrayLike | ParameterValue | None"
 
 MAX_RESULT_BYTES = 16 * 10**9
 _CHUNK = 3000
-# Above this many states, BLAS beats the generated loops.
-MOST_STATES_FOR_LOOPS = 8
 # Rough costs of the interpreter, which only decide when to compile.
 _SECONDS_PER_LINE = 2e-7
 _SECONDS_PER_GENERAL_ROW = 1e-4
@@ -73,15 +70,7 @@ class Function:
         self._readers: dict[tuple[str, ...], Callable[[dict[str, Any]], Any]] = {}
         self._pack = struct.Struct(f"{len(self._parameters.symbols)}d").pack
         self._machine_code: Callable[..., int] | None = None
-        self._last_series: tuple[list[float], TransitionSeries] | None = None
-        functions = self._recipe.functions
-        self._shares_series = (
-            len(functions) == 1
-            and functions[0].is_plain
-            and functions[0].size > MOST_STATES_FOR_LOOPS
-            and self._recipe.entries == functions[0].symbols
-        )
-        if compiled and not self._shares_series and self._program:
+        if compiled and self._program:
             self._machine_code = self._kernel.compiled()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -123,8 +112,6 @@ class Function:
     @property
     def method(self) -> str:
         """How it computes, in words."""
-        if self._shares_series:
-            return GENERAL_METHOD
         return self._program.method if self._program else "ball arithmetic, one value at a time"
 
     @property
@@ -165,22 +152,20 @@ class Function:
         # Loops call this with plain numbers, and every microsecond here is a tenth of a call to expm.
         if positional:
             named = self._parameters.by_keyword(positional, named)
-        try:
-            values = self._readers[tuple(named)](named)
-        except KeyError:
-            values = self._readers.setdefault(tuple(named), plain_reader(self._parameters, tuple(named)))(
-                named
-            )
-        if values is None:
+        if (values := self._plain(named)) is None:
             return self._broadcast(self._arrays(self._parameters.complete(named)))
-        if self._shares_series:
-            if (series := self._series(list(values[1:]))) and 0 <= values[0] < 1e300 * series.step:
-                return series.at(values[0])
-        elif self._machine_code:
+        if self._machine_code:
             out = numpy.empty(self._shape)
             if self._machine_code(numpy.frombuffer(self._pack(*values)), 1, 0, 1, out.ravel()):
                 return out if self._shape else out[()]
         return self._broadcast(self._arrays(values))
+
+    def _plain(self, named: dict[str, Any]) -> Sequence[float] | None:
+        """The values in order, if they are a complete set of plain numbers."""
+        try:
+            return self._readers[tuple(named)](named)
+        except KeyError:
+            return self._readers.setdefault(tuple(named), plain_reader(self._parameters, tuple(named)))(named)
 
     def _broadcast(self, arrays: list[Vector]) -> NDArray[Any]:
         try:
@@ -192,11 +177,6 @@ class Function:
             raise RatesymError(f"The shapes of the arguments do not broadcast: {listed(shapes)}.") from None
         count = math.prod(shape)
         require_room(count * self._width)
-        if self._shares_series and count and all(array.size == 1 for array in arrays[1:]):
-            series = self._series([array.item() for array in arrays[1:]])
-            times = arrays[0].reshape(-1)
-            if series and times.min() >= 0 and times.max() < 1e300 * series.step:
-                return series.suited_to(times)(times).reshape(shape + self._shape)
         return self._at_arrays(arrays, shape).reshape(shape + self._shape)[()]
 
     def _arrays(self, values: Sequence[Any]) -> list[Vector]:
@@ -274,25 +254,3 @@ class Function:
         recipe = self._recipe
         parts = {*recipe.entries, *(x for f in recipe.functions for x in (f.time, *f.rates))}
         return any(part.has(Continued) for part in parts)
-
-    @cached_property
-    def _rates(self) -> tuple["Function", NDArray[numpy.intp]]:
-        """The scale per unit of time (the first argument), then each distinct rate; and their places."""
-        (function,) = self._recipe.functions
-        time = self._parameters.symbols[0]
-        places = {rate: k for k, rate in enumerate(dict.fromkeys(function.rates), start=1)}
-        recipe = Recipe((function.time / time, *places), (len(places) + 1,), self._parameters)
-        return Function(recipe, "Q", compiled=False), numpy.array([places[rate] for rate in function.rates])
-
-    def _series(self, others: list[float]) -> TransitionSeries | None:
-        """A series at these values of the other arguments, kept for the next call."""
-        last = self._last_series
-        if last is None or last[0] != others:
-            keywords = [self._parameters.keywords[symbol] for symbol in self._parameters.symbols[1:]]
-            distinct, places = self._rates
-            numbers = distinct(**dict(zip(keywords, others, strict=True)))
-            rates = numbers[0] * numbers[places].reshape(self._shape)
-            if not 1e-300 < abs(rates).max() < 1e300:
-                return None
-            last = self._last_series = others, TransitionSeries(rates)
-        return last[1]

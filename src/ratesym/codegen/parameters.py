@@ -34,6 +34,27 @@ class Parameters:
     ignored: tuple[sympy.Symbol, ...] = ()
     # Whether the model's own numbers are decimals, so that its formulas should be printed in them.
     in_decimals: bool = False
+    # A formula made from several models may have further sets of frequencies. `pi` names only the first.
+    other_simplices: tuple[Simplex, ...] = ()
+    # In a series, what the terms are printed in rising powers of.
+    rising: sympy.Expr | None = None
+
+    @cached_property
+    def simplices(self) -> tuple[Simplex, ...]:
+        return tuple(simplex for simplex in (self.simplex, *self.other_simplices) if simplex.symbols)
+
+    @cached_property
+    def frequencies(self) -> set[sympy.Symbol]:
+        return {symbol for simplex in self.simplices for symbol in simplex.symbols}
+
+    @cached_property
+    def positive(self) -> frozenset[sympy.Symbol]:
+        """The symbols that algebra may take to be positive."""
+        required = (requirement.value for requirement in self.requirements if requirement.value.is_Symbol)
+        return frozenset({*self.frequencies, *self.presumed, *required})
+
+    def simplex_of(self, symbol: sympy.Symbol) -> Simplex:
+        return next((simplex for simplex in self.simplices if symbol in simplex.symbols), self.simplex)
 
     def preceded_by(self, *symbols: sympy.Symbol) -> "Parameters":
         """With non-negative arguments, such as times, at the front."""
@@ -51,11 +72,13 @@ class Parameters:
     def restricted_to(self, used: set[sympy.Symbol]) -> "Parameters":
         """Keep only the symbols in use. Callers may still pass the others."""
         simplex = self.simplex if used & {*self.simplex.symbols} else Simplex()
-        used = used | {*simplex.symbols}
+        others = tuple(other for other in self.other_simplices if used & {*other.symbols})
+        used = used.union(*(kept.symbols for kept in (simplex, *others)))
         return replace(
             self,
             symbols=tuple(symbol for symbol in self.symbols if symbol in used),
             simplex=simplex,
+            other_simplices=others,
             requirements=tuple(r for r in self.requirements if r.value.free_symbols <= used),
             presumed=self.presumed & used,
             ignored=(*self.ignored, *(symbol for symbol in self.symbols if symbol not in used)),
@@ -161,9 +184,6 @@ class Parameters:
         if missing:
             raise RatesymError(f"No value was given for {listed(missing)}.")
         return [values[symbol] for symbol in self.symbols]
-
-    def sum_message(self) -> str:
-        return f"the frequencies must sum to {float(self.simplex.total):g}"
 
     def violation(self, message: str, involved: set[sympy.Symbol], values: Sequence[Any]) -> RatesymError:
         shown = [

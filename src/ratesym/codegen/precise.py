@@ -91,17 +91,17 @@ def _root(recipe: Recipe, point: Point) -> Ball:
 
 def _checked_point(recipe: Recipe, values: Sequence[sympy.Expr], with_requirements: bool) -> Point:
     parameters = recipe.parameters
-    simplex = recipe.parameters.simplex
     point = dict(zip(parameters.symbols, values, strict=True))
     for symbol, value in point.items():
         if not value.is_number or sign_of(value) is None:
             raise RatesymError(f"{symbol.name} must be a finite real number, not {shortened(value)}.")
-    if frequencies := [point[symbol] for symbol in simplex.symbols]:
+    for simplex in parameters.simplices:
+        frequencies = [point[symbol] for symbol in simplex.symbols]
         if -1 in map(sign_of, frequencies):
             raise parameters.violation("frequencies must be non-negative numbers", {*simplex.symbols}, values)
         total = sympy.Add(*frequencies)
         if not sign_of(total) or abs(float(number(total - simplex.total).real)) > SUM_TOLERANCE:
-            raise parameters.violation(parameters.sum_message(), {*simplex.symbols}, values)
+            raise parameters.violation(simplex.sum_message, {*simplex.symbols}, values)
         point.update({symbol: point[symbol] * simplex.total / total for symbol in simplex.symbols})
     if with_requirements:
 

@@ -14,6 +14,8 @@ from ratesym.codegen.recipe import Flat, MatrixFunction, Recipe
 
 # How far rounding errors may grow. With a few roundings in each term this leaves well under 1e-12.
 GROWTH = 400.0
+# The same in each of two stages: a matrix function, and arithmetic on its entries.
+_COMPOUND_GROWTH = 60.0
 # The same for a rate, whose error is not multiplied by cancellation; and in Newton's form, where it can be.
 _RATE_GROWTH = 1000.0
 _RATE_GROWTH_FOR_NEWTON = 60.0
@@ -127,7 +129,8 @@ class _Writer:
         self.recipe = recipe
         parameters = recipe.parameters
         self.inputs = {symbol: f"x{k}" for k, symbol in enumerate(parameters.symbols)}
-        known = {*parameters.simplex.symbols, *(r.value for r in parameters.requirements)}
+        self.growth = _COMPOUND_GROWTH if recipe.is_compound else GROWTH
+        known = {*parameters.frequencies, *(r.value for r in parameters.requirements)}
         self.presumptions = [
             f"{name} >= 0.0" for s, name in self.inputs.items() if s in parameters.presumed - known
         ]
@@ -158,7 +161,7 @@ class _Writer:
         for output, entry in zip(outputs, recipe.entries, strict=True):
             emitter.line(f"{output} = {emitter.value(entry).text}")
         if recipe.watches_rounding:
-            self.require_digits(recipe.entries, GROWTH, recipe.signed)
+            self.require_digits(recipe.entries, self.growth, recipe.signed)
         return tuple(emitter.lines)
 
     def require_digits(self, values: Flat, growth: float, signed: bool) -> None:
@@ -167,11 +170,11 @@ class _Writer:
     def check_input(self) -> None:
         parameters = self.recipe.parameters
         emitter = self.emitter
-        simplex = parameters.simplex
         for symbol, name in self.inputs.items():
-            if symbol not in simplex.symbols:
+            if symbol not in parameters.frequencies:
                 self.require([f"abs({name}) < INFINITY"], ("every value must be a finite number", {symbol}))
-        if frequencies := [self.inputs[symbol] for symbol in simplex.symbols]:
+        for simplex in parameters.simplices:
+            frequencies = [self.inputs[symbol] for symbol in simplex.symbols]
             involved = set(simplex.symbols)
             wanted = literal(simplex.total)
             self.require(
@@ -180,7 +183,7 @@ class _Writer:
             )
             total = emitter.chain("+", frequencies)
             near = [f"abs({total} - {wanted}) <= {SUM_TOLERANCE}", f"{total} > 0.0"]
-            self.require(near, (parameters.sum_message(), involved))
+            self.require(near, (simplex.sum_message, involved))
             correction = emitter.let(f"{wanted} / {total}")
             for name in frequencies:
                 emitter.line(f"{name} = {name} * {correction}")
@@ -229,7 +232,7 @@ class _ClosedFormWriter(_Writer):
         else:
             forms = {k: function.closed_form(k) for k in targets}
             entries = {k: emitter.value(form).text for k, form in forms.items()}
-            conditions = emitter.within(list(forms.values()), GROWTH, signed=bool(function.directions))
+            conditions = emitter.within(list(forms.values()), self.growth, signed=bool(function.directions))
             if not function.directions:
                 conditions += [
                     f"{entries[k]} >= 0.0" for k, form in forms.items() if emitter.value(form).sign != 1

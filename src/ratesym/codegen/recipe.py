@@ -1,8 +1,9 @@
 """How to compute a formula. The form that reads best is seldom the one that keeps its digits."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import sympy
 
@@ -47,6 +48,7 @@ class MatrixFunction:
     With a `reward` W it is instead the integral over s of P(s)·W·P(time - s).
     If `inverse`, it is the matrix that has I + rates as its P(1): a logarithm, where rates are equal.
     With `steps`, the rates are transition probabilities instead, and it is that power of them.
+    `late` has the values of symbols that were replaced after it was differentiated.
     `symbols` stand for its entries in a recipe.
     """
 
@@ -59,6 +61,7 @@ class MatrixFunction:
     inverse: bool = False
     steps: sympy.Expr | None = None
     directions: tuple[Direction, ...] = ()
+    late: Mapping[sympy.Symbol, sympy.Expr] = field(default_factory=dict)
 
     @cached_property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
@@ -91,7 +94,16 @@ class MatrixFunction:
             self.shape or sympy.S.One,
             self.steps or sympy.S.One,
         }
-        return {symbol for part in parts for symbol in part.free_symbols}
+        # A speed may hold a symbol that the rates do not, as that of a frequency does.
+        parts |= {speed for direction in self.directions if self.late for speed in direction.values()}
+        return {symbol for part in self.at_late_values(tuple(parts)) for symbol in part.free_symbols}
+
+    def at_late_values(self, values: Flat) -> Flat:
+        return tuple(value.xreplace(self.late) for value in values) if self.late else values
+
+    def differentiated(self, direction: Direction) -> "MatrixFunction":
+        chained = {symbol: derivative(value, direction) for symbol, value in self.late.items()}
+        return replace(self, directions=(*self.directions, {**direction, **chained}))
 
     def jets(self, values: Flat, reward: Flat = ()) -> Flat:
         """The values, then their derivatives along every subset of the directions, in binary order."""
@@ -99,7 +111,7 @@ class MatrixFunction:
             values += reward or (sympy.S.Zero,) * len(values)
         for direction in self.directions:
             values += derivatives(values, direction)
-        return values
+        return self.at_late_values(values)
 
     def call(self) -> tuple[str, list[Flat], list[int]]:
         """The runtime's routine for this function, and its arguments before `out`: arrays, then integers."""
@@ -152,7 +164,15 @@ class MatrixFunction:
         entry = int(index % (self.size + 1) == 0) + (1 - self.invariant) * change
         for direction in self.directions:
             entry = derivative(entry, direction)
-        return entry
+        return entry.xreplace(self.late)
+
+
+@dataclass(frozen=True)
+class Specialist:
+    """A quicker way to a NumPy function, for the one recipe with these entries, functions and parameters."""
+
+    serves: tuple[object, ...]
+    make: Callable[[bool | None], Any]
 
 
 @dataclass(frozen=True)
@@ -161,6 +181,7 @@ class Recipe:
 
     A `signed` result is accurate relative to its largest entry; any other, entry by entry.
     `robust` are the same values in a form without singular points, if `entries` has them.
+    One that `is_compound` may subtract entries of its functions, so that rounding errors grow twice.
     With an `unknown`, the one entry rises with it, and the result is the value at which the entry is 0.
     """
 
@@ -172,6 +193,20 @@ class Recipe:
     robust: Flat = ()
     unknown: sympy.Symbol | None = None
     watches_rounding: bool = True
+    is_compound: bool = False
+    specialist: Specialist | None = field(default=None, compare=False)
+
+    @property
+    def _essence(self) -> tuple[object, ...]:
+        return self.entries, self.shape, self.parameters, self.functions, self.unknown
+
+    def served_by(self, make: Callable[[bool | None], Any]) -> "Recipe":
+        return replace(self, specialist=Specialist(self._essence, make))
+
+    def specialised(self, compiled: bool | None) -> Any:
+        """The specialist's function, or None if there is none or the recipe has changed since."""
+        is_served = self.specialist is not None and self.specialist.serves == self._essence
+        return self.specialist.make(compiled) if self.specialist and is_served else None
 
     def trimmed(self) -> "Recipe":
         """Without the functions and parameters that no entry uses."""
@@ -195,7 +230,7 @@ class Recipe:
     def differentiated(self, direction: Direction) -> "Recipe":
         if self.unknown is not None:
             raise RatesymError("A result that is found by solving an equation cannot be differentiated here.")
-        if any(function.steps in direction for function in self.functions):
+        if any(function.steps and function.steps.has(*direction) for function in self.functions):
             raise RatesymError(
                 "The number of steps is a whole number, so nothing can be differentiated in it."
             )
@@ -203,7 +238,7 @@ class Recipe:
         functions = list(self.functions)
         for function in self.functions:
             if not function.free_symbols.isdisjoint(direction):
-                functions.append(replace(function, directions=(*function.directions, direction)))
+                functions.append(function.differentiated(direction))
                 speeds.update(zip(function.symbols, functions[-1].symbols, strict=True))
 
         def slopes(entries: Flat) -> Flat:
@@ -212,6 +247,11 @@ class Recipe:
                 for entry in entries
             )
 
-        return Recipe(
-            slopes(self.entries), self.shape, self.parameters, tuple(functions), True, slopes(self.robust)
+        return replace(
+            self,
+            entries=slopes(self.entries),
+            functions=tuple(functions),
+            signed=True,
+            robust=slopes(self.robust),
+            watches_rounding=True,
         )

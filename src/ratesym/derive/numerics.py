@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import sympy
@@ -11,13 +12,14 @@ from ratesym.algebra.abbreviations import resolved
 from ratesym.algebra.indexed.expansion import expanded
 from ratesym.algebra.indexed.notation import Indexed, OverOrders, Rule, Str, Table
 from ratesym.algebra.linear import flattened
+from ratesym.algebra.steady import computable
 from ratesym.algebra.structure.block import Block
 from ratesym.algebra.structure.kinds import Copies, Parts
 from ratesym.algebra.structure.recognition import MOST_STATES_IN_A_TABLE
+from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import MatrixFunction, Recipe
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import t
-from ratesym.substitution.site_rates.base import SiteRates
 
 if TYPE_CHECKING:
     from ratesym.codegen.function import Function
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 _MOST_STATES_OF_PARTS = 64
 _MOST_STATES_OF_COPIES = 21
 _MOST_COPIES = 8
+# Above this many states, sharing the work on one Q beats the generated loops.
+_MOST_STATES_FOR_LOOPS = 8
 
 
 def _of_part(analysis: Analysis, part: Block, speed: sympy.Expr) -> MatrixFunction:
@@ -79,7 +83,8 @@ def transition_recipe(analysis: Analysis) -> Recipe:
         if len(functions) > 1:
             by_entry = zip(*(function.symbols for function in functions), strict=True)
             entries = [sympy.Add(*map(sympy.Mul, weights, symbols)) for symbols in by_entry]
-    return Recipe(tuple(entries), (size, size), analysis.parameters.preceded_by(t), tuple(functions))
+    recipe = Recipe(tuple(entries), (size, size), analysis.parameters.preceded_by(t), tuple(functions))
+    return recipe.served_by(partial(transition_function, analysis))
 
 
 def _product_function(analysis: Analysis, structure: Parts, compiled: bool | None) -> "Function":
@@ -95,21 +100,47 @@ def _product_function(analysis: Analysis, structure: Parts, compiled: bool | Non
     return ProductFunction(recipe, layout, places, compiled)
 
 
-def transition_function(analysis: Analysis, compiled: bool | None) -> "Function":
-    """P(t) as a NumPy function."""
-    from ratesym.codegen.averages import AveragedFunction
-    from ratesym.codegen.function import MOST_STATES_FOR_LOOPS, Function
-
-    if isinstance(structure := _in_parts(analysis), Parts):
-        return _product_function(analysis, structure, compiled)
-    recipe = transition_recipe(analysis)
+def _site_rates_recipe(analysis: Analysis, parameters: Parameters) -> Recipe | None:
     site_rates = analysis.definition.site_rates
-    if site_rates.is_equal or site_rates.shape is not None or recipe.shape[0] <= MOST_STATES_FOR_LOOPS:
-        return Function(recipe, "P", compiled)
-    equal = transition_function(Analysis(replace(analysis.definition, site_rates=SiteRates())), compiled)
+    if site_rates.is_equal:
+        return None
     varying = 1 - site_rates.invariant
     pairs = [(varying * weight, rate / varying) for weight, rate in site_rates.categories]
     if site_rates.invariant != 0:
         pairs.append((site_rates.invariant, sympy.S.Zero))
-    table = tuple(flattened(list(zip(*pairs, strict=True))))
-    return AveragedFunction(recipe, equal, Recipe(table, (2, len(pairs)), analysis.parameters))
+    entries = (site_rates.shape or sympy.S.Zero, *flattened(list(zip(*pairs, strict=True))))
+    return Recipe(entries, (len(entries),), parameters)
+
+
+def _large_function(analysis: Analysis, recipe: Recipe, compiled: bool | None) -> "Function":
+    from ratesym.codegen.large import Ingredients, LargeFunction
+
+    definition = analysis.definition
+    rows = analysis.stable_rates
+    changes = [sympy.S.Zero if i == j else rate for i, row in enumerate(rows) for j, rate in enumerate(row)]
+    places = {rate: k for k, rate in enumerate(dict.fromkeys(changes), start=1)}
+    has_gamma = definition.site_rates.shape is not None
+    is_reversible = has_gamma and len(analysis.generator.classes) == 1 and analysis.is_reversible
+    frequencies = analysis.stable_stationary[0] if definition.scaled or is_reversible else []
+    entries = (computable(definition.speed), *places, *frequencies)
+    # The mean rate is summed in numbers, which is far quicker than its formula.
+    parameters = definition.parameters(rows)
+    rates = Recipe(entries, (len(entries),), parameters)
+    site_rates = _site_rates_recipe(analysis, parameters)
+    ingredients = Ingredients(
+        rates, tuple(map(places.__getitem__, changes)), definition.scaled, is_reversible, site_rates
+    )
+    return LargeFunction(recipe, ingredients, compiled)
+
+
+def transition_function(analysis: Analysis, compiled: bool | None) -> "Function":
+    """P(t) as a NumPy function."""
+    from ratesym.codegen.function import Function
+
+    structure = _in_parts(analysis)
+    if isinstance(structure, Parts) and max(part.size for part in structure.parts) <= _MOST_STATES_FOR_LOOPS:
+        return _product_function(analysis, structure, compiled)
+    recipe = transition_recipe(analysis)
+    if max(function.size for function in recipe.functions) <= _MOST_STATES_FOR_LOOPS:
+        return Function(recipe, "P", compiled)
+    return _large_function(analysis, recipe, compiled)

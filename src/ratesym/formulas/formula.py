@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
@@ -29,7 +30,7 @@ from ratesym.formulas.calculus import differentiated
 from ratesym.formulas.grids import Grid
 from ratesym.formulas.json import Json
 from ratesym.formulas.origin import Operated, Origin, with_origin
-from ratesym.formulas.printers import as_sympy, kept_apart, numbers_alike, text_name
+from ratesym.formulas.printers import as_sympy, in_rising_powers, kept_apart, numbers_alike, text_name
 from ratesym.io.expressions import exact
 
 if TYPE_CHECKING:
@@ -243,6 +244,14 @@ class Formula:
             Its entries, abbreviations and certificate.
         """
         return Certified(self._rows, self.where, self.certificate)
+
+    def __len__(self) -> int:
+        if not self.axes:
+            raise TypeError("This formula is a scalar.")
+        return len(self.axes[0])
+
+    def __bool__(self) -> bool:
+        return True
 
     def __iter__(self) -> Iterator[Formula]:
         if not self.axes:
@@ -590,7 +599,7 @@ class Formula:
         """
         from ratesym.codegen.function import Function
 
-        return Function(self.recipe, self.name, compiled)
+        return self.recipe.specialised(compiled) or Function(self.recipe, self.name, compiled)
 
     def evalf(self, digits: int = 15, /, **values: ParameterValue) -> mpmath.mpf | mpmath.matrix:
         """Compute the formula to any precision.
@@ -650,8 +659,18 @@ class Formula:
     def _sentences(self) -> list[Sentence]:
         return []
 
+    @contextmanager
+    def _style(self) -> Iterator[None]:
+        inputs = self.inputs
+        with (
+            kept_apart(self._symbols),
+            numbers_alike(self._shown, inputs.in_decimals),
+            in_rising_powers(inputs.rising),
+        ):
+            yield
+
     def __str__(self) -> str:
-        with kept_apart(self._symbols), numbers_alike(self._shown, self.inputs.in_decimals):
+        with self._style():
             main, definitions = map(layout.text_lines, self._equations())
             definitions += map(layout.text_sentence, self._sentences())
         definitions += [layout.wrapped(f"  {note.text}", 4) for note in glossary.notes(self._shown)]
@@ -673,7 +692,7 @@ class Formula:
             By default an `aligned` block for math mode.
         """
         entries, abbreviations = self._equations()
-        with kept_apart(self._symbols), numbers_alike(self._shown, self.inputs.in_decimals):
+        with self._style():
             main = layout.latex_lines(entries)
             definitions = layout.latex_lines(abbreviations, packed=True)
             definitions += flattened(list(map(layout.latex_sentence, self._sentences())))

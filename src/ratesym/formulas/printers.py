@@ -154,6 +154,19 @@ def latex_name(name: str, index: tuple[str, ...] = ()) -> str:
     return f"{partials} {core}{primes}"
 
 
+_RISING: ContextVar[sympy.Expr | None] = ContextVar("rising", default=None)
+
+
+@contextmanager
+def in_rising_powers(base: sympy.Expr | None) -> Iterator[None]:
+    """Print sums as a series in this base."""
+    token = _RISING.set(base)
+    try:
+        yield
+    finally:
+        _RISING.reset(token)
+
+
 def ordered_terms(total: sympy.Expr) -> list[sympy.Expr]:
     """Constants first, then by the functions that they multiply; never a minus sign first if avoidable."""
 
@@ -164,6 +177,14 @@ def ordered_terms(total: sympy.Expr) -> list[sympy.Expr]:
         return not term.is_Rational, functions, sorted((not f.is_Symbol, str(f)) for f in factors)
 
     terms = sorted(sympy.Add.make_args(total), key=key)
+    if (base := _RISING.get()) is not None:
+        powers = {term: term.as_powers_dict().get(base, 0) for term in terms}
+        if (
+            total != base
+            and len(set(powers.values())) > 1
+            and all(sympy.S(k).is_Integer for k in powers.values())
+        ):
+            return sorted(terms, key=powers.__getitem__)
     first = next((term for term in terms if term.as_coeff_Mul()[0] > 0), terms[0])
     return [first, *(term for term in terms if term is not first)]
 

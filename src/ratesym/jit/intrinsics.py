@@ -65,6 +65,31 @@ def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
     return types.none(array, types.intp, Lanes(array.dtype)), emit
 
 
+@intrinsic
+def item_at(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(builder.inttoptr(values[0], ir.DoubleType().as_pointer()), align=1)
+
+    return types.float64(types.intp), emit
+
+
+@intrinsic
+def transposed(_: Any, array: Any, position: Any, stride: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = range(REAL_LANES)
+        starts = [builder.add(values[1], builder.mul(values[2], values[2].type(k))) for k in lanes]
+        places = [_address(context, builder, array, (values[0], start), REAL_LANES) for start in starts]
+        rows = [builder.load(place, align=1) for place in places]
+        mask = ir.VectorType(_INDEX, REAL_LANES)
+        for bit in (1, 2, 4):  # Each round swaps one bit of the row's number with that of the lane's.
+            low = mask([REAL_LANES + k - bit if k & bit else k for k in lanes])
+            high = mask([REAL_LANES + k if k & bit else k + bit for k in lanes])
+            rows = [builder.shuffle_vector(rows[k & ~bit], rows[k | bit], high if k & bit else low) for k in lanes]
+        return context.make_tuple(builder, signature.return_type, rows)
+
+    return types.UniTuple(Lanes(array.dtype), REAL_LANES)(array, types.intp, types.intp), emit
+
+
 def _in_every_lane(builder: Any, kind: Any, value: Any) -> Any:
     first = builder.insert_element(kind(None), value, _INDEX(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, kind.count)(None))

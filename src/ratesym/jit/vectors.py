@@ -4,6 +4,7 @@ A compiled kernel calls the function of the same name in `intrinsics` instead. P
 start of a C-contiguous array of any shape, and are not checked. Sums of whole numbers saturate.
 """
 
+import ctypes
 from typing import Any
 
 import numpy
@@ -24,6 +25,16 @@ def load(array: Any, position: int) -> Any:
 
 def store(array: Any, position: int, vector: Any) -> None:
     array.reshape(-1)[position : position + REAL_LANES] = vector
+
+
+def item_at(address: int) -> float:
+    """The double at an address. The caller keeps its array alive."""
+    return ctypes.c_double.from_address(address).value
+
+
+def transposed(array: Any, position: int, stride: int) -> Any:
+    """The columns of a square of floats, whose rows begin `stride` apart."""
+    return tuple(numpy.transpose([load(array, position + k * stride) for k in range(REAL_LANES)]))
 
 
 def repeated(like: Any, value: float) -> Any:

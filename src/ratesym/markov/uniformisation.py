@@ -1,23 +1,73 @@
-"""exp(tQ) for one large Q at many times, as a few big matrix products.
+"""exp(tQ), or its mean over rates across sites, for one large Q at many times.
 
 `portable.exponential` is the same method for one Q and one time, in loops that can be translated and
-differentiated. This copy stays for its speed: over 1,000 times at 61 states it takes 19 µs a matrix, and
-those loops take 3 ms when compiled. At 20 states the figures are 3 µs and 100 µs.
+differentiated. This copy stays for its speed: over 100 times at 61 states it takes 4 µs a matrix, and
+those loops take 3 ms when compiled.
 """
 
 import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy
 
-from ratesym.core.arrays import EPSILON, Vector, stochastic
-from ratesym.markov.powers import Squares
+from ratesym.core.arrays import EPSILON, Vector
+from ratesym.jit.compiling import JitFunction
+from ratesym.markov import series_kernels as kernels
+from ratesym.markov.series_kernels import Integers
+from ratesym.markov.spectral import Spectral
 
-_ROWS_AT_ONCE = 256
-_LONGEST_REACH = 4.0
-_TIMES_PER_STEP = 500
-_MOST_HALVINGS = 5
-# Fewer times than this do not repay multiplying every term of the series by a power.
-_SMALLEST_GROUP = 4
+# What a series may leave out, relative to each entry. Squaring would multiply that, so it then leaves less.
+_TOLERANCE = 2e-14
+_MOST_TERMS = 320
+_MOST_BYTES_OF_TERMS = 64 * 10**6
+# Beyond this many terms for gamma rates, eigenvalues are tried first.
+_TERMS_BEFORE_SPECTRUM = 36
+# The most jumps expected in a series: as a rule, and for few times of a large Q, which repay squaring.
+_REACH = 24.0
+_REACH_OF_FEW = 6.0
+_FEW = 8
+_SMALL = 32
+_TIMES_AT_ONCE = 2048
+EQUAL_RATES = numpy.ones((2, 1))
+_NONE = numpy.empty(0)
+
+_VECTOR = "float64[::1]"
+_MATRIX = "float64[:, ::1]"
+_INTEGERS = "intp[::1]"
+_EXTEND = JitFunction(
+    kernels.extend_in_numpy,
+    f"void({_MATRIX}, {_MATRIX}, {_VECTOR}, intp, intp)",
+    patience=0.05,
+    variant=lambda: kernels.extend,
+)
+_WEIGH = JitFunction(
+    kernels.weigh, f"intp({_VECTOR}, {_MATRIX}, float64, {_VECTOR}, float64, {_MATRIX}, {_INTEGERS})"
+)
+_COMBINE = JitFunction(
+    kernels.combine_in_numpy,
+    f"void({_MATRIX}, {_INTEGERS}, {_MATRIX}, {_VECTOR}, {_VECTOR}, {_INTEGERS}, {_MATRIX})",
+    variant=lambda: kernels.combine,
+)
+
+
+class Kernels(NamedTuple):
+    extend: Callable[..., Any]
+    weigh: Callable[..., Any]
+    combine: Callable[..., Any]
+
+
+INTERPRETED = Kernels(_EXTEND.interpreted, _WEIGH.interpreted, _COMBINE.interpreted)
+
+
+def compiled_kernels() -> Kernels:
+    return Kernels(_EXTEND.compiled(), _WEIGH.compiled(), _COMBINE.compiled())
+
+
+def repays_compiling(size: int, times: int) -> bool:
+    """Counts the work of one call, at rough costs of the interpreter."""
+    return _EXTEND.repays(2e-4 + 2e-9 * size**3 + times * (4e-5 + 2e-9 * size**2))
 
 
 def uniformised(rates: Vector) -> tuple[float, Vector]:
@@ -27,62 +77,176 @@ def uniformised(rates: Vector) -> tuple[float, Vector]:
 
 
 class TransitionSeries:
-    """Uniformisation with t = (m + s)·step: P(t) = P(step)^m · Σ weight_k(s)·B^k, all of it non-negative.
+    """P(t) = Σ w_k(t)·B^k, where steps by B come at a constant rate and w_k is the chance of k of them.
 
-    The powers of B are shared by all times, and P(step)^m by all those with the same whole part m.
+    Every term is non-negative, so no digit is lost. The powers of B are shared by all times.
     """
 
-    def __init__(self, rates: Vector, reach: float = _LONGEST_REACH) -> None:
-        """`reach`, a power of two, bounds the number of jumps expected in one step."""
-        self._rates = rates
-        self._size = len(rates)
-        fastest, jump = uniformised(rates)
-        # A power of two, so that times divide by it exactly.
-        self.step = math.ldexp(reach, -math.frexp(fastest)[1])
-        self._mean_jumps = fastest * self.step
-        jump *= self._mean_jumps
-        terms = [numpy.eye(self._size)]
-        total = numpy.eye(self._size)
-        while (terms[-1] > EPSILON * total).any():
-            terms.append(terms[-1] @ jump / len(terms))
-            total += terms[-1]
-        self._terms = numpy.array(terms)
-        self._orders = numpy.arange(len(terms), dtype=float)
-        self._squares = Squares(stochastic(total))
+    def __init__(
+        self, changes: Vector, leaving: Vector, fastest: float, depth: int, balanced: Vector | None = None
+    ) -> None:
+        """`changes` is Q with a diagonal of 0, and is used up.
 
-    def suited_to(self, times: Vector) -> "TransitionSeries":
-        """Where times lie densely, shorter steps and so shorter series repay the extra steps."""
-        steps = max(float(times.max()) / self.step, 1.0)
-        halvings = min(int(math.log2(max(len(times) / _TIMES_PER_STEP / steps, 1))), _MOST_HALVINGS)
-        return TransitionSeries(self._rates, _LONGEST_REACH / 2**halvings) if halvings else self
+        `leaving` has its row sums, of which `fastest` is the largest. `depth` is the most steps that
+        any state needs to reach another. `balanced` are weights of detailed balance.
+        """
+        size = len(changes)
+        # A little above the fastest rate, so that every state may stay and no power loses an entry.
+        self.rate = fastest * (1 + 2**-6)
+        self._jump = changes
+        changes.ravel()[:: size + 1] = self.rate - leaving
+        changes *= 1 / self.rate
+        self._leaving = leaving
+        self._depth = depth
+        self._balanced = balanced
+        self._most = min(_MOST_TERMS, _MOST_BYTES_OF_TERMS // (8 * size * size))
+        # The powers so far and their least entries. Replaced as a whole, since threads share them.
+        self._known: tuple[Vector, Vector] = _NONE, _NONE
 
-    def at(self, time: float) -> Vector:
-        fraction, whole = math.modf(time / self.step)
-        weights = fraction**self._orders * math.exp(-self._mean_jumps * fraction)
-        result = (weights @ self._terms.reshape(len(weights), -1)).reshape(self._size, self._size)
-        return self._squares.power(int(whole)) @ result if whole else result
+    def _powers(self, count: int, run: Kernels) -> tuple[Vector, Vector]:
+        old, old_least = self._known
+        if len(old) >= (count := min(count, self._most)):
+            return old, old_least
+        size = len(self._jump)
+        powers = numpy.empty((count, size * size))
+        least = numpy.zeros(count)
+        if len(old):
+            powers[: len(old)] = old
+            least[: len(old)] = old_least
+        else:
+            powers[0] = 0.0
+            powers[0, :: size + 1] = 1.0
+        run.extend(self._jump, powers, least, len(old) or 1, count)
+        self._known = powers, least
+        return powers, least
 
-    def __call__(self, times: Vector) -> Vector:
-        """One flattened matrix for each time."""
-        fractions, wholes = numpy.modf(times / self.step)
-        wholes = self._squares.limited(wholes)
-        out = numpy.empty((len(times), self._size**2))
-        order = numpy.argsort(wholes, kind="stable")
-        for group in numpy.split(order, numpy.flatnonzero(numpy.diff(wholes[order])) + 1):
-            if len(group) < _SMALLEST_GROUP:
-                out[group] = [self.at(time).ravel() for time in times[group]]
-                continue
-            terms = self._terms
-            if whole := int(wholes[group[0]]):
-                terms = terms.reshape(-1, self._size) @ self._squares.power(whole)
-            for start in range(0, len(group), _ROWS_AT_ONCE):
-                rows = group[start : start + _ROWS_AT_ONCE]
-                weights = numpy.empty((len(self._terms), len(rows)))
-                weights[0] = numpy.exp(-self._mean_jumps * fractions[rows])
-                weights[1:] = fractions[rows]
-                numpy.multiply.accumulate(weights, out=weights)
-                if rows[-1] - rows[0] == len(rows) - 1:
-                    numpy.matmul(weights.T, terms.reshape(len(weights), -1), out=out[rows[0] : rows[-1] + 1])
-                else:
-                    out[rows] = weights.T @ terms.reshape(len(weights), -1)
-        return out
+    @cached_property
+    def _spectral(self) -> Spectral | None:
+        if self._balanced is None or not self._balanced.min() > 0:
+            return None
+        rates = self._jump * self.rate
+        numpy.fill_diagonal(rates, -self._leaving)
+        return Spectral(rates, self._balanced)
+
+    def _by_series(
+        self,
+        means: Vector,
+        rows: Integers,
+        categories: Vector,
+        shape: float,
+        limits: tuple[int, int, float],
+        run: Kernels,
+        out: Vector,
+    ) -> Integers:
+        """`limits` are the terms to try first, the most to try, and the tolerance. Returns the places left."""
+        count, most, tolerance = limits
+        left = numpy.arange(len(means))
+        while True:
+            powers, least = self._powers(count, run)
+            length = min(len(least), most)
+            weights = numpy.zeros((len(means), length))
+            counts = numpy.empty(len(means), numpy.intp)
+            missing = run.weigh(means, categories, shape, least[:length], tolerance, weights, counts)
+            run.combine(weights, counts, powers, _NONE, _NONE, rows, out)
+            if not missing:
+                return left[:0]
+            unfinished = counts == 0
+            left, means, rows = left[unfinished], means[unfinished], rows[unfinished]
+            if length >= min(most, self._most):
+                return left
+            count = length + max(4, length // 2)
+
+    def _limits(self, mean: float, tolerance: float) -> tuple[int, int, float]:
+        return int(mean + 9 * math.sqrt(mean)) + 10 + self._depth, self._most, tolerance
+
+    def _by_squaring(self, means: Vector, reach: float, run: Kernels) -> Vector | None:
+        """Equal rates, at any times."""
+        size = len(self._jump)
+        halvings = numpy.maximum(numpy.frexp(means / reach)[1], 0)
+        short = numpy.ldexp(means, -halvings)
+        out = numpy.empty((len(means), size * size))
+        limits = self._limits(short.max(), EPSILON / 2)
+        if len(self._by_series(short, numpy.arange(len(means)), EQUAL_RATES, 0.0, limits, run, out)):
+            return None
+        matrices = out.reshape(-1, size, size)
+        # The squarings that all the times need, if they are few, are done without choosing among them.
+        shared = min(int(halvings.min()), 7)
+        for _ in range(shared):
+            matrices = matrices @ matrices
+            matrices /= matrices.sum(axis=2, keepdims=True)
+        active = numpy.flatnonzero(halvings > shared)
+        for done in range(shared + 1, halvings.max() + 1):
+            old = matrices[active]
+            new = old @ old
+            new /= new.sum(axis=2, keepdims=True)
+            matrices[active] = new
+            is_moving = halvings[active] > done
+            if done % 8 == 0:  # At the limit, squaring changes nothing.
+                is_moving &= (abs(new - old) > 64 * EPSILON * new).any(axis=(1, 2))
+            if not len(active := active[is_moving]):
+                break
+        return matrices.reshape(out.shape)
+
+    def _with_gamma(
+        self, means: Vector, categories: Vector, shape: float, run: Kernels, out: Vector
+    ) -> Integers:
+        """A gamma's long tail makes the series slow, where eigenvalues lose no digits."""
+        rows = numpy.arange(len(means))
+        if self._balanced is not None:
+            limits = _TERMS_BEFORE_SPECTRUM, _TERMS_BEFORE_SPECTRUM, _TOLERANCE
+            # Each chance is at least this fraction of the one before, in the end.
+            fastest = means * categories[1].max()
+            short = numpy.flatnonzero(fastest < 0.4 * (shape + fastest))
+            is_left = numpy.ones(len(means), bool)
+            is_left[short] = False
+            if len(short):
+                is_left[short[self._by_series(means[short], short, categories, shape, limits, run, out)]] = (
+                    True
+                )
+            rows = rows[is_left]
+            if len(rows) and (spectral := self._spectral):
+                weights, heights = spectral.weights(means[rows] / self.rate, categories, shape)
+                counts = numpy.full(len(rows), weights.shape[1])
+                run.combine(weights, counts, spectral.terms, spectral.floor, heights, rows, out)
+                rows = rows[counts == 0]
+        if not len(rows):
+            return rows
+        limits = 2 * _TERMS_BEFORE_SPECTRUM, self._most, _TOLERANCE
+        return rows[self._by_series(means[rows], rows, categories, shape, limits, run, out)]
+
+    def _in_categories(
+        self, means: Vector, longest: float, categories: Vector, run: Kernels, out: Vector
+    ) -> Integers:
+        rows = numpy.arange(len(means))
+        is_costly = len(means) * categories.shape[1] < _FEW and len(self._jump) > _SMALL
+        reach = _REACH_OF_FEW if is_costly else _REACH
+        fastest = 1.0 if categories is EQUAL_RATES else float(categories[1].max())
+        if longest * fastest <= reach:
+            return self._by_series(
+                means, rows, categories, 0.0, self._limits(longest * fastest, _TOLERANCE), run, out
+            )
+        out[:] = 0.0
+        for weight, rate in categories.T:
+            if (part := self._by_squaring(means * rate, reach, run)) is None:
+                return rows
+            out += weight * part
+        out[means == 0] = numpy.eye(len(self._jump)).ravel()
+        return rows[:0]
+
+    def fill(
+        self, times: Vector, longest: float, categories: Vector, shape: float, run: Kernels, out: Vector
+    ) -> list[int]:
+        """Put one flat matrix for each time into `out`. Returns the places that need another method.
+
+        `categories` has a row of weights and a row of rates. `shape` is that of a gamma on top, or 0.
+        """
+        left: list[int] = []
+        for start in range(0, len(times), _TIMES_AT_ONCE):
+            means = times[start : start + _TIMES_AT_ONCE] * self.rate
+            part = out[start : start + _TIMES_AT_ONCE]
+            if shape:
+                places = self._with_gamma(means, categories, shape, run, part)
+            else:
+                places = self._in_categories(means, longest * self.rate, categories, run, part)
+            left += [start + place for place in places.tolist()]
+        return left

@@ -6,10 +6,10 @@ from dataclasses import replace
 import sympy
 
 from ratesym.algebra.balls import sign_of
-from ratesym.algebra.simplex import SUM_TOLERANCE, Simplex
+from ratesym.algebra.simplex import Simplex, remaining_simplex
 from ratesym.algebra.substitution import substituted as at_values
 from ratesym.algebra.substitution import within_limits
-from ratesym.core.errors import RatesymError, listed, located
+from ratesym.core.errors import RatesymError, located
 from ratesym.core.names import Namer, spelled
 from ratesym.models import joining
 from ratesym.substitution import validation
@@ -123,7 +123,7 @@ def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
     for symbol, value in analysis.parameters.assign(given).items():
         with located(symbol.name):
             values[symbol] = _value(definition, value)
-    simplex = _remaining_simplex(definition.simplex, values)
+    simplex = remaining_simplex(definition.simplex, values)
     replaced = {rate: at_values(rate, values) for rate in definition.changes}
     result = checked(
         replace(
@@ -147,35 +147,3 @@ def substituted(analysis: Analysis, given: Mapping[str, object]) -> Definition:
             raise RatesymError("With these values the mean rate is zero, so Q cannot be scaled.") from None
         return replace(result, scaled=False, speed=speed)
     return result
-
-
-def _remaining_simplex(simplex: Simplex, values: dict[sympy.Symbol, sympy.Expr]) -> Simplex:
-    """The frequencies that stay free. Those in `values` are rescaled if they miss their sum by rounding."""
-    fixed = [symbol for symbol in simplex.symbols if symbol in values]
-    free = tuple(symbol for symbol in simplex.symbols if symbol not in values)
-    if not fixed:
-        return simplex
-    if any(values[symbol].is_number and values[symbol] < 0 for symbol in fixed):
-        raise RatesymError("Frequencies must not be negative.")
-    total = sympy.expand(sympy.Add(*(values[symbol] for symbol in fixed)))
-    if not total.is_Rational and free:
-        # The other frequencies absorb the change: the last is what remains of the sum.
-        last = sympy.solve(total + sympy.Add(*free) - simplex.total, free[-1], simplify=False)
-        if len(last) != 1:
-            raise RatesymError(f"With these values the frequencies cannot sum to {simplex.total}.")
-        values.update({symbol: value.xreplace({free[-1]: last[0]}) for symbol, value in values.items()})
-        values[free[-1]] = last[0]
-        return Simplex()
-    if free and total < simplex.total:
-        if len(free) > 1:
-            return Simplex(free, simplex.total - total)
-        values[free[0]] = simplex.total - total
-        return Simplex()
-    if total == 0 or (total.is_number and abs(total - simplex.total) > SUM_TOLERANCE):
-        raise RatesymError(
-            f"The frequencies {listed(fixed, 4)} sum to {float(total):g}, not {float(simplex.total):g}."
-        )
-    values.update(
-        {symbol: values.get(symbol, sympy.S.Zero) * simplex.total / total for symbol in simplex.symbols}
-    )
-    return Simplex()

@@ -52,6 +52,9 @@ class Analysis:
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
 
+    def __reduce__(self) -> tuple[type, tuple[Definition]]:
+        return Analysis, (self.definition,)
+
     def __reduce__(self) -> tuple[object, ...]:
         return Analysis, (self.definition,)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import combinations
 
 import sympy
@@ -14,10 +15,11 @@ from ratesym.derive.structured.results import stationary
 from ratesym.derive.worked.sheet import Sheet, entry_symbol
 from ratesym.formulas.formula import Formula
 from ratesym.substitution.analysis import Analysis
+from ratesym.substitution.definition import with_diagonal
 
 MOST_STATES_SHOWN = 12
 _MOST_STATES_TO_BALANCE = 8
-_LONG_LEAVING_RATE = 9
+_LONG_RATE = 9
 
 
 def matrix_name(sheet: Sheet, analysis: Analysis) -> str:
@@ -36,12 +38,34 @@ def rates_line(name: str, analysis: Analysis, working: Analysis) -> Rates:
     )
 
 
+def _with_long_factors_named(sheet: Sheet, line: Rates) -> Rates:
+    """Such as the factor that scales the visible changes of a covarion."""
+    names: dict[sympy.Expr, sympy.Expr] = {}
+    stem = sheet.namer.stem("c", "m", "h")
+
+    def brief(rate: sympy.Expr) -> sympy.Expr:
+        factors = sympy.Mul.make_args(rate)
+        sums = sympy.Mul(*(factor for factor in factors if factor.has(sympy.Add)))
+        if cost(sums) <= _LONG_RATE:
+            return rate
+        if sums not in names:
+            names[sums] = sheet.name(sums, f"{stem}_{len(names) + 1}")
+        return sympy.Mul(names[sums], *(factor for factor in factors if not factor.has(sympy.Add)))
+
+    rows = [
+        [rate if i == j else brief(rate) for j, rate in enumerate(row)] for i, row in enumerate(line.rows)
+    ]
+    return replace(line, rows=with_diagonal(rows)) if names else line
+
+
 def rates_step(
     sheet: Sheet, name: str, analysis: Analysis, working: Analysis, is_discrete: bool = False
 ) -> None:
     """`working` is the model with any names for its long rates."""
     definition = analysis.definition
     line = rates_line(name, analysis, working)
+    if line.is_shown:
+        line = _with_long_factors_named(sheet, line)
     matrix = sympy.Symbol(name)
     sheet.step("The matrix of one step" if is_discrete else "The rate matrix")
     if is_discrete:
@@ -93,7 +117,7 @@ def _flows(name: str, working: Analysis, pi: Sequence[sympy.Expr]) -> list[Equal
     for j, state in enumerate(working.definition.states):
         inflow = sympy.Add(*(pi[i] * row[j] for i, row in enumerate(rates) if i != j))
         diagonal = entry_symbol(name, state, state)
-        outflow = pi[j] * -(diagonal if cost(rates[j][j]) > _LONG_LEAVING_RATE else rates[j][j])
+        outflow = pi[j] * -(diagonal if cost(rates[j][j]) > _LONG_RATE else rates[j][j])
         if outflow != inflow:
             lines.append(Equal((outflow, inflow), {diagonal: (name, j, j)}))
     return lines

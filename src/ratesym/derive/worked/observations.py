@@ -51,16 +51,15 @@ def _by_spectrum(analysis: Analysis, found: Estimator) -> Sheet:
         "probability of the first state, times that of the change. Summing over each kind of difference gives the "
         "proportions to expect."
     )
+    sums = []
     for proportion, cells in found.cells.items():
         total = sympy.Add(*(solution.pi[i] * table.expr[i, j] for i, j in cells))
         sheet.where[proportion] = solution.presenter.collected(total, {t})
         entries = {entry_symbol(table.name, states[i], states[j]): (table.name, i, j) for i, j in cells}
         terms = sympy.Add(*(pi[i] * symbol for symbol, (_, i, _) in entries.items()))
-        if len(cells) <= _MOST_CELLS_TO_LIST:
-            sheet.show(Equal((proportion, terms), entries, free), lead="which is")
-        else:
-            sheet.show(Equal((proportion, terms), entries, free, is_shown=False))
-            sheet.define([proportion])
+        sums.append(Equal((proportion, terms), entries, free, len(cells) <= _MOST_CELLS_TO_LIST))
+    sheet.show(*sums, lead="With the entries of P(t) put in, that is" if sums[0].is_shown else "")
+    sheet.define(found.cells)
 
     own = {} if sheet.adopt(distance.where) else distance.where
     weights, decays = (

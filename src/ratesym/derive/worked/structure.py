@@ -115,6 +115,10 @@ class Structured:
             self._names[part.claim.name] = self.presenter.namer.fresh(f"Q_{part.claim.name}")
         return self._names[part.claim.name]
 
+    def _brief(self, speed: sympy.Expr) -> sympy.Expr:
+        """With the name that the rule gives it."""
+        return self.writer.brief(speed, "r", "rho")
+
     def _decomposition(self, sheet: Sheet, solved: Solved, name: str) -> None:
         structure = solved.structure
         terms: list[Term] = []
@@ -122,7 +126,12 @@ class Structured:
         if isinstance(structure, kinds.Parts):
             count = len(structure.parts)
             for k, (part, speed) in enumerate(zip(solved.parts, structure.speeds, strict=True)):
-                terms.append((speed, tuple(self._name(part) if m == k else IDENTITY for m in range(count))))
+                terms.append(
+                    (
+                        self._brief(speed),
+                        tuple(self._name(part) if m == k else IDENTITY for m in range(count)),
+                    )
+                )
             if loss := structure.block.losses[0]:
                 terms.append((-loss, (IDENTITY,) * count))
         elif isinstance(structure, kinds.HiddenClasses):
@@ -134,7 +143,7 @@ class Structured:
             )
             tables = [
                 Table(switching, structure.switching.matrix, labels, labels),
-                Table(speeds, sympy.diag(*structure.speeds).tolist(), labels, labels),
+                Table(speeds, sympy.diag(*map(self._brief, structure.speeds)).tolist(), labels, labels),
             ]
             terms = [(ONE, (self._name(solved.parts[0]), speeds)), (ONE, (IDENTITY, switching))]
         else:

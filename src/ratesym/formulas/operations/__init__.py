@@ -1,0 +1,1 @@
+"""New formulas from old: substitution, arithmetic, series and limits."""
