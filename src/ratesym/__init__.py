@@ -1,6 +1,88 @@
 """Derive, prove and evaluate models of sequence evolution from a symbolic rate matrix."""
 
-import lazy_loader
+# The one list of public names. Each loads on first use, so importing ratesym does not import sympy.
+lazy from .alignment.pairwise import align as align
+lazy from .alignment.result import PairAlignment as PairAlignment
+lazy from .chains.exact import Chain as Chain
+lazy from .chains.exact import n as n
+lazy from .chains.floating import FloatChain as FloatChain
+lazy from .chains.reading import chain as chain
+lazy from .chains.reading import read_chain as read_chain
+lazy from .chains.sequences import SequenceModel as SequenceModel
+lazy from .chains.sequences import background as background
+lazy from .chains.sequences import fit_sequence_model as fit_sequence_model
+lazy from .codegen.function import Function as Function
+lazy from .core.errors import RatesymError as RatesymError
+lazy from .core.errors import RatesymNotice as RatesymNotice
+lazy from .core.errors import TooLargeError as TooLargeError
+lazy from .data.alignment import Alignment as Alignment
+lazy from .data.tree import Tree as Tree
+lazy from .derive.logdet import logdet_distance as logdet_distance
+lazy from .derive.logdet import logdet_variance as logdet_variance
+lazy from .formulas.diagonalisation import Diagonalisation as Diagonalisation
+lazy from .formulas.formula import Formula as Formula
+lazy from .formulas.proof import Proof as Proof
+lazy from .formulas.steps import Steps as Steps
+lazy from .formulas.verification import Verification as Verification
+lazy from .io.alignments import read_alignment as read_alignment
+lazy from .io.newick import read_tree as read_tree
+lazy from .models.building import birth_death as birth_death
+lazy from .models.building import from_edges as from_edges
+lazy from .models.building import from_function as from_function
+lazy from .models.catalogue import model as model
+lazy from .models.composition import copies as copies
+lazy from .models.composition import hidden_classes as hidden_classes
+lazy from .models.composition import product as product
+lazy from .models.conversions import gtr_conversion as gtr_conversion
+lazy from .models.conversions import kappa_conversion as kappa_conversion
+lazy from .models.files import paml_text as paml_text
+lazy from .models.files import read_model as read_model
+lazy from .models.model import Model as Model
+lazy from .phylo.distances.joining import neighbour_joining as neighbour_joining
+lazy from .phylo.distances.matrix import distances as distances
+lazy from .phylo.distances.results import Distances as Distances
+lazy from .phylo.inference import find_tree as find_tree
+lazy from .phylo.inference import fit_tree as fit_tree
+lazy from .phylo.inference import likelihood as likelihood
+lazy from .phylo.inference import likelihood_function as likelihood_function
+lazy from .phylo.likelihood.ratio_test import LikelihoodRatio as LikelihoodRatio
+lazy from .phylo.likelihood.ratio_test import likelihood_ratio as likelihood_ratio
+lazy from .phylo.likelihood.results import TreeFit as TreeFit
+lazy from .phylo.parsimony.search import Parsimony as Parsimony
+lazy from .phylo.parsimony.search import parsimony as parsimony
+lazy from .phylo.simulation import History as History
+lazy from .phylo.simulation import simulate_alignment as simulate_alignment
+lazy from .phylo.simulation import simulate_history as simulate_history
+lazy from .plots.diagram import plot_chain as plot_chain
+lazy from .plots.heat_map import plot_scores as plot_scores
+lazy from .plots.null_scores import plot_null_scores as plot_null_scores
+lazy from .plots.phylogram import draw_tree as draw_tree
+lazy from .plots.phylogram import plot_tree as plot_tree
+lazy from .plots.transition import plot_transition as plot_transition
+lazy from .scoring.blosum import blosum as blosum
+lazy from .scoring.blosum import blosum_counts as blosum_counts
+lazy from .scoring.chemistry import PROPERTY_CLASSES as PROPERTY_CLASSES
+lazy from .scoring.chemistry import base_changes as base_changes
+lazy from .scoring.chemistry import score_trends as score_trends
+lazy from .scoring.families import Family as Family
+lazy from .scoring.log_odds import gonnet_gap_score as gonnet_gap_score
+lazy from .scoring.log_odds import log_odds as log_odds
+lazy from .scoring.log_odds import model_scores as model_scores
+lazy from .scoring.matrix import PairOdds as PairOdds
+lazy from .scoring.matrix import ScoreMatrix as ScoreMatrix
+lazy from .scoring.pam import Pam as Pam
+lazy from .scoring.pam import chain_scores as chain_scores
+lazy from .scoring.pam import dayhoff as dayhoff
+lazy from .scoring.pam import pam as pam
+lazy from .scoring.pam import pam_from_counts as pam_from_counts
+lazy from .scoring.reading import score_matrix as score_matrix
+lazy from .significance.gumbel import Gumbel as Gumbel
+lazy from .significance.hit import Hit as Hit
+lazy from .significance.karlin_altschul import KarlinAltschul as KarlinAltschul
+lazy from .significance.karlin_altschul import karlin_altschul as karlin_altschul
+lazy from .significance.search import search as search
+lazy from .significance.shuffles import ShuffleTest as ShuffleTest
+lazy from .significance.shuffles import shuffle_test as shuffle_test
+lazy from .substitution.definition import t as t
 
-# The public names are in __init__.pyi. Each loads on first use, so importing ratesym does not import sympy.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = sorted(name for name in globals() if not name.startswith("_"))

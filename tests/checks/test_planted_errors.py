@@ -281,7 +281,7 @@ def sources():
 
 def functions_in(code):
     for constant in code.co_consts:
-        if isinstance(constant, CodeType) and "<" not in constant.co_qualname:
+        if isinstance(constant, CodeType) and not re.search("<|__annotate__", constant.co_qualname):
             if constant.co_flags & inspect.CO_OPTIMIZED:
                 yield constant
             else:

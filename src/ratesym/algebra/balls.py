@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import reduce
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import flint
 import sympy
@@ -16,8 +16,8 @@ from ratesym.algebra.special import Bernoulli, Continued
 from ratesym.core.errors import TooLargeError
 
 # Rational numbers stay exact, so that a difference of equal values is known to be 0.
-Ball: TypeAlias = flint.fmpq | flint.acb
-Point: TypeAlias = Mapping[sympy.Symbol, sympy.Expr]
+type Ball = flint.fmpq | flint.acb
+type Point = Mapping[sympy.Symbol, sympy.Expr]
 
 UNDEFINED = flint.acb(flint.arb.nan())
 MAX_BITS = 2**22

@@ -42,7 +42,7 @@ class ClosedForm:
         self.terms: list[list[Term]] = []
         self.parts = [self._solve(mode) for mode in spectrum.modes]
 
-    def _solve(self, mode: Mode) -> "_Linear | _RealPair | _Quadratic | _Higher":
+    def _solve(self, mode: Mode) -> _Linear | _RealPair | _Quadratic | _Higher:
         if mode.factor.degree == 1:
             return _Linear(self, mode)
         if mode.factor.degree > 2:
@@ -83,7 +83,7 @@ class ClosedForm:
         functions, matrices = zip(*flattened(self.terms), strict=True)
         columns = list(zip(*matrices, strict=True))
         sums = {
-            column: _common_factor_out(sympy.Add(*map(sympy.Mul, column, functions)))
+            column: _common_factor_out(sympy.Add(*map(sympy.Mul, column, functions, strict=False)))
             for column in set(columns)
         }
         return [sums[column] for column in columns]

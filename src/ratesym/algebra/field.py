@@ -1,18 +1,15 @@
 """Rational functions on flint's multivariate polynomials, under a budget of work."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import flint
 import sympy
 
 from ratesym.core.errors import RatesymError, TooLargeError
 
-Polynomial: TypeAlias = flint.fmpq_mpoly
-Rows: TypeAlias = Sequence[Sequence[sympy.Expr]]
+type Polynomial = flint.fmpq_mpoly
+type Rows = Sequence[Sequence[sympy.Expr]]
 
 # flint cannot be interrupted, so work is counted before it starts, in products of two terms.
 # Counting, unlike a clock, refuses the same problems on every machine.

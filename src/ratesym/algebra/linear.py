@@ -1,21 +1,21 @@
 """Products, determinants and linear systems over polynomials, without fractions."""
 
 from collections.abc import Sequence
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import flint
 
 from ratesym.algebra.field import Field, Polynomial
 
-Matrix: TypeAlias = list[list[Polynomial]]
+type Matrix = list[list[Polynomial]]
 Item = TypeVar("Item")
 
 
-def in_rows(flat: Sequence[Item], width: int) -> list[list[Item]]:
+def in_rows[Item](flat: Sequence[Item], width: int) -> list[list[Item]]:
     return [list(flat[start : start + width]) for start in range(0, len(flat), width)]
 
 
-def flattened(rows: Sequence[Sequence[Item]]) -> list[Item]:
+def flattened[Item](rows: Sequence[Sequence[Item]]) -> list[Item]:
     return [entry for row in rows for entry in row]
 
 

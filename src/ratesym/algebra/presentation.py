@@ -116,7 +116,7 @@ class Presenter(Factored):
         labels: Sequence[str],
         namer: Namer,
         sums: Mapping[str, sympy.Expr],
-        within: "Presenter | None" = None,
+        within: Presenter | None = None,
     ) -> None:
         super().__init__(generator)
         self.labels = labels
@@ -214,7 +214,9 @@ class Presenter(Factored):
         if not 1 < len(terms) <= _MAX_TERMS_TO_SIGN or len(total.numerator) > _MAX_TERMS_TO_TIDY:
             return plain
         roots = (
-            self.field.ratio(terms[0] + sum(map(operator.mul, signs, terms[1:])), side.denominator)
+            self.field.ratio(
+                terms[0] + sum(map(operator.mul, signs, terms[1:], strict=False)), side.denominator
+            )
             for signs in itertools.product((1, -1), repeat=len(terms) - 1)
         )
         root = min(roots, key=lambda root: len((total - root**2).numerator))

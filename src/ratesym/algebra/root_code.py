@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import sympy
+lazy from sympy.printing.numpy import NumPyPrinter
+lazy from sympy.printing.pycode import MpmathPrinter
 
 
 class RootCode:
     """Writes in NumPy for a printer of arrays, and otherwise in mpmath: `math` has no complex numbers."""
 
     def __init__(self, printer: Any) -> None:
-        from sympy.printing.numpy import NumPyPrinter
-        from sympy.printing.pycode import MpmathPrinter
-
         self._has_arrays = isinstance(printer, NumPyPrinter)
         self._is_precise = isinstance(printer, MpmathPrinter)
         # The text imports what it needs, since the caller's namespace may hold another module's names.

@@ -53,7 +53,7 @@ class Root(sympy.Function):
 class RootSum(sympy.RootSum):
     """sympy's sum over roots, without its attempt to factor the polynomial at every substitution."""
 
-    def __new__(cls, polynomial: sympy.Expr, summand: sympy.Lambda, unknown: sympy.Symbol) -> "RootSum":
+    def __new__(cls, polynomial: sympy.Expr, summand: sympy.Lambda, unknown: sympy.Symbol) -> RootSum:
         return cls._new(sympy.PurePoly(polynomial, unknown), summand, auto=False)
 
     @classmethod

@@ -100,7 +100,9 @@ class Spectrum:
         for k in range(1, degree):
             power = self._power(k)
             traces.append(sum((power[i][i] for i in range(degree)), field.zero))
-            descending.append(-sum(map(field.multiply, reversed(descending), traces), field.zero) / k)
+            descending.append(
+                -sum(map(field.multiply, reversed(descending), traces, strict=False), field.zero) / k
+            )
         return [field.zero, *reversed(descending)]
 
     def _from_entries(self, degree: int, sample: flint.nmod_mat) -> list[Polynomial]:

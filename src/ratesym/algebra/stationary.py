@@ -141,4 +141,8 @@ def long_run(generator: Generator, stationary: list[list[Fraction]]) -> list[Fra
     zero = generator.field.constant(0)
     distributions = list(zip(*stationary, strict=True))
     chances, _ = absorption(generator)
-    return [sum(map(Fraction.__mul__, row, column), zero) for row in chances for column in distributions]
+    return [
+        sum(map(Fraction.__mul__, row, column, strict=False), zero)
+        for row in chances
+        for column in distributions
+    ]

@@ -38,7 +38,7 @@ def within_limits(node: sympy.Basic, values: Values) -> sympy.Basic:
         _refuse_huge(*(parts if node.is_Pow else (sympy.E, *parts)))
     try:
         return node.func(*parts)
-    except (TypeError, ValueError):  # sympy does not compare what is undefined.
+    except TypeError, ValueError:  # sympy does not compare what is undefined.
         return sympy.nan
 
 
@@ -76,7 +76,7 @@ def _limit(expression: sympy.Expr, form: sympy.Expr, values: Values) -> sympy.Ex
     )
     try:
         limit = sympy.limit(near, step, 0)
-    except (NotImplementedError, ValueError, sympy.PoleError):
+    except NotImplementedError, ValueError, sympy.PoleError:
         return sympy.nan
     is_right = not limit.has(sympy.Limit) and all(
         signs_at(point, [Continued(form) - limit]) == [0] for point in tries

@@ -1,7 +1,5 @@
 """Polynomials in one unknown whose coefficients are rational functions, lowest power first."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import zip_longest
 

@@ -27,12 +27,12 @@ class Batch(NamedTuple):
     spans: NDArray[numpy.int64]
 
     @classmethod
-    def of_rows(cls, rows: LetterCodes) -> "Batch":
+    def of_rows(cls, rows: LetterCodes) -> Batch:
         count, length = numpy.atleast_2d(rows).shape
         return cls(rows.ravel(), length * (numpy.arange(count)[:, None] + [0, 1]))
 
     @classmethod
-    def of(cls, sequences: list[LetterCodes]) -> "Batch":
+    def of(cls, sequences: list[LetterCodes]) -> Batch:
         lengths = numpy.array([len(codes) for codes in sequences])
         ends = lengths.cumsum()
         return cls(numpy.concatenate(sequences), numpy.stack([ends - lengths, ends], axis=1))
@@ -41,7 +41,7 @@ class Batch(NamedTuple):
     def lengths(self) -> NDArray[numpy.int64]:
         return self.spans[:, 1] - self.spans[:, 0]
 
-    def subset(self, which: Any) -> "Batch":
+    def subset(self, which: Any) -> Batch:
         return Batch(self.codes, self.spans[which])
 
 

@@ -49,7 +49,7 @@ class Pair:
         plus, minus = found[0], found[-1]
         return minus if minus.score > plus.score + 1e-12 * abs(plus.score) else plus
 
-    def masked(self) -> "Pair":
+    def masked(self) -> Pair:
         """With its repeats masked. A pair that has none is returned as it is."""
         masker = Masker(self.scheme)
         first_codes = {strand: masker.masked(codes) for strand, codes in self.first_codes.items()}

@@ -44,7 +44,7 @@ class PairAlignment:
     def identities(self) -> int:
         """The number of columns whose two letters are the same."""
         first, second = map(self.scheme.alphabet.in_own_spelling, self.rows)
-        return sum(map(str.__eq__, first, second))
+        return sum(map(str.__eq__, first, second, strict=False))
 
     @property
     def identity(self) -> float:

@@ -111,7 +111,7 @@ class Scheme:
         return with_mean_letter(table, self.matrix.background, is_whole=bool(self.step))
 
     @cached_property
-    def masking(self) -> "Scheme":
+    def masking(self) -> Scheme:
         """The same scheme, for codes of which some are masked."""
         return _MaskingScheme(self.matrix, self.gap_open, self.gap_extend)
 

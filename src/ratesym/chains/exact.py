@@ -186,7 +186,7 @@ class Chain(Structure):
             numpy.maximum(Function(recipe, "P", compiled=False)(**values), 0.0), self.states, self.name
         )
 
-    def subs(self, /, **values: ParameterValue) -> "Chain":
+    def subs(self, /, **values: ParameterValue) -> Chain:
         """Replace parameters by exact numbers or expressions.
 
         Parameters

@@ -24,6 +24,7 @@ from ratesym.markov.sampling import MAX_DRAWS, Sampler, States
 from ratesym.markov.stationary import stationary_distribution
 from ratesym.models.model import Model
 from ratesym.substitution.validation import state_names
+lazy from ratesym.chains.embedding import embedded_rates
 
 _BALANCED = 1e-10
 
@@ -62,7 +63,7 @@ class FloatChain(Structure):
         matrix, states = unlabelled(matrix, states)
         try:
             table = numpy.asarray(matrix, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise RatesymError("A FloatChain needs a square matrix of numbers.") from None
         if table.ndim != 2 or not 2 <= len(table) == table.shape[1] <= MAX_DENSE_STATES:
             raise RatesymError(
@@ -205,8 +206,6 @@ class FloatChain(Structure):
         RatesymError
             If there is no such model. The message gives the reason.
         """
-        from ratesym.chains.embedding import embedded_rates  # It imports SciPy.
-
         if not (isinstance(t, int | float) and 0 < t < math.inf):
             raise RatesymError(f"The time must be a positive number, not {t!r}.")
         rates = (embedded_rates(self.matrix, self.states) / t).astype(object)

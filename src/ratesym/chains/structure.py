@@ -9,6 +9,7 @@ from typing import Any
 import numpy
 import sympy
 from numpy.typing import NDArray
+lazy from scipy.sparse import csr_array
 
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError
@@ -101,8 +102,6 @@ class Structure:
         dict
             Each path's probability, by its tuple of states.
         """
-        from scipy.sparse import csr_array
-
         steps = whole_number(steps, "The number of steps", 0, 10_000)
         first = state_index(self, start)
         last = state_index(self, end)

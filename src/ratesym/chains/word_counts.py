@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy
 from numpy.typing import NDArray
@@ -26,7 +26,7 @@ SKIP, BREAK, HEADER = -1, -2, -3
 _LINE_FEED, _CARRIAGE_RETURN = b"\n\r"
 
 Counts = NDArray[numpy.int64]
-Sequences: TypeAlias = SequencesLike | Iterable[SequenceLike]
+type Sequences = SequencesLike | Iterable[SequenceLike]
 
 
 class _Reading(NamedTuple):

@@ -1,7 +1,5 @@
 """The equations that a user's own formula must satisfy, and the check of a verdict on it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations

@@ -88,7 +88,9 @@ class Eigensystem:
             pairs = zip(flattened(image), flattened(vector), strict=True)
             return all(ring.remainder(a - factor * b).is_zero() for a, b in pairs)
 
-        products = [sympy.Add(*map(sympy.Mul, *pair)) for pair in zip(lefts, rights, strict=True)]
+        products = [
+            sympy.Add(*map(sympy.Mul, *pair, strict=False)) for pair in zip(lefts, rights, strict=True)
+        ]
         return (
             are_roots(family.roots, family.polynomial, self.x, facts)
             and all(is_multiple(product(ring, matrix, column), column, x * below) for column in columns)

@@ -220,7 +220,9 @@ def _taylor(function: Exponential, place: int, terms: int) -> sympy.Expr:
     for k in range(terms):
         if k:
             if function.reward:
-                integral = list(map(ring.add, times(row, function.reward), times(integral, function.rates)))
+                integral = list(
+                    map(ring.add, times(row, function.reward), times(integral, function.rates), strict=False)
+                )
             row = times(row, function.rates)
             weight *= _written(function.time) / (k * varying)
             weight *= 1 if function.shape is None else 1 + (k - 1) / _written(function.shape)

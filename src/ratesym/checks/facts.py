@@ -1,7 +1,5 @@
 """What may be assumed in an identity, and the test of one under those assumptions."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence

@@ -89,7 +89,8 @@ class IsConditionalMean(Certificate):
         found = [entry.xreplace(varying) for entry in flattened(self.transition.rows)]
         functions = list(map(self._function, self.parts))
         expected = [
-            sympy.Add(*map(sympy.Mul, column, functions)) for column in zip(*self.parts.values(), strict=True)
+            sympy.Add(*map(sympy.Mul, column, functions, strict=False))
+            for column in zip(*self.parts.values(), strict=True)
         ]
         for symbol, ((power, rate), second) in self.integrals.items():
             value = self.where[symbol]

@@ -170,7 +170,12 @@ class IsMeanOverCategories(Certificate):
 
     def verify(self, rows: Rows, where: Definitions) -> bool:
         weights, rates = zip(*self.shown, strict=True)
-        found = [*weights, *rates, sympy.Add(*weights), sympy.Add(*map(sympy.Mul, weights, rates))]
+        found = [
+            *weights,
+            *rates,
+            sympy.Add(*weights),
+            sympy.Add(*map(sympy.Mul, weights, rates, strict=False)),
+        ]
         expected = [
             *flattened(list(zip(*self.model.site_rates.categories, strict=True))),
             sympy.S.One,

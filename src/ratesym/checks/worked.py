@@ -1,7 +1,5 @@
 """The lines of a worked derivation. The same values are displayed and checked."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce

@@ -11,6 +11,8 @@ from importlib import import_module
 
 from ratesym.cli.options import parser
 from ratesym.core.errors import RatesymError, RatesymNotice
+lazy from ratesym.cli.output import deliver
+lazy from ratesym.cli.output_checks import check_targets
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -51,9 +53,6 @@ def _run_command(arguments: argparse.Namespace, has_stdout: bool) -> int:
     if arguments.module != "chain":
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # These are imported only now, so that --help needs neither sympy nor NumPy.
-    from ratesym.cli.output import deliver
-    from ratesym.cli.output_checks import check_targets
-
     if not has_stdout and arguments.output in (None, "-", "/dev/stdout"):
         raise RatesymError("Cannot write the result: standard output is closed. Name a file with -o.")
     check_targets(arguments)

@@ -87,7 +87,7 @@ def spreadsheet_text(cell: str) -> str:
 
 def columns(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=False)).rstrip() for row in rows)
 
 
 def labelled(row_labels: Sequence[str], column_labels: Sequence[str], cells: Sequence[Sequence[str]]) -> str:

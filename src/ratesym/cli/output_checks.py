@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from ratesym.core.errors import RatesymError
 from ratesym.io.writing import check_writable
 from ratesym.plots.figures import picture_format
+lazy from ratesym.cli.constructors import arguments_in, is_call
+lazy from ratesym.models import catalogue
 
 _OUTPUTS = {"output": "-o", "plot": "--plot"}
 # Any other text might name an input, so a new option is guarded without being listed.
@@ -41,9 +43,6 @@ def _inputs(arguments: argparse.Namespace) -> Iterator[str]:
 
 
 def _model_files(text: str) -> list[str]:
-    from ratesym.cli.constructors import arguments_in, is_call
-    from ratesym.models import catalogue
-
     base, _ = catalogue.split_suffixes(text)
     if is_call(base):
         return [text, base, *(name for part in arguments_in(base) for name in _model_files(part))]

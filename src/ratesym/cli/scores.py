@@ -1,4 +1,4 @@
-"""The commands `scores`, `pam` and `blosum`. Each has its own imports, since `blosum` needs no sympy."""
+"""The commands `scores`, `pam` and `blosum`. Their imports are lazy, since `blosum` needs no sympy."""
 
 import argparse
 from typing import Any
@@ -6,6 +6,12 @@ from typing import Any
 from ratesym.cli.output import Result
 from ratesym.core.errors import RatesymError
 from ratesym.scoring.matrix import ScoreMatrix
+lazy from ratesym.chains.reading import read_chain
+lazy from ratesym.cli.loading import load, numbers
+lazy from ratesym.models.files import paml_text
+lazy from ratesym.scoring import pam as procedure
+lazy from ratesym.scoring.blosum import blosum as blosum_matrix
+lazy from ratesym.scoring.log_odds import log_odds, model_scores
 
 
 def _delivered(real: ScoreMatrix, arguments: argparse.Namespace, **details: Any) -> Result:
@@ -30,9 +36,6 @@ def _delivered(real: ScoreMatrix, arguments: argparse.Namespace, **details: Any)
 
 
 def scores(arguments: argparse.Namespace) -> Result:
-    from ratesym.cli.loading import load, numbers
-    from ratesym.scoring.log_odds import log_odds, model_scores
-
     if arguments.formula:
         formula = log_odds(load(arguments), arguments.units)
         return formula.as_dict() if arguments.json else str(formula)
@@ -46,11 +49,6 @@ def scores(arguments: argparse.Namespace) -> Result:
 
 
 def pam(arguments: argparse.Namespace) -> Result:
-    from ratesym.chains.reading import read_chain
-    from ratesym.cli.loading import numbers
-    from ratesym.models.files import paml_text
-    from ratesym.scoring import pam as procedure
-
     if sum(map(bool, (arguments.alignments, arguments.counts, arguments.pam1))) > 1:
         raise RatesymError("Start from one of alignments, --counts and --pam1.")
     if (arguments.mutabilities or arguments.frequencies) and not arguments.counts:
@@ -94,10 +92,8 @@ def pam(arguments: argparse.Namespace) -> Result:
 
 
 def blosum(arguments: argparse.Namespace) -> Result:
-    from ratesym.scoring.blosum import blosum
-
     identity = None if arguments.no_clustering else arguments.identity
     return _delivered(
-        blosum(arguments.blocks, identity, arguments.units, arguments.as_published, arguments.floor),
+        blosum_matrix(arguments.blocks, identity, arguments.units, arguments.as_published, arguments.floor),
         arguments,
     )

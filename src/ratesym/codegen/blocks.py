@@ -127,7 +127,13 @@ def _source(program: Program, series: Sequence[str], width: int) -> str:
     scratch = slots.reserve(SCRATCH_MATRICES * slots.states**2 * REAL_LANES)
     queue = slots.reserve(2 * LANES)
     slow = _LIBRARY_CALLS | set(re.findall(r"^def (?!bernoulli)(\w+)", program.inner, re.MULTILINE))
-    sizes = {"inputs": len(program.arguments), "width": width, "lanes": LANES, "ok": slots.ok, "out": slots.out}
+    sizes = {
+        "inputs": len(program.arguments),
+        "width": width,
+        "lanes": LANES,
+        "ok": slots.ok,
+        "out": slots.out,
+    }
     setup: list[str] = []
 
     def method(body: Sequence[str], row: str, label: str) -> str:
@@ -135,7 +141,11 @@ def _source(program: Program, series: Sequence[str], width: int) -> str:
         setup.extend(loops.setup)
         has_squares = width >= REAL_LANES
         write = _WRITE_SQUARES + _WRITE if has_squares else _WRITE
-        rows = {"row": row, "later_row": row.replace("lane", "lane + k"), "whole": "whole" if has_squares else 0}
+        rows = {
+            "row": row,
+            "later_row": row.replace("lane", "lane + k"),
+            "whole": "whole" if has_squares else 0,
+        }
         return "\n".join([_READ.format(**sizes, **rows), *loops.lines, write.format(**sizes, **rows)])
 
     routines = [matrix_routine(name, size, slots, scratch) for name, size in calls]
@@ -150,7 +160,9 @@ def _source(program: Program, series: Sequence[str], width: int) -> str:
         row = f"int64(work[{queue} + waiting + lane])"
         on_failure = _WAIT.format(queue=queue)
         second_method = _SECOND_METHOD.format(
-            method=_nested(method(series, row, "b"), 1), leave=_nested(_LEAVE.format(row=row, **sizes), 3), **sizes
+            method=_nested(method(series, row, "b"), 1),
+            leave=_nested(_LEAVE.format(row=row, **sizes), 3),
+            **sizes,
         )
     kernel = _KERNEL.format(
         room=slots.end + REAL_LANES,

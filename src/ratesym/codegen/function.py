@@ -5,7 +5,7 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy
 import sympy
@@ -20,11 +20,9 @@ from ratesym.codegen.program import Program, generate
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, shortened
+lazy from ratesym.data.inputs import ParameterValue
 
-if TYPE_CHECKING:
-    from ratesym.data.inputs import ParameterValue
-
-Argument: TypeAlias = "ArrayLike | ParameterValue | None"
+type Argument = ArrayLike | ParameterValue | None
 """A number or an array of them; for `pi`, frequencies by name too. None is a value left out."""
 
 MAX_RESULT_BYTES = 16 * 10**9
@@ -189,7 +187,7 @@ class Function:
                         float, copy=False, casting="unsafe" if array.dtype == object else "same_kind"
                     )
                 )
-            except (TypeError, ValueError, OverflowError):
+            except TypeError, ValueError, OverflowError:
                 raise RatesymError(
                     f"{symbol.name} must be a real number or an array of them, not {shortened(repr(value))}."
                 ) from None

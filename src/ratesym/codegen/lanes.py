@@ -117,7 +117,9 @@ class Loops:
             is_new = " or ".join(f"{name} != {before}" for name, before in earlier.items())
             body[-1:] = [f"if {is_new or True}:", f"    {line}"]
             body += [f"    {before} = {name}" for name, before in earlier.items()]
-        body += [f"{slots.cell(name)} = {name}" for name, is_set in known.items() if is_set and name in needed]
+        body += [
+            f"{slots.cell(name)} = {name}" for name, is_set in known.items() if is_set and name in needed
+        ]
         text = _VARIABLE.sub(lambda name: name[0] + suffix, "\n".join(body))
         text = _CELL.sub(lambda cell: f"work[{getattr(slots, cell[1]) + int(cell[2]) * LANES} + lane]", text)
         self.lines += ["for lane in range(count):", *(f"    {line}" for line in text.splitlines())]

@@ -79,7 +79,8 @@ class LargeFunction(Function):
 
     @cached_property
     def _site_rates(self) -> tuple[Any, list[int]] | None:
-        return self._ingredients.site_rates and self._evaluator(self._ingredients.site_rates)
+        recipe = self._ingredients.site_rates
+        return None if recipe is None else self._evaluator(recipe)
 
     def _prepared(self, values: Sequence[float]) -> _Prepared:
         """The last one is kept, since many calls differ only in their times or their rates across sites."""
@@ -155,7 +156,9 @@ class LargeFunction(Function):
             return out
         times = numpy.broadcast_to(arrays[0], shape).ravel()
         common = numpy.broadcast_shapes(*(array.shape for array in arrays[1:]))
-        sets = numpy.column_stack([numpy.broadcast_to(a, common).ravel() for a in (0.0, *arrays[1:])])
+        sets = numpy.column_stack(
+            [numpy.broadcast_to(a, common).ravel() for a in (numpy.zeros(()), *arrays[1:])]
+        )
         if len(sets) == 1:
             self._at_times(times, (times.min(), times.max()), sets[0].tolist(), out)
             return out

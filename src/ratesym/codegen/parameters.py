@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any
 
 import sympy
+lazy import numpy
 
 from ratesym.algebra.simplex import Simplex
 from ratesym.core.errors import RatesymError, listed, suggestion
@@ -56,20 +57,20 @@ class Parameters:
     def simplex_of(self, symbol: sympy.Symbol) -> Simplex:
         return next((simplex for simplex in self.simplices if symbol in simplex.symbols), self.simplex)
 
-    def preceded_by(self, *symbols: sympy.Symbol) -> "Parameters":
+    def preceded_by(self, *symbols: sympy.Symbol) -> Parameters:
         """With non-negative arguments, such as times, at the front."""
         requirements = [Requirement(symbol, f"{symbol.name} must not be negative") for symbol in symbols]
         return replace(
             self, symbols=(*symbols, *self.symbols), requirements=(*requirements, *self.requirements)
         )
 
-    def followed_by(self, *symbols: sympy.Symbol) -> "Parameters":
+    def followed_by(self, *symbols: sympy.Symbol) -> Parameters:
         return replace(self, symbols=(*self.symbols, *symbols))
 
-    def requiring(self, *requirements: Requirement) -> "Parameters":
+    def requiring(self, *requirements: Requirement) -> Parameters:
         return replace(self, requirements=(*self.requirements, *requirements))
 
-    def restricted_to(self, used: set[sympy.Symbol]) -> "Parameters":
+    def restricted_to(self, used: set[sympy.Symbol]) -> Parameters:
         """Keep only the symbols in use. Callers may still pass the others."""
         simplex = self.simplex if used & {*self.simplex.symbols} else Simplex()
         others = tuple(other for other in self.other_simplices if used & {*other.symbols})
@@ -151,8 +152,6 @@ class Parameters:
         return values
 
     def _split(self, name: str, vector: Any) -> list[Any]:
-        import numpy
-
         symbols = self.simplex.symbols
         expected = f"{name} needs {len(symbols)} values on its last axis, for {listed(symbols)}"
         if isinstance(vector, Mapping) or hasattr(vector, "to_dict"):  # Labels beat position.
@@ -198,8 +197,6 @@ def plain_reader(parameters: Parameters, given: tuple[str, ...]) -> Callable[[di
 
     It returns None for anything but a complete set of plain numbers, which `complete` then deals with.
     """
-    import numpy
-
     frequencies = parameters.simplex.symbols
     plain = {float, int, numpy.float64}
     names = [parameters.keywords[symbol] for symbol in parameters.symbols]

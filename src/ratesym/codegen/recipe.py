@@ -101,7 +101,7 @@ class MatrixFunction:
     def at_late_values(self, values: Flat) -> Flat:
         return tuple(value.xreplace(self.late) for value in values) if self.late else values
 
-    def differentiated(self, direction: Direction) -> "MatrixFunction":
+    def differentiated(self, direction: Direction) -> MatrixFunction:
         chained = {symbol: derivative(value, direction) for symbol, value in self.late.items()}
         return replace(self, directions=(*self.directions, {**direction, **chained}))
 
@@ -200,7 +200,7 @@ class Recipe:
     def _essence(self) -> tuple[object, ...]:
         return self.entries, self.shape, self.parameters, self.functions, self.unknown
 
-    def served_by(self, make: Callable[[bool | None], Any]) -> "Recipe":
+    def served_by(self, make: Callable[[bool | None], Any]) -> Recipe:
         return replace(self, specialist=Specialist(self._essence, make))
 
     def specialised(self, compiled: bool | None) -> Any:
@@ -208,26 +208,26 @@ class Recipe:
         is_served = self.specialist is not None and self.specialist.serves == self._essence
         return self.specialist.make(compiled) if self.specialist and is_served else None
 
-    def trimmed(self) -> "Recipe":
+    def trimmed(self) -> Recipe:
         """Without the functions and parameters that no entry uses."""
         used = {symbol for entry in set(self.entries) for symbol in entry.free_symbols}
         functions = tuple(function for function in self.functions if not used.isdisjoint(function.symbols))
         used = used.union(*(function.free_symbols for function in functions))
         return replace(self, functions=functions, parameters=self.parameters.restricted_to(used))
 
-    def residual(self) -> "Recipe":
+    def residual(self) -> Recipe:
         """The equation for the unknown, which becomes the first parameter."""
         return replace(
             self, parameters=self.parameters.preceded_by(self.unknown), unknown=None, watches_rounding=False
         )
 
-    def selected(self, indices: list[int], shape: tuple[int, ...]) -> "Recipe":
+    def selected(self, indices: list[int], shape: tuple[int, ...]) -> Recipe:
         robust = tuple(self.robust[index] for index in indices) if self.robust else ()
         return replace(
             self, entries=tuple(self.entries[index] for index in indices), shape=shape, robust=robust
         )
 
-    def differentiated(self, direction: Direction) -> "Recipe":
+    def differentiated(self, direction: Direction) -> Recipe:
         if self.unknown is not None:
             raise RatesymError("A result that is found by solving an equation cannot be differentiated here.")
         if any(function.steps and function.steps.has(*direction) for function in self.functions):

@@ -14,7 +14,9 @@ def thread_count(threads: object) -> int:
     return whole_number(threads, "The number of threads", 1, 1024)
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterable[Result]:
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+) -> Iterable[Result]:
     """The results in order, each as soon as it is ready."""
     if thread_count(threads) == 1:
         yield from map(function, items)

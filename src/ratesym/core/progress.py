@@ -21,7 +21,7 @@ class Progress:
             self._reported = time.monotonic()
 
 
-def with_progress(items: Sequence[Item], what: str) -> Iterator[Item]:
+def with_progress[Item](items: Sequence[Item], what: str) -> Iterator[Item]:
     progress = Progress()
     for done, item in enumerate(items):
         progress.report("%d of %d %s done.", done, len(items), what)

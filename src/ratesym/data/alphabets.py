@@ -54,7 +54,7 @@ class Alphabet:
     complements: Mapping[str, str] = field(default_factory=dict)
 
     @staticmethod
-    def of(states: tuple[str, ...]) -> "Alphabet":
+    def of(states: tuple[str, ...]) -> Alphabet:
         """DNA, RNA or protein if the states are those in the standard order. Others have no more letters."""
         return _STANDARD.get(states) or Alphabet(states)
 

@@ -5,7 +5,7 @@ Other libraries' classes are described by protocols, so that none of those libra
 
 import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, Protocol, SupportsBytes, SupportsFloat, TypeAlias
+from typing import Any, Protocol, SupportsBytes, SupportsFloat
 
 from numpy.typing import NDArray
 
@@ -81,26 +81,26 @@ class HasTree(Protocol):
     def tree(self) -> Tree[float]: ...
 
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 """The path of a file."""
 
-SequenceLike: TypeAlias = str | bytes | SupportsBytes | Record
+type SequenceLike = str | bytes | SupportsBytes | Record
 """One sequence: text, bytes, or Biopython's `Seq` or `SeqRecord`."""
 
-SequencesLike: TypeAlias = PathLike | Alignment | Mapping[str, SequenceLike] | Series | Iterable[Record]
+type SequencesLike = PathLike | Alignment | Mapping[str, SequenceLike] | Series | Iterable[Record]
 """Named sequences: a file, an `Alignment`, a dict or pandas `Series`, or Biopython's records."""
 
-AlignmentLike: TypeAlias = SequencesLike | BioAlignment
+type AlignmentLike = SequencesLike | BioAlignment
 """Named sequences of one length, in any of those forms or as one of Biopython's alignments."""
 
-TreeLike: TypeAlias = PathLike | Tree[float] | HasTree | PhyloTree
+type TreeLike = PathLike | Tree[float] | HasTree | PhyloTree
 """A `Tree`, a result that holds one, Newick text or its file, or Biopython's tree."""
 
-MatrixLike: TypeAlias = Sequence[Sequence[SupportsFloat | str]] | DenseMatrix | SparseMatrix | DataFrame
+type MatrixLike = Sequence[Sequence[SupportsFloat | str]] | DenseMatrix | SparseMatrix | DataFrame
 """A matrix: a list of rows, or one of NumPy's, sympy's, SciPy's or pandas' tables."""
 
-FrequenciesLike: TypeAlias = Mapping[str, SupportsFloat | str] | Series | Sequence[float] | NDArray[Any]
+type FrequenciesLike = Mapping[str, SupportsFloat | str] | Series | Sequence[float] | NDArray[Any]
 """A number for each state: by name, or in the order of the states."""
 
-ParameterValue: TypeAlias = SupportsFloat | str | Sequence[SupportsFloat | str] | FrequenciesLike
+type ParameterValue = SupportsFloat | str | Sequence[SupportsFloat | str] | FrequenciesLike
 """A parameter's value: a number, an expression in text or sympy, or all the frequencies for `pi`."""

@@ -60,7 +60,7 @@ class Patterns:
         """The first, counting from 1, whose pattern has a log-likelihood of minus infinity."""
         return int(logs[self.of_site].argmin()) + 1 if logs.min() == -numpy.inf else None
 
-    def resampled(self, rng: numpy.random.Generator) -> "Patterns":
+    def resampled(self, rng: numpy.random.Generator) -> Patterns:
         """As many sites, drawn with replacement."""
         counts = rng.multinomial(len(self.of_site), self.weights / self.weights.sum())
         kept = counts[counts > 0]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from ratesym.core.errors import notify
 
@@ -13,7 +13,7 @@ Length = TypeVar("Length")
 
 
 @dataclass(frozen=True)
-class Tree(Generic[Length]):
+class Tree[Length]:
     """A rooted tree, with its nodes in preorder: the root is 0, and each node comes after its parent.
 
     Attributes
@@ -41,7 +41,7 @@ class Tree(Generic[Length]):
         """The labels of the tips, in order."""
         return tuple(self.labels[tip] for tip in self.tips)
 
-    def without(self: "Tree[float]", tips: Set[int]) -> "Tree[float]":
+    def without(self: Tree[float], tips: Set[int]) -> Tree[float]:
         """Remove some tips, and join the branches at any node that is left with one child.
 
         Parameters

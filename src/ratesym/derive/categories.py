@@ -16,7 +16,7 @@ def named_categories(site_rates: SiteRates, presenter: Presenter) -> list[Catego
 
     weights = [named(category.weight, "f", "h") for category in site_rates.categories]
     rates = [named(category.rate, "r", "rho") for category in site_rates.categories]
-    return list(map(Category, weights, rates))
+    return list(map(Category, weights, rates, strict=False))
 
 
 def averaged(

@@ -240,7 +240,7 @@ def by_spectrum(analysis: Analysis) -> Estimator:
     ) -> sympy.Expr:
         if len(categories) > 1:
             times = [time_to_change(1 - value, *flattened(categories)) for value in values]
-            return moving * sympy.Add(*map(sympy.Mul, coefficients, times))
+            return moving * sympy.Add(*map(sympy.Mul, coefficients, times, strict=False))
         return moving * sympy.Add(
             *(
                 coefficient * undo_decay(value, definition.site_rates.shape)

@@ -66,7 +66,7 @@ def distribution(analysis: Analysis, given: StartLike, transition: Callable[[], 
     def plan() -> Recipe:
         recipe = transition_recipe(analysis)
         columns = zip(*in_rows(recipe.entries, size), strict=True)
-        sums = tuple(sympy.Add(*map(sympy.Mul, start.entries, column)) for column in columns)
+        sums = tuple(sympy.Add(*map(sympy.Mul, start.entries, column, strict=False)) for column in columns)
         return replace(recipe, entries=sums, shape=(size,), parameters=inputs)
 
     known = "only named" if whole.certificate.is_definition else "certified"

@@ -91,7 +91,7 @@ class Eigen:
     def _rational_pair(self, right: eigenvectors.Vector, left: eigenvectors.Vector) -> Pair:
         column = eigenvectors.constants(right)
         row = eigenvectors.constants(left)
-        norm = sum(map(Fraction.__mul__, column, row), self.presenter.field.constant(0))
+        norm = sum(map(Fraction.__mul__, column, row, strict=False), self.presenter.field.constant(0))
         return Pair(list(map(self._shown, column)), [self._shown(entry / norm) for entry in row], sympy.S.One)
 
     def _in_x(self, vector: eigenvectors.Vector) -> list[sympy.Expr]:
@@ -144,10 +144,10 @@ class Eigen:
     def _pair_in_x(self, right: list[sympy.Expr], left: list[sympy.Expr]) -> Pair:
         right = self._named(right, "u", "r", "phi")
         if self.is_symmetric:
-            left = list(map(sympy.Mul, self.solution.pi, right))
+            left = list(map(sympy.Mul, self.solution.pi, right, strict=False))
         else:
             left = self._named(left, "v", "l", "psi")
-        norm = sympy.Add(*map(sympy.Mul, left, right))
+        norm = sympy.Add(*map(sympy.Mul, left, right, strict=False))
         return Pair(right, left, self._function(self.presenter.namer.stem("N", "K", "H"), norm))
 
     def _family(self, factor: Factor) -> Family:

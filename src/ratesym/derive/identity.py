@@ -28,7 +28,7 @@ def expected_identity(analysis: Analysis) -> Formula:
 
     def plan() -> Recipe:
         recipe = transition.recipe
-        terms = map(sympy.Mul, analysis.stable_stationary[0], recipe.entries[:: size + 1])
+        terms = map(sympy.Mul, analysis.stable_stationary[0], recipe.entries[:: size + 1], strict=False)
         return replace(recipe, entries=(sympy.Add(*terms),), shape=())
 
     statement = f"it is Σ π_i·P_ii(t), {premises(transition)}"

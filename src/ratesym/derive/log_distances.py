@@ -122,7 +122,7 @@ def estimator(analysis: Analysis) -> Estimator:
     for derive in (by_spectrum, by_logarithm):
         try:
             return derive(analysis)
-        except (NoClosedDistance, TooLargeError):
+        except NoClosedDistance, TooLargeError:
             continue
     raise NoClosedDistance(
         f"{analysis.definition.name} has no closed-form distance: its eigenvalues cannot be solved for from "

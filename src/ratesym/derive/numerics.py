@@ -4,7 +4,6 @@ import itertools
 import math
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import sympy
 
@@ -20,9 +19,9 @@ from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import MatrixFunction, Recipe
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import t
-
-if TYPE_CHECKING:
-    from ratesym.codegen.function import Function
+lazy from ratesym.codegen.function import Function
+lazy from ratesym.codegen.large import Ingredients, LargeFunction
+lazy from ratesym.codegen.products import ProductFunction
 
 # A program spells out every entry, and the rounding errors of its factors add up.
 _MOST_STATES_OF_PARTS = 64
@@ -82,20 +81,18 @@ def transition_recipe(analysis: Analysis) -> Recipe:
         entries = list(functions[0].symbols)
         if len(functions) > 1:
             by_entry = zip(*(function.symbols for function in functions), strict=True)
-            entries = [sympy.Add(*map(sympy.Mul, weights, symbols)) for symbols in by_entry]
+            entries = [sympy.Add(*map(sympy.Mul, weights, symbols, strict=False)) for symbols in by_entry]
     recipe = Recipe(tuple(entries), (size, size), analysis.parameters.preceded_by(t), tuple(functions))
     return recipe.served_by(partial(transition_function, analysis))
 
 
-def _product_function(analysis: Analysis, structure: Parts, compiled: bool | None) -> "Function":
-    from ratesym.codegen.products import ProductFunction
-
+def _product_function(analysis: Analysis, structure: Parts, compiled: bool | None) -> Function:
     factors = _factors(analysis, structure)[::-1]
     distinct = tuple(dict.fromkeys(factors))
     entries = tuple(flattened([function.symbols for function in distinct]))
     layout = tuple((entries.index(function.symbols[0]), function.size) for function in factors)
     strides = [math.prod(part.size for part in structure.parts[k + 1 :]) for k in range(len(factors))]
-    places = tuple(sum(map(int.__mul__, place, strides)) for place in structure.coordinates)
+    places = tuple(sum(map(int.__mul__, place, strides, strict=False)) for place in structure.coordinates)
     recipe = Recipe(entries, (len(entries),), analysis.parameters.preceded_by(t), distinct)
     return ProductFunction(recipe, layout, places, compiled)
 
@@ -112,9 +109,7 @@ def _site_rates_recipe(analysis: Analysis, parameters: Parameters) -> Recipe | N
     return Recipe(entries, (len(entries),), parameters)
 
 
-def _large_function(analysis: Analysis, recipe: Recipe, compiled: bool | None) -> "Function":
-    from ratesym.codegen.large import Ingredients, LargeFunction
-
+def _large_function(analysis: Analysis, recipe: Recipe, compiled: bool | None) -> Function:
     definition = analysis.definition
     rows = analysis.stable_rates
     changes = [sympy.S.Zero if i == j else rate for i, row in enumerate(rows) for j, rate in enumerate(row)]
@@ -133,10 +128,8 @@ def _large_function(analysis: Analysis, recipe: Recipe, compiled: bool | None) -
     return LargeFunction(recipe, ingredients, compiled)
 
 
-def transition_function(analysis: Analysis, compiled: bool | None) -> "Function":
+def transition_function(analysis: Analysis, compiled: bool | None) -> Function:
     """P(t) as a NumPy function."""
-    from ratesym.codegen.function import Function
-
     structure = _in_parts(analysis)
     if isinstance(structure, Parts) and max(part.size for part in structure.parts) <= _MOST_STATES_FOR_LOOPS:
         return _product_function(analysis, structure, compiled)

@@ -84,10 +84,10 @@ def _pruned(
             partial[tree.parents[node]][i] *= sympy.Add(
                 *(p * x for p, x in zip(row, below, strict=True) if x != 0)
             )
-    return sympy.Add(*map(sympy.Mul, pi, partial[0]))
+    return sympy.Add(*map(sympy.Mul, pi, partial[0], strict=False))
 
 
-def pattern_probability(analysis: Analysis, newick: str, root: "StartLike | None" = None) -> Formula:
+def pattern_probability(analysis: Analysis, newick: str, root: StartLike | None = None) -> Formula:
     definition = analysis.definition
     states = analysis.definition.states
     definition.site_rates.require_equal("Site patterns")

@@ -1,7 +1,5 @@
 """From a claim, in any of the forms that users give, to its entries in a result's own symbols."""
 
-from __future__ import annotations
-
 import graphlib
 import itertools
 import math
@@ -10,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
+from typing import Any, SupportsFloat
 
 import flint
 import sympy
@@ -38,14 +36,17 @@ from ratesym.io.claims import (
 from ratesym.io.expressions import FORMULA_FUNCTIONS, exact, parse_expression
 from ratesym.io.spreadsheets import table_text
 from ratesym.io.tables import parse_table
+lazy from ratesym.data.inputs import MatrixLike
 
-if TYPE_CHECKING:
-    from ratesym.data.inputs import MatrixLike
-
-Cell: TypeAlias = "SupportsFloat | str | sympy.Expr | Formula | None"
-ClaimLike: TypeAlias = (
-    "Cell | os.PathLike[str] | MatrixLike | Sequence[Cell] | Sequence[Sequence[Cell]] "
-    "| Mapping[str, Cell] | Mapping[tuple[str, str], Cell]"
+type Cell = SupportsFloat | str | sympy.Expr | Formula | None
+type ClaimLike = (
+    Cell
+    | os.PathLike[str]
+    | MatrixLike
+    | Sequence[Cell]
+    | Sequence[Sequence[Cell]]
+    | Mapping[str, Cell]
+    | Mapping[tuple[str, str], Cell]
 )
 MAX_FILE_BYTES = 10**6
 MAX_DEPTH = 60

@@ -1,19 +1,14 @@
 """Q = U·Λ·U⁻¹, as three formulas."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ratesym.checks.certificate import Certificate
 from ratesym.formulas import layout
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.grids import Grid
 from ratesym.formulas.json import Json
-
-if TYPE_CHECKING:
-    from ratesym.formulas.steps import Steps
+lazy from ratesym.formulas.steps import Steps
 
 STACKED = "eigensystem"
 

@@ -1,18 +1,17 @@
 """A derived result: what it says, the check that it is right, and how to compute it."""
 
-from __future__ import annotations
-
 import itertools
 import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
+from typing import Any, SupportsFloat
 
 import flint
 import mpmath
 import sympy
+lazy from numpy.typing import ArrayLike
 
 from ratesym.algebra.abbreviations import Where, needed, written_out
 from ratesym.algebra.field import Rows
@@ -32,20 +31,22 @@ from ratesym.formulas.json import Json
 from ratesym.formulas.origin import Operated, Origin, with_origin
 from ratesym.formulas.printers import as_sympy, in_rising_powers, kept_apart, numbers_alike, text_name
 from ratesym.io.expressions import exact
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
-    from ratesym.codegen.function import Function
-    from ratesym.data.inputs import ParameterValue
-    from ratesym.formulas.claims import ClaimLike
-    from ratesym.formulas.steps import Steps
-    from ratesym.formulas.verification import Verification
+lazy from ratesym.codegen.export import export
+lazy from ratesym.codegen.function import Function
+lazy from ratesym.codegen.precise import evaluate_precisely
+lazy from ratesym.data.inputs import ParameterValue
+lazy from ratesym.formulas.claims import ClaimLike
+lazy from ratesym.formulas.operations.arithmetic import applied, binary, summed, trace, transposed
+lazy from ratesym.formulas.operations.expansion import limit, series
+lazy from ratesym.formulas.operations.singularities import singularities
+lazy from ratesym.formulas.operations.substitution import substituted
+lazy from ratesym.formulas.steps import Steps, leading_to
+lazy from ratesym.formulas.verification import Verification, verify_formula
 
 Axes = tuple[tuple[str, ...], ...]
 # The positions that are taken along each axis.
 Chosen = Sequence[Sequence[int]]
-Operand: TypeAlias = "Formula | SupportsFloat | str | sympy.Expr | sympy.MatrixBase | ArrayLike"
+type Operand = Formula | SupportsFloat | str | sympy.Expr | sympy.MatrixBase | ArrayLike
 MAX_DERIVATIVES = 4
 MAX_DIGITS = 10_000
 
@@ -201,8 +202,6 @@ class Formula:
         >>> rs.model("K80").ts_tv_ratio().verify("kappa/2").holds
         True
         """
-        from ratesym.formulas.verification import verify_formula
-
         return verify_formula(self, claim)
 
     def steps(self) -> Steps:
@@ -214,8 +213,6 @@ class Formula:
             It prints, and has `latex()`, `markdown()` and `check()`. An entry or a derivative has the steps of
             the whole, and one more. A formula without a worked derivation says so, and gives its result.
         """
-        from ratesym.formulas.steps import leading_to
-
         return leading_to(self)
 
     def _worked_by(self, worked: Callable[[], Steps] | None) -> Formula:
@@ -389,11 +386,9 @@ class Formula:
         >>> rs.model("K80").transition()["A", "C"].subs(t="2*s", kappa=1).explicit()
         1/4 - exp(-8*s/3)/4
         """
-        from ratesym.formulas.operations.substitution import substituted
-
         try:
             given = {values: value} if value is not None else dict(values or {})  # type: ignore[arg-type]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise RatesymError('Give subs its values by name, as in subs(t="t1", kappa=2).') from None
         return substituted(self, [*given.items(), *named.items()])
 
@@ -411,8 +406,6 @@ class Formula:
         >>> rs.Model([["*", "a", 0], [0, "*", "b"], [0, 0, 0]]).transition().singularities()
         [Eq(a, b)]
         """
-        from ratesym.formulas.operations.singularities import singularities
-
         return singularities(self)
 
     def series(self, variable: str | sympy.Symbol, order: int = 3, *, around: ParameterValue = 0) -> Formula:
@@ -438,8 +431,6 @@ class Formula:
         >>> rs.model("JC69").transition()["A", "C"].series("t", 3).explicit()
         -2*t**2/9 + t/3
         """
-        from ratesym.formulas.operations.expansion import series
-
         return series(self, variable, order, around)
 
     def limit(self, variable: str | sympy.Symbol, point: ParameterValue) -> Formula:
@@ -463,8 +454,6 @@ class Formula:
         >>> rs.model("HKY85").transition()["A", "C"].limit("t", sympy.oo).expr
         pi_C
         """
-        from ratesym.formulas.operations.expansion import limit
-
         return limit(self, variable, point)
 
     def apply(self, function: Callable[[sympy.Expr], sympy.Expr]) -> Formula:
@@ -486,8 +475,6 @@ class Formula:
         >>> rs.model("JC69").transition()["A", "C"].apply(sympy.log).explicit()
         log(1/4 - exp(-4*t/3)/4)
         """
-        from ratesym.formulas.operations.arithmetic import applied
-
         return applied(self, function)
 
     def transpose(self) -> Formula:
@@ -498,8 +485,6 @@ class Formula:
         Formula
             The transpose. A vector or a scalar is its own.
         """
-        from ratesym.formulas.operations.arithmetic import transposed
-
         return transposed(self)
 
     @property
@@ -520,8 +505,6 @@ class Formula:
         Formula
             The sums.
         """
-        from ratesym.formulas.operations.arithmetic import summed
-
         return summed(self, axis)
 
     def trace(self) -> Formula:
@@ -532,8 +515,6 @@ class Formula:
         Formula
             A scalar.
         """
-        from ratesym.formulas.operations.arithmetic import trace
-
         return trace(self)
 
     def __add__(self, other: Operand) -> Formula:
@@ -597,8 +578,6 @@ class Formula:
         Function
             It takes the `parameters`, which broadcast.
         """
-        from ratesym.codegen.function import Function
-
         return self.recipe.specialised(compiled) or Function(self.recipe, self.name, compiled)
 
     def evalf(self, digits: int = 15, /, **values: ParameterValue) -> mpmath.mpf | mpmath.matrix:
@@ -634,8 +613,6 @@ class Formula:
             Source text. The arguments are `parameters`, in order; in C the result goes to a last one, row by
             row.
         """
-        from ratesym.codegen.export import export
-
         return export(self.recipe, language, name or "formula", self.title, self.axes)
 
     @property
@@ -738,8 +715,6 @@ class Formula:
 
 def _binary(sign: str, left: Operand, right: Operand) -> Formula:
     # The operations make formulas, so they import this module.
-    from ratesym.formulas.operations.arithmetic import binary
-
     return binary(sign, left, right)
 
 
@@ -766,8 +741,6 @@ def _in_mpmath(value: flint.acb, digits: int) -> mpmath.mpf | mpmath.mpc:
 
 
 def evaluate_to_digits(recipe: Recipe, digits: int, values: dict[str, Any]) -> mpmath.mpf | mpmath.matrix:
-    from ratesym.codegen.precise import evaluate_precisely
-
     if not isinstance(digits, numbers.Integral) or not 1 <= digits <= MAX_DIGITS:
         raise RatesymError(
             f"The number of digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}."

@@ -8,6 +8,7 @@ import sympy
 
 from ratesym.algebra.abbreviations import symbols_in
 from ratesym.algebra.field import Rows
+from ratesym.algebra.indexed.notation import Sentence
 from ratesym.algebra.linear import flattened
 from ratesym.core.names import Namer
 from ratesym.formulas import layout
@@ -33,7 +34,7 @@ class _Drawing:
     definitions: list[Equation] = field(default_factory=list)
 
     @property
-    def notes(self) -> list[layout.Sentence]:
+    def notes(self) -> list[Sentence]:
         return [_DIAGONAL_NOTE] if None in flattened(self.cells) else []
 
 
@@ -92,7 +93,9 @@ class Grid:
     def _in_columns(self, table: list[list[str]]) -> list[str]:
         widths = self._widths(table)
         margin = max(len(label) + 1 if label else 0 for label in self.down)
-        header, *rows = ("  ".join(map(str.center, row, widths)) for row in (self.across, *table))
+        header, *rows = (
+            "  ".join(map(str.center, row, widths, strict=False)) for row in (self.across, *table)
+        )
         body = (f"{label:<{margin}}[ {row} ]" for label, row in zip(self.down, rows, strict=True))
         return [f"{'':<{margin}}  {header}".rstrip(), *body]
 

@@ -1,7 +1,5 @@
 """A formula that prints as a rule with indices. Its entries are worked out when they are asked for."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace

@@ -1,6 +1,5 @@
 """The type of plain data, as `json.dumps` takes it."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
-Json: TypeAlias = "str | float | bool | Sequence[Json] | Mapping[str, Json] | None"
+type Json = str | float | bool | Sequence[Json] | Mapping[str, Json] | None

@@ -149,13 +149,13 @@ def _one_text(run: re.Match[str]) -> str:
     return run[0].replace(r"}\text{", "")
 
 
-def _text(value: "sympy.Expr | Name | str") -> str:
+def _text(value: sympy.Expr | Name | str) -> str:
     if isinstance(value, str):
         return value
     return value.text() if isinstance(value, Name) else as_text(value)
 
 
-def width(value: "sympy.Expr | Name") -> int:
+def width(value: sympy.Expr | Name) -> int:
     return len(re.sub("[_· ]", "", _text(value)))
 
 

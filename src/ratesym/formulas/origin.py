@@ -1,17 +1,14 @@
 """How a formula was made, so that it can be made again from a model with values put in."""
 
-from __future__ import annotations
-
 import copy
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import sympy
 
-if TYPE_CHECKING:
-    from ratesym.formulas.formula import Formula
+lazy from ratesym.formulas.formula import Formula
 
 
 class Origin:

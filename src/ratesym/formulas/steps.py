@@ -1,7 +1,5 @@
 """A worked derivation: numbered steps of sentences and equations, which prints and checks itself."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

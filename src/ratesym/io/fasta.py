@@ -54,7 +54,7 @@ def named_sequences(source: Any) -> Iterator[tuple[str, str]]:
             if isinstance(sequence, float | None):
                 raise RatesymError(f"{shortened(name)} has no sequence.")
             yield str(name), str(getattr(sequence, "seq", sequence))
-    except (TypeError, AttributeError):
+    except TypeError, AttributeError:
         raise RatesymError(
             f"Expected a path, a dict of sequences or a list of records, not {shortened(repr(source))}."
         ) from None

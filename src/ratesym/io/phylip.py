@@ -119,7 +119,7 @@ def _repeated(patterns: Records, lines: list[str]) -> Records:
         raise RatesymError(f"The option P promises a whole count for each of the {length} site patterns.")
     if sum(map(int, counts)) * len(patterns) > _MOST_LETTERS:
         raise RatesymError(f"The counts of its site patterns come to more than {_MOST_LETTERS:,} letters.")
-    return [(name, "".join(map(str.__mul__, row, map(int, counts)))) for name, row in patterns]
+    return [(name, "".join(map(str.__mul__, row, map(int, counts), strict=False))) for name, row in patterns]
 
 
 def parse_phylip(lines: list[str]) -> Records:

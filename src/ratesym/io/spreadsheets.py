@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+lazy import openpyxl
+
 from ratesym.core.errors import RatesymError, listed, located, notify
 from ratesym.io.text import Source, decoded, read_bytes, source_name
 
@@ -63,8 +65,6 @@ def _workbook_text(data: bytes, source: Source, limit: int) -> tuple[str, list[s
 
 
 def _rows(data: bytes, as_values: bool) -> list[tuple[Any, ...]]:
-    import openpyxl
-
     with warnings.catch_warnings(action="ignore"):  # They are about styles.
         sheets = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=as_values).worksheets
         for sheet in sheets:

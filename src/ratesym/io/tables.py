@@ -41,7 +41,7 @@ class _Grid:
     lines: set[int]
     corner: str = ""
 
-    def transposed(self) -> "_Grid":
+    def transposed(self) -> _Grid:
         cells = [list(column) for column in zip(*self.cells, strict=True)]
         return replace(self, rows=self.columns, columns=self.rows, cells=cells)
 

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, TextIO, cast
 
+lazy from bs4.dammit import UnicodeDammit
+
 from ratesym.core.errors import RatesymError
 
 Source = str | os.PathLike[str]
@@ -38,8 +40,6 @@ def _encoding(data: bytes) -> str:
     """UTF-8, UTF-16 or Windows-1252."""
     if data.isascii():  # Importing the library would add a tenth to a short command.
         return "utf-8"
-    from bs4.dammit import UnicodeDammit
-
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
 
 

@@ -84,7 +84,9 @@ def transposed(_: Any, array: Any, position: Any, stride: Any) -> Any:
         for bit in (1, 2, 4):  # Each round swaps one bit of the row's number with that of the lane's.
             low = mask([REAL_LANES + k - bit if k & bit else k for k in lanes])
             high = mask([REAL_LANES + k if k & bit else k + bit for k in lanes])
-            rows = [builder.shuffle_vector(rows[k & ~bit], rows[k | bit], high if k & bit else low) for k in lanes]
+            rows = [
+                builder.shuffle_vector(rows[k & ~bit], rows[k | bit], high if k & bit else low) for k in lanes
+            ]
         return context.make_tuple(builder, signature.return_type, rows)
 
     return types.UniTuple(Lanes(array.dtype), REAL_LANES)(array, types.intp, types.intp), emit

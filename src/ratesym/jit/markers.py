@@ -9,7 +9,7 @@ Helper = TypeVar("Helper", bound=Callable[..., Any])
 _not_inlined: WeakSet[Callable[..., Any]] = WeakSet()
 
 
-def not_inlined(helper: Helper) -> Helper:
+def not_inlined[Helper: Callable[..., Any]](helper: Helper) -> Helper:
     """Compile the helper once, and not into each caller.
 
     Inlining makes sizes constants and lets loops be vectorised, but copies of a large helper take long to

@@ -15,7 +15,7 @@ from ratesym.core.arrays import EPSILON, Vector, stochastic
 Factor = TypeVar("Factor")
 
 
-def power_by_squaring(
+def power_by_squaring[Factor](
     base: Factor, exponent: int, one: Factor, times: Callable[[Factor, Factor], Factor]
 ) -> Factor:
     """For any kind of product, exact ones too."""

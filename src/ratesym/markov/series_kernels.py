@@ -1,4 +1,6 @@
-"""The inner loops of uniformisation for one large Q at many times. Matrices are flat, and have 9 states or more.
+"""The inner loops of uniformisation for one large Q at many times.
+
+Matrices are flat, and have 9 states or more.
 
 Two of them have a twin in NumPy, for work too small to repay the compiler. At 61 states and 100 times the
 twins take 1.1 ms, and these 0.35 ms: they skip Q's zeros, and the terms that a short time does not need.

@@ -138,7 +138,7 @@ class TransitionSeries:
         run: Kernels,
         out: Vector,
     ) -> Integers:
-        """`limits` are the terms to try first, the most to try, and the tolerance. Returns the places left."""
+        """`limits` are the terms to try first, the most to try and the tolerance. Gives the places left."""
         count, most, tolerance = limits
         left = numpy.arange(len(means))
         while True:

@@ -4,7 +4,7 @@ import numbers
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import sympy
 
@@ -19,14 +19,14 @@ from ratesym.models.model import Model, Value
 from ratesym.substitution.validation import MAX_STATES, state_names
 
 State = TypeVar("State", bound=Hashable)
-EdgesLike: TypeAlias = (
+type EdgesLike = (
     str
     | Iterable[tuple[Hashable, Hashable, Value]]
     | Mapping[tuple[Hashable, Hashable], Value]
     | Mapping[Hashable, Mapping[Hashable, Value]]
     | DataFrame
 )
-StepRates: TypeAlias = Value | Sequence[Value] | Callable[[int], Value]
+type StepRates = Value | Sequence[Value] | Callable[[int], Value]
 
 
 def from_edges(edges: EdgesLike, states: Iterable[Hashable] | None = None, name: str = "The model") -> Model:
@@ -74,7 +74,7 @@ def edge_model(given: EdgeList, name: str) -> Model:
     return Model(given.cells(), given.states, name)
 
 
-def from_function(
+def from_function[State: Hashable](
     states: int | Iterable[State],
     rate: Callable[[State, State], Value | None] | str | sympy.Expr,
     name: str = "The model",

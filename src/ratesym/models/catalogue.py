@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import sympy
 
@@ -20,9 +19,7 @@ from ratesym.models.lie_markov import BASES, PAIRINGS, lie_markov
 from ratesym.models.model import Model
 from ratesym.substitution.site_rates.catalogue import DISTRIBUTIONS, suffix_pattern
 from ratesym.substitution.validation import MAX_STATES
-
-if TYPE_CHECKING:
-    from ratesym.data.inputs import FrequenciesLike
+lazy from ratesym.data.inputs import FrequenciesLike
 
 # On the command line, a MODEL may be a call such as product(K80, K80).
 CALL = re.compile(r"\s*([A-Za-z][\w-]*)\((.*)\)\s*", re.DOTALL)
@@ -256,7 +253,7 @@ def model(
     name: str,
     scaled: bool = True,
     *,
-    frequencies: "FrequenciesLike | None" = None,
+    frequencies: FrequenciesLike | None = None,
     states: int | Iterable[str] | None = None,
     genetic_code: int | str | None = None,
 ) -> Model:

@@ -1,6 +1,8 @@
 """Codon models, on the sense codons of any of NCBI's genetic codes."""
 
 import sympy
+lazy from Bio.Data.CodonTable import unambiguous_dna_by_id as by_number
+lazy from Bio.Data.CodonTable import unambiguous_dna_by_name as by_name
 
 from ratesym.algebra.simplex import Simplex
 from ratesym.core.errors import RatesymError, listed, suggestion
@@ -11,9 +13,6 @@ from ratesym.substitution.definition import Definition, with_diagonal
 
 def genetic_code(code: int | str) -> dict[str, str]:
     """The amino acid of each sense codon, by NCBI's number or name for the code."""
-    from Bio.Data.CodonTable import unambiguous_dna_by_id as by_number
-    from Bio.Data.CodonTable import unambiguous_dna_by_name as by_name
-
     tables = {str(key).casefold(): table for key, table in (by_number | by_name).items()}
     if (table := tables.get(str(code).strip().casefold().replace("_", " "))) is None:
         raise RatesymError(

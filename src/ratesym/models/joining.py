@@ -26,7 +26,7 @@ class Part:
     simplex: Simplex
 
     @classmethod
-    def of(cls, analysis: Analysis) -> "Part":
+    def of(cls, analysis: Analysis) -> Part:
         return cls(analysis, {}, analysis.definition.simplex)
 
     @property

@@ -1,11 +1,9 @@
 """A continuous-time substitution model, and everything that can be asked of it."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, SupportsFloat, TypeAlias
+from typing import Any, SupportsFloat
 
 import mpmath
 import sympy
@@ -35,14 +33,13 @@ from ratesym.substitution import validation
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition, t
 from ratesym.substitution.starts import StartLike
+lazy from ratesym.codegen.function import Function
+lazy from ratesym.data.inputs import FrequenciesLike, MatrixLike, ParameterValue
+lazy from ratesym.formulas.claims import ClaimLike
+lazy from ratesym.formulas.verification import Verification
+lazy from ratesym.models import verifying
 
-if TYPE_CHECKING:
-    from ratesym.codegen.function import Function
-    from ratesym.data.inputs import FrequenciesLike, MatrixLike, ParameterValue
-    from ratesym.formulas.claims import ClaimLike
-    from ratesym.formulas.verification import Verification
-
-Value: TypeAlias = SupportsFloat | str | sympy.Expr
+type Value = SupportsFloat | str | sympy.Expr
 """A number, a name, or an expression in text or sympy."""
 
 
@@ -635,8 +632,6 @@ class Model:
         >>> Model([["*", "a"], ["b", "*"]]).verify(weights=["b", "a"]).holds
         True
         """
-        from ratesym.models import verifying
-
         kind, claim = verifying.only_claim(
             transition=transition, stationary=stationary, weights=weights, distance=distance
         )

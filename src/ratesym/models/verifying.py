@@ -1,11 +1,8 @@
 """The questions that decide a user's claim about a model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
 
 import sympy
 
@@ -23,9 +20,7 @@ from ratesym.formulas.subject import Entries, Subject, entries_of, formula_subje
 from ratesym.formulas.verification import Verification, judge
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import t
-
-if TYPE_CHECKING:
-    from ratesym.models.model import Model
+lazy from ratesym.models.model import Model
 
 _MOST_STATES_FOR_A_DETERMINANT = 4
 _IN_OTHER_UNITS = "its time scale differs, so that it is {} times the number of substitutions per site"
@@ -131,7 +126,7 @@ def weights(
 def _estimator(model: Model) -> Estimator | None:
     try:
         return model.estimator
-    except (NoClosedDistance, TooLargeError):
+    except NoClosedDistance, TooLargeError:
         return None
 
 

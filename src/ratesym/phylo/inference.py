@@ -64,7 +64,7 @@ class _Problem:
     def tree(self, given: TreeLike) -> Tree[float]:
         return matched_tree(as_tree(given), self.names, self.patterns.names)
 
-    def corrected_by_default(self, fit_on: Callable[[Patterns, Parameterisation], TreeFit]) -> "_Problem":
+    def corrected_by_default(self, fit_on: Callable[[Patterns, Parameterisation], TreeFit]) -> _Problem:
         """With Lewis's correction, if that is left open and the uncorrected fit calls for it."""
         if not (self.is_open and may_need_correction(self.patterns)):
             return self
@@ -208,7 +208,7 @@ class _LikelihoodFunction:
         self._engine.set_model(model)
         return self._engine.log_likelihood()
 
-    def __reduce__(self) -> tuple[type["_LikelihoodFunction"], tuple[Patterns, Parameterisation, Topology]]:
+    def __reduce__(self) -> tuple[type[_LikelihoodFunction], tuple[Patterns, Parameterisation, Topology]]:
         """An engine's arrays are views of each other, so each copy builds its own."""
         return _LikelihoodFunction, (self.patterns, self.parameterisation, self.topology)
 

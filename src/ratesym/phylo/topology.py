@@ -34,7 +34,7 @@ class Topology(NamedTuple):
     lengths: Vector
 
     @classmethod
-    def uniform(cls, ends: Indices, length: float = 1.0) -> "Topology":
+    def uniform(cls, ends: Indices, length: float = 1.0) -> Topology:
         """With one length for all branches."""
         return cls(ends, numpy.full(len(ends), length))
 
@@ -80,7 +80,7 @@ class Topology(NamedTuple):
         is_stem = (self.ends == sequences).any(axis=1) & (self.tips > sequences)
         return numpy.flatnonzero((self.lengths > 0) & ~is_stem)
 
-    def rooted(self) -> "Topology":
+    def rooted(self) -> Topology:
         """With a root in the middle of the longest branch."""
         root = self.tips
         joint = 2 * self.tips - 1

@@ -1,25 +1,22 @@
 """A chain's states and steps."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy
 import sympy
+lazy from matplotlib.figure import Figure
 
 from ratesym.chains.structure import Structure
 from ratesym.core.errors import RatesymError
 from ratesym.formulas.printers import as_text
 from ratesym.plots.figures import literal, new_figure
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _MOST_STATES = 40
 _MOST_LABELS = 50
 _BEND = 0.15
 
 
-def plot_chain(chain: Structure) -> "Figure":
+def plot_chain(chain: Structure) -> Figure:
     """Draw a Markov chain's state diagram.
 
     Parameters

@@ -2,18 +2,16 @@
 
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy from matplotlib.figure import Figure
 
 from ratesym.core.errors import RatesymError
 from ratesym.io.writing import write_whole
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 FORMATS = ("png", "svg", "pdf", "eps", "jpg", "jpeg")
 
 
-def new_figure(width: float, height: float) -> "Figure":
+def new_figure(width: float, height: float) -> Figure:
     try:
         from matplotlib.figure import Figure
     except ImportError:
@@ -35,7 +33,7 @@ def picture_format(path: str) -> str:
     return kind
 
 
-def save(figure: "Figure", path: str) -> None:
+def save(figure: Figure, path: str) -> None:
     picture = io.BytesIO()
     figure.savefig(picture, format=picture_format(path), dpi=150)
     write_whole(path, [picture.getvalue()])

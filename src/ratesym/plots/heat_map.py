@@ -1,19 +1,15 @@
 """A score matrix in colour."""
 
-from typing import TYPE_CHECKING
-
 import numpy
+lazy from matplotlib.figure import Figure
 
 from ratesym.plots.figures import literal, new_figure
 from ratesym.scoring.matrix import ScoreMatrix
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 _MOST_NUMBERED = 24
 
 
-def plot_scores(matrix: ScoreMatrix) -> "Figure":
+def plot_scores(matrix: ScoreMatrix) -> Figure:
     """Draw a score matrix as a heat map.
 
     Parameters

@@ -1,17 +1,13 @@
 """The histogram of a shuffle test."""
 
-from typing import TYPE_CHECKING
-
 import numpy
+lazy from matplotlib.figure import Figure
 
 from ratesym.plots.figures import new_figure
 from ratesym.significance.shuffles import ShuffleTest
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-def plot_null_scores(test: ShuffleTest) -> "Figure":
+def plot_null_scores(test: ShuffleTest) -> Figure:
     """Draw the histogram of a shuffle test's null scores.
 
     Parameters
@@ -39,7 +35,9 @@ def plot_null_scores(test: ShuffleTest) -> "Figure":
     width = step * max(1, round(width / step)) if step else width or 1.0
     lowest = nulls.min() + width * numpy.arange(int(numpy.ptp(nulls) / width + 1e-9) + 2)
     axes = figure.subplots()
-    axes.hist(nulls, lowest - step / 2, color="#9db8d2", log=True, label=f"{len(nulls):,} null scores")
+    axes.hist(
+        nulls, (lowest - step / 2).tolist(), color="#9db8d2", log=True, label=f"{len(nulls):,} null scores"
+    )
     if test.gumbel:
         expected = -len(nulls) * numpy.diff([test.gumbel.p_value(score) for score in lowest])
         label = f"Gumbel fit, λ = {test.gumbel.lambda_:.3g}"

@@ -1,7 +1,9 @@
 """Drawings of a tree, as text and as a figure."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.figure import Figure
 
 from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError
@@ -9,9 +11,6 @@ from ratesym.data.inputs import TreeLike
 from ratesym.data.tree import Tree
 from ratesym.io.newick import as_tree
 from ratesym.plots.figures import literal, new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MAX_DRAWN = 2000
 _LEFT, _RIGHT, _UP, _DOWN = 1, 2, 4, 8
@@ -90,7 +89,7 @@ def draw_tree(tree: TreeLike, width: int = 60) -> str:
     return "\n".join([*lines, "", f"├{'─' * (round(bar / unit) - 1)}┤ {bar:g}"])
 
 
-def plot_tree(tree: TreeLike) -> "Figure":
+def plot_tree(tree: TreeLike) -> Figure:
     """Draw a tree, with its branches to scale.
 
     Parameters

@@ -1,17 +1,14 @@
 """P(t) against t."""
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy
+lazy from matplotlib.figure import Figure
 
 from ratesym.codegen.function import Function
 from ratesym.data.inputs import ParameterValue
 from ratesym.models.model import Model
 from ratesym.plots.figures import literal, new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 _MOST_PANELS = 20
 _MOST_NAMED = 4
@@ -26,7 +23,7 @@ def _settling_time(transition: Function) -> float:
     return float(times[moving[-1] + 1]) if len(moving) else 1.0
 
 
-def plot_transition(model: Model, until: float | None = None, /, **values: ParameterValue) -> "Figure":
+def plot_transition(model: Model, until: float | None = None, /, **values: ParameterValue) -> Figure:
     """Draw a model's transition probabilities P(t) against t.
 
     Parameters

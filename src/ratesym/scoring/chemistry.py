@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy
+lazy from Bio.Data.IUPACData import protein_letters_3to1
 
 from ratesym.core.errors import RatesymError
 from ratesym.data.alphabets import PROTEIN
@@ -44,8 +45,6 @@ def base_changes(first: str, second: str, code: int | str = 1) -> int:
     >>> rs.base_changes("Ala", "Asp"), rs.base_changes("A", "R"), rs.base_changes("Asn", "Trp")
     (1, 2, 3)
     """
-    from Bio.Data.IUPACData import protein_letters_3to1
-
     meanings = genetic_code(code)
     codons = []
     for name in map(str, (first, second)):
@@ -53,7 +52,7 @@ def base_changes(first: str, second: str, code: int | str = 1) -> int:
         codons.append([codon for codon, meaning in meanings.items() if meaning == letter])
         if not codons[-1]:
             raise RatesymError(f"{name} is not an amino acid of this genetic code.")
-    return min(sum(map(str.__ne__, a, b)) for a in codons[0] for b in codons[1])
+    return min(sum(map(str.__ne__, a, b, strict=False)) for a in codons[0] for b in codons[1])
 
 
 def score_trends(matrix: ScoreMatrix, code: int | str = 1) -> dict[str, float]:

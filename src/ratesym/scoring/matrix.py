@@ -137,7 +137,7 @@ class ScoreMatrix:
         first, second = (self._position(letter, self.letters) for letter in pair)
         return float(self.table[first, second])
 
-    def rounded(self) -> "ScoreMatrix":
+    def rounded(self) -> ScoreMatrix:
         """Round the scores to whole numbers, with halves going away from zero.
 
         Returns

@@ -222,7 +222,7 @@ def _per_letter(given: Any, alphabet: tuple[str, ...], what: str) -> Vector:
         values = numpy.array([given[x] for x in alphabet] if isinstance(given, Mapping) else given, float)
         if values.shape == (len(alphabet),) and (values > 0).all() and numpy.isfinite(values).all():
             return values
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         pass
     raise RatesymError(f"The {what} need a positive number for each of {listed(alphabet, 20)}.")
 
@@ -269,7 +269,7 @@ def pam_from_counts(
     cells, labels = unlabelled(counts, alphabet)
     try:
         table = numpy.array(cells, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise RatesymError("The counts must be a square table of numbers.") from None
     if table.ndim != 2 or len(table) != table.shape[1] or not (numpy.isfinite(table) & (table >= 0)).all():
         raise RatesymError("The counts must be a square table of numbers, none negative.")

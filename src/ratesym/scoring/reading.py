@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy
+lazy from Bio.Align import substitution_matrices
 
 from ratesym.chains.sequences import background as named_background
 from ratesym.core.arrays import Vector
@@ -24,9 +25,7 @@ from ratesym.scoring.units import Units, parse_units
 
 MAX_FILE_BYTES = 5 * 10**6
 
-ScoresLike: TypeAlias = (
-    ScoreMatrix | PathLike | MatrixLike | Mapping[tuple[str, str], float] | Mapping[str, float]
-)
+type ScoresLike = ScoreMatrix | PathLike | MatrixLike | Mapping[tuple[str, str], float] | Mapping[str, float]
 """A `ScoreMatrix`, a standard name, "+2/-3", a file, a square table, or a dict by pairs of letters."""
 
 
@@ -69,8 +68,6 @@ def score_matrix(source: ScoresLike, background: PathLike | FrequenciesLike | No
         table = numpy.where(numpy.eye(len(DNA)), float(pair[1]), -float(pair[2]))
         frequencies = _frequencies("uniform-DNA" if background is None else background, DNA)
         return ScoreMatrix(f"+{pair[1]}/-{pair[2]}", DNA, table, frequencies, None)
-    from Bio.Align import substitution_matrices
-
     known = substitution_matrices.load()
     if isinstance(source, str) and source.upper() in known:
         table = substitution_matrices.load(source.upper())

@@ -4,9 +4,10 @@ import math
 import numbers
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy
+lazy import sympy
 
 from ratesym.alignment.blast import tabulated_constants
 from ratesym.alignment.defaults import scheme_for
@@ -20,9 +21,6 @@ from ratesym.significance.gapped import estimate
 from ratesym.significance.gumbel import log_p_of_log_e
 from ratesym.significance.length_correction import LengthCorrection
 from ratesym.significance.ungapped import closed_form_lambda, ungapped_k
-
-if TYPE_CHECKING:
-    import sympy
 
 Scores = TypeVar("Scores", float, Vector)
 
@@ -70,7 +68,7 @@ class KarlinAltschul:
         return self.lambda_ / (self.length_correction.mean * self.length_correction.stretch)
 
     @cached_property
-    def exact_lambda(self) -> "sympy.Expr | None":
+    def exact_lambda(self) -> sympy.Expr | None:
         """λ in sympy if there are no gaps and it has a closed form, and otherwise None."""
         return None if self.scheme.has_gaps else closed_form_lambda(self.scheme.matrix)
 

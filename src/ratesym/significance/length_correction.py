@@ -27,7 +27,7 @@ class LengthCorrection(NamedTuple):
     stretch: float
 
     @classmethod
-    def of(cls, scheme: Scheme, stretch: float = 1.0) -> "LengthCorrection":
+    def of(cls, scheme: Scheme, stretch: float = 1.0) -> LengthCorrection:
         aligned = scheme.matrix.target_frequencies
         scores = scheme.matrix.scores
         gain = float((aligned * scores).sum())

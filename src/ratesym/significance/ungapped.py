@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 import numpy
+lazy import sympy
 
 from ratesym.alignment.scheme import common_step
 from ratesym.core.arrays import Vector
@@ -62,8 +63,6 @@ def closed_form_lambda(matrix: ScoreMatrix) -> Any:
     powers = numpy.round(matrix.scores / step).astype(int)
     if powers.max() - powers.min() > _MAX_DEGREE:
         return None
-    import sympy
-
     x = sympy.Dummy()
     lowest = int(powers.min())
     total = sum(

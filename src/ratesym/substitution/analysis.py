@@ -1,7 +1,5 @@
 """The exact algebra of one model, worked out once and shared by all its formulas."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -51,9 +49,6 @@ class Analysis:
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
-
-    def __reduce__(self) -> tuple[type, tuple[Definition]]:
-        return Analysis, (self.definition,)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Analysis, (self.definition,)

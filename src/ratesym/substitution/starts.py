@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import sympy
 
@@ -18,7 +18,7 @@ from ratesym.data.states import state_index
 from ratesym.substitution.definition import Definition, t
 from ratesym.substitution.validation import check_distinct_names, checked_value
 
-StartLike: TypeAlias = "str | Iterable[ParameterValue] | Mapping[str, ParameterValue]"
+type StartLike = str | Iterable[ParameterValue] | Mapping[str, ParameterValue]
 """A state, "equal", or a probability for each state: in order, by name, or as text such as "A=0.3,C=0.7"."""
 
 _FORMS = 'Give a state, "equal", or a probability for each state, as in "0.3,0.7" or "A=p,C=1-p"'

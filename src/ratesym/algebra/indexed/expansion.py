@@ -66,7 +66,7 @@ def _real(expression: sympy.Expr, where: Where) -> sympy.Expr:
 
 
 class Expansion(Reader[sympy.Expr]):
-    """`where` grows as entries are worked out. No new name is `taken`, and there are at `most` so many terms."""
+    """`where` grows as entries are worked out. No new name is `taken`. `most` limits the terms."""
 
     def __init__(self, indexed: Indexed, taken: Iterable[sympy.Symbol] = (), most: int = MOST_TERMS) -> None:
         super().__init__(indexed)
@@ -82,9 +82,7 @@ class Expansion(Reader[sympy.Expr]):
     def _charge(self, terms: int) -> None:
         self._allowance -= terms
         if self._allowance < 0:
-            raise TooLargeError(
-                "There are too many terms to write out. Take fewer entries."
-            )
+            raise TooLargeError("There are too many terms to write out. Take fewer entries.")
 
     def constant(self, expression: sympy.Expr | int) -> sympy.Expr:
         return sympy.S(expression)

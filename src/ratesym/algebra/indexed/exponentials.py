@@ -92,7 +92,9 @@ def divided_difference(nodes: Mapping[sympy.Expr, int], time: sympy.Symbol) -> s
                     (-1) ** k * math.comb(repeats + k - 1, k) * (node - other) ** -(repeats + k)
                     for k in range(count)
                 ]
-                series = [sympy.Add(*map(sympy.Mul, series, factor[k::-1])) for k in range(count)]
+                series = [
+                    sympy.Add(*map(sympy.Mul, series, factor[k::-1], strict=False)) for k in range(count)
+                ]
         powers = (series[count - 1 - m] * time**m / math.factorial(m) for m in range(count))
         terms.append(sympy.Add(*powers) * exponential(node * time))
     return sympy.Add(*terms)

@@ -1,7 +1,5 @@
 """The notation of an indexed formula. `expansion.py` says what each piece stands for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any

@@ -5,7 +5,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import sympy
 
@@ -49,7 +49,7 @@ def whole(node: sympy.Expr) -> Callable[[Indices], int]:
     return lambda indices: function(*[part(indices) for part in parts])
 
 
-class Reader(Generic[Value]):
+class Reader[Value]:
     """Each rule becomes a function of its indices once, since it may be read at 65,000 places."""
 
     def __init__(self, indexed: Indexed) -> None:

@@ -1,7 +1,5 @@
 """A sparse rate matrix in which equal rates are written alike, so that they can be compared at once."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -55,7 +55,7 @@ def _base_labels(labels: list[str], count: int) -> list[str]:
         next((label[:k] for k in range(len(label), 0, -1) if label.count(label[:k]) == count), label)
         for label in labels
     ]
-    is_shown = len(set(starts)) == len(labels) and all(map(operator.ne, starts, labels))
+    is_shown = len(set(starts)) == len(labels) and all(map(operator.ne, starts, labels, strict=False))
     return starts if is_shown else [str(state) for state in range(len(labels))]
 
 

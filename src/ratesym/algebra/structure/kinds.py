@@ -113,11 +113,11 @@ class Path(Structure):
 
     @property
     def ups(self) -> list[sympy.Expr]:
-        return list(map(self.block.rate, self.order, self.order[1:]))
+        return list(map(self.block.rate, self.order, self.order[1:], strict=False))
 
     @property
     def downs(self) -> list[sympy.Expr]:
-        return list(map(self.block.rate, self.order[1:], self.order))
+        return list(map(self.block.rate, self.order[1:], self.order, strict=False))
 
     @property
     def losses(self) -> list[sympy.Expr]:

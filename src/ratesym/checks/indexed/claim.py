@@ -1,7 +1,5 @@
 """What is claimed of each rule in an indexed formula, and what its check may use."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -25,7 +25,7 @@ Value = TypeVar("Value")
 Unknowns = dict[tuple[str, Position], sympy.Expr]
 
 
-def _total(terms: Sequence[Value]) -> Value:
+def _total[Value](terms: Sequence[Value]) -> Value:
     """In halves, since adding a short polynomial to a long one costs as much as the long one."""
     half = len(terms) // 2
     return operator.add(_total(terms[:half]), _total(terms[half:])) if half else terms[0]
@@ -207,8 +207,10 @@ class SolvesForward(Claim):
             packed = _total([entry * marker**i for i, entry in enumerate(entries)])
             used = [place for place, degree in enumerate(packed.degrees()) if degree > 0 and place in slopes]
             slope = _total([field.zero, *(field.multiply(packed.derivative(k), slopes[k]) for k in used)])
-            moved = _total(list(map(field.multiply, corrections, entries)))
-            moved += field.multiply(everywhere, _total(list(map(field.multiply, usual, entries))))
+            moved = _total(list(map(field.multiply, corrections, entries, strict=False)))
+            moved += field.multiply(
+                everywhere, _total(list(map(field.multiply, usual, entries, strict=False)))
+            )
             start = packed.subs({place: starts[place] for place in used}) if used else packed
             return (
                 all(below.degrees()[place] <= 0 for place in slopes)

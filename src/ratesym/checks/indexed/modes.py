@@ -31,7 +31,7 @@ class _Family:
 
     @property
     def overlap(self) -> sympy.Expr:
-        return sympy.Add(*map(sympy.Mul, self.left, self.right))
+        return sympy.Add(*map(sympy.Mul, self.left, self.right, strict=False))
 
 
 @dataclass(frozen=True, eq=False)

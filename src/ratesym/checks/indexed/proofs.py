@@ -45,7 +45,7 @@ class RuleProof:
             self.prove(indexed)
         except TooLargeError:
             raise
-        except (Refuted, RatesymError):  # The second is a division by zero.
+        except Refuted, RatesymError:  # The second is a division by zero.
             return False
         return True
 

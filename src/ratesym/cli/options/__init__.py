@@ -2,6 +2,7 @@
 
 import argparse
 from typing import Any
+lazy from importlib.metadata import version
 
 from ratesym.cli.options import alignment, chains, models, scores, trees
 
@@ -22,7 +23,5 @@ def parser() -> argparse.ArgumentParser:
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
         print(f"ratesym {version('ratesym')}")
         parser.exit()

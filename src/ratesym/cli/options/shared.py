@@ -1,9 +1,9 @@
 """What several commands have in common."""
 
 import argparse
-from typing import Any, TypeAlias
+from typing import Any
 
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 
 MODEL_HELP = (
     "a name from `ratesym models`, a file with a rate matrix or edges, edges such as 'a -> b: x; b -> a: y', "

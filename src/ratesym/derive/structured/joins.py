@@ -53,7 +53,7 @@ class Solved:
 
     claim: Claim
     structure: kinds.Structure | None = None
-    parts: tuple["Solved", ...] = ()
+    parts: tuple[Solved, ...] = ()
     formula: Formula | None = None
     leaf: paths.Leaf | None = None
 

@@ -115,7 +115,7 @@ class Eigenvalues:
         solved_parts = iter(zip(parts, spans, strict=True))
         values = []
         for block in structure.parts:
-            values += map(*next(solved_parts)) if block.size > 1 else [-scale * block.losses[0]]
+            values += map(*next(solved_parts), strict=False) if block.size > 1 else [-scale * block.losses[0]]
         return _table(values)
 
 

@@ -122,7 +122,7 @@ class Writer:
         return Indexed(head, dict(self.items), dict(self.presenter.where))
 
 
-def spaced(parts: Sequence["str | sympy.Expr"], separator: str = ", ") -> Sentence:
+def spaced(parts: Sequence[str | sympy.Expr], separator: str = ", ") -> Sentence:
     return tuple(piece for part in parts for piece in (separator, part))[1:]
 
 
@@ -140,7 +140,7 @@ def legend_of_places(
     def shows(label: str, own: list[str]) -> bool:
         return sorted(filter(str.isalnum, label)) == sorted(filter(str.isalnum, "".join(own)))
 
-    if all(map(shows, labels, parts)):
+    if all(map(shows, labels, parts, strict=False)):
         example = max(range(len(labels)), key=lambda k: (len(set(parts[k])), -k))
         return (f"For example, {lines[example]}.",)
     return (f"State {'; '.join(sorted(lines, key=natural_order))}.",)

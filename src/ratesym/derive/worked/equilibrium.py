@@ -227,7 +227,8 @@ def scale_step(sheet: Sheet, name: str, scaling: Scaling, pi: Sequence[sympy.Exp
         if pi:
             diagonal = {entry_symbol(name, s, s): (name, k, k) for k, s in enumerate(model.states)}
             sheet.show(
-                Equal((1 / beta, -sympy.Add(*map(sympy.Mul, pi, diagonal))), diagonal), lead="which gives"
+                Equal((1 / beta, -sympy.Add(*map(sympy.Mul, pi, diagonal, strict=False))), diagonal),
+                lead="which gives",
             )
         sheet.define([beta])
         sheet.show(Certifies(Normalises("", scaling.stationary), beta))

@@ -54,7 +54,7 @@ class Sheet:
         self.where[symbol] = value
         return symbol
 
-    def say(self, *sentence: "str | sympy.Expr") -> None:
+    def say(self, *sentence: str | sympy.Expr) -> None:
         self._parts.append(sentence)
 
     def define(self, expressions: Iterable[sympy.Expr], lead: str = "") -> None:

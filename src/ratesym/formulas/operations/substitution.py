@@ -1,7 +1,5 @@
 """A formula with values for its parameters. Where its written form is then 0/0, the result is the limit."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy
 import sympy
@@ -17,7 +16,7 @@ from ratesym.substitution.definition import Definition
 
 Values = dict[str, float]
 # What a user may give for a parameter, or for all the frequencies at once.
-ParameterValue: TypeAlias = float | str | sympy.Expr | FrequenciesLike
+type ParameterValue = float | str | sympy.Expr | FrequenciesLike
 
 
 class Kind(Enum):

@@ -50,13 +50,13 @@ class Parameterisation:
         """The free parameters' coordinates."""
         return self.coordinates.point(self.values)
 
-    def moved_to(self, point: Vector) -> "Parameterisation":
+    def moved_to(self, point: Vector) -> Parameterisation:
         return self.with_values(self.coordinates.values(point)[0])
 
-    def with_values(self, values: Values) -> "Parameterisation":
+    def with_values(self, values: Values) -> Parameterisation:
         return replace(self, values=self.values | values)
 
-    def with_fixed(self, symbol: sympy.Symbol, value: float) -> "Parameterisation":
+    def with_fixed(self, symbol: sympy.Symbol, value: float) -> Parameterisation:
         free = tuple(other for other in self.free if other != symbol)
         coordinates = replace(self.coordinates, symbols=free)
         return replace(self, values=self.values | {symbol.name: value}, coordinates=coordinates)
@@ -73,7 +73,7 @@ class Parameterisation:
         trial = self.with_values(dict(zip(map(str, symbols), categories.tolist(), strict=True)))
         return symbols if numpy.allclose(trial.numeric.inputs, self.numeric.inputs) else ()
 
-    def normalised(self) -> "Parameterisation":
+    def normalised(self) -> Parameterisation:
         """With any `category_parameters` at the weights and rates that they stand for, slowest first."""
         if not self.category_parameters:
             return self

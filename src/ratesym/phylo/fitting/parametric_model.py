@@ -229,7 +229,7 @@ class ParametricModel:
         result[layout.category_rates] = gradient.category_rates * (model.mean_rate / (1 - model.invariant))
         return result
 
-    def __reduce__(self) -> tuple[Callable[[Definition], "ParametricModel"], tuple[Definition]]:
+    def __reduce__(self) -> tuple[Callable[[Definition], ParametricModel], tuple[Definition]]:
         return parametric_model_of, (self.definition,)
 
 

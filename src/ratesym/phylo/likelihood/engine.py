@@ -128,11 +128,11 @@ class Engine:
         log_likelihood = self._run(Call(entry.FILL_GRADIENTS))
         root_gradient = w.category_weights @ gradients.root[:, : self._size]
         frequency_gradient = root_gradient / numpy.maximum(model.frequencies, 1e-300)
-        invariant_gradient = -root_gradient.sum() / (1 - model.invariant)
+        invariant_gradient = -float(root_gradient.sum()) / (1 - model.invariant)
         if model.invariant:
             constant_gradient = (w.weights / (w.likelihoods + 1e-300)) @ self._fits_all
             frequency_gradient += model.invariant * constant_gradient
-            invariant_gradient += constant_gradient @ model.frequencies
+            invariant_gradient += float(constant_gradient @ model.frequencies)
         model_gradient = ModelGradient(
             matrix=self._matrix_gradient(),
             frequencies=frequency_gradient,

@@ -4,7 +4,7 @@ import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy
 import sympy
@@ -26,7 +26,7 @@ from ratesym.phylo.time_scale import with_scaling_settled
 from ratesym.substitution.definition import Definition
 from ratesym.substitution.site_rates.catalogue import MAX_CATEGORIES
 
-FrequencyOption: TypeAlias = Literal["observed", "estimated"] | FrequenciesLike | None
+type FrequencyOption = Literal["observed", "estimated"] | FrequenciesLike | None
 
 _RAREST = 1e-6
 

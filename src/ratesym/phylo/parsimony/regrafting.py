@@ -27,7 +27,7 @@ class Work(NamedTuple):
     path: Indices  # [step]: the arguments of `push`.
 
 
-def fitch(left: Sets, right: Sets) -> Sets:
+def fitch[Sets: (uint32, NDArray[uint32])](left: Sets, right: Sets) -> Sets:
     """Fitch's rule, for one site or an array: the shared states if there are any, and otherwise all."""
     shared = uint32(left & right)
     return uint32(shared | uint32(left | right) * uint32(shared == 0))  # type: ignore[return-value]

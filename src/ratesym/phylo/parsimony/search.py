@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import TypeAlias
 
 import numpy
 from numpy.typing import NDArray
@@ -26,7 +25,7 @@ _RADIUS = 6
 _CELLS_AT_ONCE = 2**21
 
 StateSets = NDArray[numpy.uint32]
-_Clade: TypeAlias = "int | tuple[_Clade, _Clade]"
+type _Clade = int | tuple[_Clade, _Clade]
 
 
 @dataclass(frozen=True, eq=False)

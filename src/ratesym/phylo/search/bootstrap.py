@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy
+lazy from joblib import Parallel, delayed
 
 from ratesym.core.progress import with_progress
 from ratesym.data.site_patterns import Patterns
@@ -28,8 +29,6 @@ def _replicate(patterns: Patterns, parameterisation: Parameterisation, seed: lis
 
 def with_support(fit: TreeFit, replicates: int, seed: int, threads: int) -> TreeFit:
     """Label each inner branch with the percentage of replicates that have it. Ctrl-C keeps those done."""
-    from joblib import Parallel, delayed
-
     jobs = (delayed(_replicate)(fit.patterns, fit.parameterisation, [seed, k]) for k in range(replicates))
     parallel = Parallel(n_jobs=threads if threads > 1 else None, prefer="threads", return_as="generator")
     found: list[Topology] = []

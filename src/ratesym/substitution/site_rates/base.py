@@ -1,7 +1,5 @@
 """What every distribution of rates across sites has. On its own, it gives all sites the same rate."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
