@@ -281,7 +281,9 @@ def sources():
 
 def functions_in(code):
     for constant in code.co_consts:
-        if isinstance(constant, CodeType) and not re.search("<|__annotate__", constant.co_qualname):
+        if isinstance(constant, CodeType) and constant.co_name.startswith("<generic parameters"):
+            yield from functions_in(constant)
+        elif isinstance(constant, CodeType) and not re.search("<|__annotate__", constant.co_qualname):
             if constant.co_flags & inspect.CO_OPTIMIZED:
                 yield constant
             else:
