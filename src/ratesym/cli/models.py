@@ -18,7 +18,8 @@ from ratesym.core.arguments import whole_number
 from ratesym.core.errors import RatesymError, TooLargeError, listed
 from ratesym.derive.logdet import is_logdet, logdet_distance, logdet_variance
 from ratesym.formulas.diagonalisation import Diagonalisation
-from ratesym.formulas.formula import MAX_DIGITS, Formula
+from ratesym.formulas.digits import MAX_DIGITS
+from ratesym.formulas.formula import Formula
 from ratesym.formulas.proof import Proof
 from ratesym.formulas.steps import Steps
 from ratesym.models.catalogue import ENTRIES, PATTERNS

@@ -2,20 +2,15 @@
 
 import itertools
 import numbers
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, SupportsFloat
+from typing import Any
 
-import flint
 import mpmath
 import sympy
-lazy from numpy.typing import ArrayLike
 
 from ratesym.algebra.abbreviations import Where, needed, written_out
-from ratesym.algebra.field import Rows
-from ratesym.algebra.indexed.notation import Sentence
 from ratesym.algebra.linear import flattened, in_rows
 from ratesym.algebra.samples import generic_points, is_defined
 from ratesym.checks.certificate import Certificate, Certified, Part
@@ -24,35 +19,27 @@ from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.errors import RatesymError, TooLargeError, listed
 from ratesym.core.names import derivative_name
-from ratesym.formulas import glossary, layout, markdown
 from ratesym.formulas.calculus import differentiated
-from ratesym.formulas.grids import Grid
-from ratesym.formulas.json import Json
+from ratesym.formulas.combinable import Combinable
+from ratesym.formulas.display import Displayed
 from ratesym.formulas.origin import Operated, Origin, with_origin
-from ratesym.formulas.printers import as_sympy, in_rising_powers, kept_apart, numbers_alike, text_name
-from ratesym.io.expressions import exact
+from ratesym.formulas.printers import text_name
 lazy from ratesym.codegen.export import export
 lazy from ratesym.codegen.function import Function
-lazy from ratesym.codegen.precise import evaluate_precisely
 lazy from ratesym.data.inputs import ParameterValue
 lazy from ratesym.formulas.claims import ClaimLike
-lazy from ratesym.formulas.operations.arithmetic import applied, binary, summed, trace, transposed
-lazy from ratesym.formulas.operations.expansion import limit, series
-lazy from ratesym.formulas.operations.singularities import singularities
-lazy from ratesym.formulas.operations.substitution import substituted
+lazy from ratesym.formulas.digits import evaluate_to_digits
 lazy from ratesym.formulas.steps import Steps, leading_to
 lazy from ratesym.formulas.verification import Verification, verify_formula
 
 Axes = tuple[tuple[str, ...], ...]
 # The positions that are taken along each axis.
 Chosen = Sequence[Sequence[int]]
-type Operand = Formula | SupportsFloat | str | sympy.Expr | sympy.MatrixBase | ArrayLike
 MAX_DERIVATIVES = 4
-MAX_DIGITS = 10_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Formula:
+class Formula(Combinable, Displayed):
     """A derived scalar, vector or matrix, which prints, checks, evaluates and exports itself.
 
     Attributes
@@ -102,10 +89,6 @@ class Formula:
     worked: Callable[[], Steps] | None = field(default=None, kw_only=True)
     origin: Origin | None = field(default=None, init=False)
 
-    # With these, sympy and NumPy leave `x * formula` to the formula.
-    _op_priority = 100.0
-    __array_ufunc__ = None
-
     @classmethod
     def of(
         cls,
@@ -154,10 +137,6 @@ class Formula:
     def parameters(self) -> tuple[sympy.Symbol, ...]:
         """The symbols that need values, in the order of `lambdify`'s and `code`'s arguments."""
         return self.recipe.trimmed().parameters.symbols
-
-    @property
-    def _rows(self) -> Rows:
-        return self.expr.tolist() if isinstance(self.expr, sympy.MatrixBase) else [[self.expr]]
 
     def explicit(self) -> sympy.Expr | sympy.ImmutableMatrix:
         """Write the formula out as plain sympy.
@@ -210,8 +189,8 @@ class Formula:
         Returns
         -------
         Steps
-            It prints, and has `latex()`, `markdown()` and `check()`. An entry or a derivative has the steps of
-            the whole, and one more. A formula without a worked derivation says so, and gives its result.
+            It prints, and has `latex()`, `markdown()` and `check()`. An entry or a derivative has the steps
+            of the whole, and one more. A formula without a worked derivation says so, and gives its result.
         """
         return leading_to(self)
 
@@ -307,11 +286,6 @@ class Formula:
             index=index,
         )
 
-    def _full_index(self, labels: list[Any]) -> tuple[Any, ...]:
-        """Labels on this formula's axes, merged with those already fixed."""
-        remaining = iter(labels)
-        return tuple(next(remaining) if label is None else label for label in self.index) or tuple(labels)
-
     def diff(self, *variables: str | sympy.Symbol | int) -> Formula:
         """Differentiate in t or in parameters, up to the fourth order.
 
@@ -356,214 +330,6 @@ class Formula:
             certificate=IsDerivative(self._derivative_statement, self.certified(), symbol, simplex),
             **self._as_derivative(symbol),
         )
-
-    def subs(
-        self,
-        values: Mapping[str | sympy.Symbol, ParameterValue] | str | sympy.Symbol | None = None,
-        value: ParameterValue | None = None,
-        /,
-        **named: ParameterValue,
-    ) -> Formula:
-        """Replace t or parameters by numbers, names or expressions, all at once.
-
-        Parameters
-        ----------
-        values : mapping, str or sympy.Symbol, optional
-            Values by name or by symbol. Or one name, as in sympy's `subs(t, 1)`.
-        value : number, str or sympy expression, optional
-            The value for that one name.
-        **named
-            Values by name. `pi` gives all the frequencies.
-
-        Returns
-        -------
-        Formula
-            The formula at those values. Where it would read 0/0, it is the limit.
-
-        Examples
-        --------
-        >>> import ratesym as rs
-        >>> rs.model("K80").transition()["A", "C"].subs(t="2*s", kappa=1).explicit()
-        1/4 - exp(-8*s/3)/4
-        """
-        try:
-            given = {values: value} if value is not None else dict(values or {})  # type: ignore[arg-type]
-        except TypeError, ValueError:
-            raise RatesymError('Give subs its values by name, as in subs(t="t1", kappa=2).') from None
-        return substituted(self, [*given.items(), *named.items()])
-
-    def singularities(self) -> list[sympy.Eq]:
-        """List where the formula, as it is written, is 0/0. There `subs` gives the limit.
-
-        Returns
-        -------
-        list of sympy.Eq
-            Conditions on the parameters and abbreviations, any one of which makes a divisor vanish.
-
-        Examples
-        --------
-        >>> import ratesym as rs
-        >>> rs.Model([["*", "a", 0], [0, "*", "b"], [0, 0, 0]]).transition().singularities()
-        [Eq(a, b)]
-        """
-        return singularities(self)
-
-    def series(self, variable: str | sympy.Symbol, order: int = 3, *, around: ParameterValue = 0) -> Formula:
-        """Expand in powers of t or of a parameter.
-
-        Parameters
-        ----------
-        variable : str or sympy.Symbol
-            What to expand in.
-        order : int
-            The terms below this power are kept. It may be up to 12.
-        around : number, str or sympy expression
-            The point to expand around.
-
-        Returns
-        -------
-        Formula
-            The terms, without a remainder.
-
-        Examples
-        --------
-        >>> import ratesym as rs
-        >>> rs.model("JC69").transition()["A", "C"].series("t", 3).explicit()
-        -2*t**2/9 + t/3
-        """
-        return series(self, variable, order, around)
-
-    def limit(self, variable: str | sympy.Symbol, point: ParameterValue) -> Formula:
-        """Take the limit as t or a parameter tends to a point.
-
-        Parameters
-        ----------
-        variable : str or sympy.Symbol
-            What tends to the point.
-        point : number, str or sympy expression
-            It may be `sympy.oo`.
-
-        Returns
-        -------
-        Formula
-            The limit, where the rates are positive. An error says so if it is infinite.
-
-        Examples
-        --------
-        >>> import ratesym as rs
-        >>> rs.model("HKY85").transition()["A", "C"].limit("t", sympy.oo).expr
-        pi_C
-        """
-        return limit(self, variable, point)
-
-    def apply(self, function: Callable[[sympy.Expr], sympy.Expr]) -> Formula:
-        """Apply a function to each entry.
-
-        Parameters
-        ----------
-        function : callable
-            A function of one sympy expression, such as `sympy.log`.
-
-        Returns
-        -------
-        Formula
-            The function's values.
-
-        Examples
-        --------
-        >>> import ratesym as rs
-        >>> rs.model("JC69").transition()["A", "C"].apply(sympy.log).explicit()
-        log(1/4 - exp(-4*t/3)/4)
-        """
-        return applied(self, function)
-
-    def transpose(self) -> Formula:
-        """Exchange rows and columns.
-
-        Returns
-        -------
-        Formula
-            The transpose. A vector or a scalar is its own.
-        """
-        return transposed(self)
-
-    @property
-    def T(self) -> Formula:
-        """The transpose."""
-        return self.transpose()
-
-    def sum(self, axis: int | None = None) -> Formula:
-        """Add up entries.
-
-        Parameters
-        ----------
-        axis : int, optional
-            The axis to sum over, so that 1 gives the sum of each row. By default all entries are added.
-
-        Returns
-        -------
-        Formula
-            The sums.
-        """
-        return summed(self, axis)
-
-    def trace(self) -> Formula:
-        """Add up the diagonal of a square matrix.
-
-        Returns
-        -------
-        Formula
-            A scalar.
-        """
-        return trace(self)
-
-    def __add__(self, other: Operand) -> Formula:
-        return _binary("+", self, other)
-
-    def __radd__(self, other: Operand) -> Formula:
-        return _binary("+", other, self)
-
-    def __sub__(self, other: Operand) -> Formula:
-        return _binary("-", self, other)
-
-    def __rsub__(self, other: Operand) -> Formula:
-        return _binary("-", other, self)
-
-    def __mul__(self, other: Operand) -> Formula:
-        return _binary("*", self, other)
-
-    def __rmul__(self, other: Operand) -> Formula:
-        return _binary("*", other, self)
-
-    def __truediv__(self, other: Operand) -> Formula:
-        return _binary("/", self, other)
-
-    def __rtruediv__(self, other: Operand) -> Formula:
-        return _binary("/", other, self)
-
-    def __pow__(self, other: Operand) -> Formula:
-        return _binary("**", self, other)
-
-    def __rpow__(self, other: Operand) -> Formula:
-        return _binary("**", other, self)
-
-    def __matmul__(self, other: Operand) -> Formula:
-        return _binary("@", self, other)
-
-    def __rmatmul__(self, other: Operand) -> Formula:
-        return _binary("@", other, self)
-
-    def __neg__(self) -> Formula:
-        return self.apply(lambda entry: -entry)
-
-    def __pos__(self) -> Formula:
-        return self
-
-    def _sympy_(self) -> sympy.Expr | sympy.ImmutableMatrix:
-        return self.explicit()
-
-    def _latex(self, printer: sympy.printing.printer.Printer) -> str:
-        return printer._print(self.explicit())
 
     def lambdify(self, compiled: bool | None = None) -> Function:
         """Make the formula a NumPy function that is right to 1e-12.
@@ -615,108 +381,6 @@ class Formula:
         """
         return export(self.recipe, language, name or "formula", self.title, self.axes)
 
-    @property
-    def _symbols(self) -> list[sympy.Symbol]:
-        return [*self.inputs.symbols, *self.inputs.ignored, *self.where]
-
-    @property
-    def _shown(self) -> list[sympy.Expr]:
-        return [*flattened(self._rows), *self.where.values()]
-
-    def _equations(self) -> tuple[layout.Lines, layout.Lines]:
-        abbreviations: layout.Lines = [([layout.Name(s.name)], value) for s, value in self.where.items()]
-        is_plain_row = len(self.axes) == 1 and all(entry.is_Symbol for entry in self._rows[0])
-        if len(self.index) in (0, len(self.axes)) and (len(self.axes) == 2 or is_plain_row):
-            down = self.axes[0] if len(self.axes) == 2 else [""]
-            return [Grid(self.name, self._rows, down, self.axes[-1], taken=self._symbols)], abbreviations
-        indices = [self._full_index(list(labels)) for labels in itertools.product(*self.axes)]
-        entries = dict(zip(indices, flattened(self._rows), strict=True))
-        return layout.grouped(self.name, entries), abbreviations
-
-    def _sentences(self) -> list[Sentence]:
-        return []
-
-    @contextmanager
-    def _style(self) -> Iterator[None]:
-        inputs = self.inputs
-        with (
-            kept_apart(self._symbols),
-            numbers_alike(self._shown, inputs.in_decimals),
-            in_rising_powers(inputs.rising),
-        ):
-            yield
-
-    def __str__(self) -> str:
-        with self._style():
-            main, definitions = map(layout.text_lines, self._equations())
-            definitions += map(layout.text_sentence, self._sentences())
-        definitions += [layout.wrapped(f"  {note.text}", 4) for note in glossary.notes(self._shown)]
-        return "\n".join([self.title, "", *main, *(["", "where", *definitions] if definitions else [])])
-
-    __repr__ = __str__
-
-    def latex(self, document: bool = False) -> str:
-        """Write the formula in LaTeX.
-
-        Parameters
-        ----------
-        document : bool
-            Whether to write a whole file for pdflatex.
-
-        Returns
-        -------
-        str
-            By default an `aligned` block for math mode.
-        """
-        entries, abbreviations = self._equations()
-        with self._style():
-            main = layout.latex_lines(entries)
-            definitions = layout.latex_lines(abbreviations, packed=True)
-            definitions += flattened(list(map(layout.latex_sentence, self._sentences())))
-        definitions += [note.latex for note in glossary.notes(self._shown)]
-        if not document:
-            return layout.aligned(
-                [*main, *([r"\text{where}\quad " + definitions[0], *definitions[1:]] if definitions else [])]
-            )
-        blocks = [layout.latex_prose(self.title), layout.aligned(main, "align*")]
-        if definitions:
-            blocks += ["where", layout.aligned(definitions, "align*")]
-        return layout.latex_document("\n".join(blocks))
-
-    def as_dict(self) -> dict[str, Json]:
-        """Give the formula as plain data for JSON.
-
-        Returns
-        -------
-        dict
-            Its title, axes, entries and abbreviations, with expressions in sympy's notation.
-        """
-        cells = [[as_sympy(entry, self._symbols) for entry in row] for row in self._rows]
-        return {
-            "title": self.title,
-            "axes": [list(labels) for labels in self.axes],
-            "formula": cells if len(self.axes) == 2 else cells[0] if self.axes else cells[0][0],
-            "where": {symbol.name: as_sympy(value, self._symbols) for symbol, value in self.where.items()},
-        }
-
-    def markdown(self) -> str:
-        """Write the formula in Markdown.
-
-        Returns
-        -------
-        str
-            A block of mathematics that GitHub and notebooks render.
-        """
-        return markdown.display_math(self.latex())
-
-    def _repr_latex_(self) -> str:
-        return self.markdown()
-
-
-def _binary(sign: str, left: Operand, right: Operand) -> Formula:
-    # The operations make formulas, so they import this module.
-    return binary(sign, left, right)
-
 
 def _positions(labels: tuple[str, ...], key: str | int | slice) -> list[int]:
     if isinstance(key, slice) and all(isinstance(end, int | None) for end in (key.start, key.stop, key.step)):
@@ -727,25 +391,3 @@ def _positions(labels: tuple[str, ...], key: str | int | slice) -> list[int]:
     elif key in labels:
         return [labels.index(key)]
     raise RatesymError(f"There is no entry {key!r}. The labels are {listed(labels)}.")
-
-
-def _in_mpmath(value: flint.acb, digits: int) -> mpmath.mpf | mpmath.mpc:
-    """Rounded without mpmath's working precision, which belongs to the caller and to every other thread."""
-    if not value.is_finite():
-        return mpmath.inf
-    bits = mpmath.libmp.dps_to_prec(digits + 2)
-    real, imaginary = (
-        mpmath.libmp.from_man_exp(*map(int, part.man_exp()), bits, "n") for part in (value.real, value.imag)
-    )
-    return mpmath.mp.make_mpf(real) if value.imag.is_zero() else mpmath.mp.make_mpc((real, imaginary))
-
-
-def evaluate_to_digits(recipe: Recipe, digits: int, values: dict[str, Any]) -> mpmath.mpf | mpmath.matrix:
-    if not isinstance(digits, numbers.Integral) or not 1 <= digits <= MAX_DIGITS:
-        raise RatesymError(
-            f"The number of digits must be a whole number from 1 to {MAX_DIGITS}, not {digits!r}."
-        )
-    recipe = recipe.trimmed()
-    point = [exact(value) for value in recipe.parameters.complete(values)]
-    entries = [_in_mpmath(entry, int(digits)) for entry in evaluate_precisely(recipe, point, int(digits))]
-    return mpmath.matrix(in_rows(entries, recipe.shape[-1])) if recipe.shape else entries[0]

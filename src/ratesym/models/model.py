@@ -24,7 +24,8 @@ from ratesym.derive.ts_tv_ratio import ts_tv_ratio
 from ratesym.derive.worked import observations as observation_steps
 from ratesym.derive.worked import results as steps
 from ratesym.formulas.diagonalisation import Diagonalisation
-from ratesym.formulas.formula import Formula, evaluate_to_digits
+from ratesym.formulas.digits import evaluate_to_digits
+from ratesym.formulas.formula import Formula
 from ratesym.formulas.origin import derived_from
 from ratesym.formulas.proof import Proof
 from ratesym.models import modifiers
