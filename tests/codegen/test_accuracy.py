@@ -68,7 +68,7 @@ def test_compiled_code_agrees_with_the_interpreter(name):
 @pytest.mark.parametrize("name", ["HKY85", "GTR", "TPM2u"])
 def test_ordinary_input_needs_no_fallback(name, monkeypatch):
     model = example(name)
-    monkeypatch.setattr(function(name)._kernel.module, "general", None)
+    monkeypatch.setattr(function(name)._stages.one_by_one.module, "general", None)
     for seed in range(10):
         values = ordinary_values(model, seed)
         assert_entrywise(

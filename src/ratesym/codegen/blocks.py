@@ -1,7 +1,6 @@
-"""A program as a compiled kernel that takes a block of rows at a time, with one row in each lane.
+"""The methods without branches as compiled kernels, which take a block of rows at a time, one in each lane.
 
-A row goes to the closed form, then to the series, and last to the general method, as far as the program has
-them and the row needs them. If there is a series, few rows are left, and those are the caller's to redo.
+The closed form and the series have a kernel each, so that neither is compiled before some rows need it.
 """
 
 import re
@@ -17,8 +16,6 @@ from ratesym.codegen.batches import SIGNATURE, for_compiler, patience_for
 from ratesym.codegen.emitter import FUNCTIONS
 from ratesym.codegen.lanes import LANES, Loops, Slots, matrix_calls, matrix_routine
 from ratesym.codegen.program import Program
-from ratesym.codegen.recipe import Recipe
-from ratesym.codegen.series import series_body
 from ratesym.core.arrays import Vector
 from ratesym.jit.compiling import JitFunction
 from ratesym.jit.markers import not_inlined
@@ -26,8 +23,8 @@ from ratesym.jit.vectors import REAL_LANES
 from ratesym.markov.side_by_side import SCRATCH_MATRICES
 
 # Rows in one call, so that Ctrl-C is heard; and where arguments are copied, so that they take little memory.
-_CHUNK = 2**17
-_COPIED_CHUNK = 3000
+_CHUNK = 2**15
+COPIED_CHUNK = 3000
 _LIBRARY_CALLS = {*FUNCTIONS, "pow"} - {"abs", "exp", "floor", "log1p", "sqrt"}
 
 _IMPORTS = """
@@ -43,135 +40,58 @@ def batch(values, stride, start, stop, out):
     room = empty({room})
     work = room[(64 - int64(room.ctypes.data) % 64) // 8 :]
     done = stop
-    waiting = 0
 {setup}
     for first in range(start, stop, {lanes}):
         count = min({lanes}, stop - first)
-{first_method}
+        for k in range({inputs}):
+            if stride == 1:
+                work[k * {lanes}] = values[k]
+            else:
+                address = float64(values[2 * k]).view(int64)
+                step = float64(values[2 * k + 1]).view(int64)
+                for lane in range(count):
+                    work[k * {lanes} + lane] = item_at(address + (first + lane) * step)
+{loops}
+        whole = 0
+{squares}
+        for lane in range(whole, count):
+            for k in range({width}):
+                out[uint64((first + lane) * {width} + k)] = work[uint64({out} + k * {lanes} + lane)]
         for lane in range(count):
             if work[{ok} + lane] == 0.0:
-{on_failure}
-{second_method}
+                out[(first + lane) * {width}] = INFINITY - INFINITY
+                done -= 1
     return done
 """
 
-_READ = """
-for k in range({inputs}):
-    if stride == 1:
-        work[k * {lanes}] = values[k]
-    else:
-        address = float64(values[2 * k]).view(int64)
-        step = float64(values[2 * k + 1]).view(int64)
-        for lane in range(count):
-            work[k * {lanes} + lane] = item_at(address + ({row}) * step)
-"""
-
 _WRITE_SQUARES = """
-whole = count - count % 8
-for lane in range(0, whole, 8):
-    for corner in range(0, {width}, 8):
-        column = min(corner, {width} - 8)
-        square = transposed(work, {out} + column * {lanes} + lane, {lanes})
-        for k in range(8):
-            store(out, ({later_row}) * {width} + column, square[k])
-"""
-
-_WRITE = """
-for lane in range({whole}, count):
-    for k in range({width}):
-        out[uint64(({row}) * {width} + k)] = work[{out} + k * {lanes} + lane]
-"""
-
-_LEAVE = """
-out[({row}) * {width}] = INFINITY - INFINITY
-done -= 1
-"""
-
-# The closed form has changed the arguments in their slots, so they are read again.
-_GENERAL = """
-row = first + lane
-for k in range({inputs}):
-    if stride == 1:
-        work[k * {lanes}] = values[k]
-    else:
-        step = float64(values[2 * k + 1]).view(int64)
-        work[k * {lanes}] = item_at(float64(values[2 * k]).view(int64) + row * step)
-if general({arguments}out[row * {width} : (row + 1) * {width}]) != 0:
-{leave}
-"""
-
-_WAIT = """
-work[{queue} + waiting] = first + lane
-waiting += 1
-"""
-
-# Rows wait until they fill a block, or until there are no more.
-_SECOND_METHOD = """
-while waiting >= {lanes} or (waiting > 0 and first + {lanes} >= stop):
-    count = min(waiting, {lanes})
-    waiting -= count
-{method}
-    for lane in range(count):
-        if work[{ok} + lane] == 0.0:
-{leave}
+        whole = count - count % {side}
+        for lane in range(0, whole, {side}):
+            for corner in range(0, {width}, {side}):
+                column = min(corner, {width} - {side})
+                square = transposed(work, {out} + column * {lanes} + lane, {lanes})
+                for k in range({side}):
+                    store(out, (first + lane + k) * {width} + column, square[k])
 """
 
 
-def _nested(text: str, depth: int) -> str:
-    return indent(text.strip("\n"), "    " * depth)
-
-
-def _source(program: Program, series: Sequence[str], width: int) -> str:
-    calls = matrix_calls(series)
+def _source(program: Program, body: Sequence[str], width: int) -> str:
+    calls = matrix_calls(body)
     slots = Slots(program.arguments, width, max((size for _, size in calls), default=0))
     scratch = slots.reserve(SCRATCH_MATRICES * slots.states**2 * REAL_LANES)
-    queue = slots.reserve(2 * LANES)
     slow = _LIBRARY_CALLS | set(re.findall(r"^def (?!bernoulli)(\w+)", program.inner, re.MULTILINE))
-    sizes = {
-        "inputs": len(program.arguments),
-        "width": width,
-        "lanes": LANES,
-        "ok": slots.ok,
-        "out": slots.out,
-    }
-    setup: list[str] = []
-
-    def method(body: Sequence[str], row: str, label: str) -> str:
-        loops = Loops(body, slots, slow, label)
-        setup.extend(loops.setup)
-        has_squares = width >= REAL_LANES
-        write = _WRITE_SQUARES + _WRITE if has_squares else _WRITE
-        rows = {
-            "row": row,
-            "later_row": row.replace("lane", "lane + k"),
-            "whole": "whole" if has_squares else 0,
-        }
-        return "\n".join([_READ.format(**sizes, **rows), *loops.lines, write.format(**sizes, **rows)])
-
-    routines = [matrix_routine(name, size, slots, scratch) for name, size in calls]
-    first_method = method(program.closed_form or series, "first + lane", "a")
-    on_failure = _LEAVE.format(row="first + lane", **sizes)
-    second_method = ""
-    if not series:
-        routines.append(program.definition("general", program.general))
-        arguments = "".join(f"work[{k * LANES}], " for k in range(len(program.arguments)))
-        on_failure = _GENERAL.format(arguments=arguments, leave=_nested(on_failure, 1), **sizes)
-    elif program.closed_form:
-        row = f"int64(work[{queue} + waiting + lane])"
-        on_failure = _WAIT.format(queue=queue)
-        second_method = _SECOND_METHOD.format(
-            method=_nested(method(series, row, "b"), 1),
-            leave=_nested(_LEAVE.format(row=row, **sizes), 3),
-            **sizes,
-        )
+    loops = Loops(body, slots, slow)
+    sizes = {"width": width, "lanes": LANES, "out": slots.out}
     kernel = _KERNEL.format(
         room=slots.end + REAL_LANES,
-        setup=_nested("\n".join(setup), 1),
-        first_method=_nested(first_method, 2),
-        on_failure=_nested(on_failure, 4),
-        second_method=_nested(second_method, 2),
+        inputs=len(program.arguments),
+        ok=slots.ok,
+        setup=indent("\n".join(loops.setup), " " * 4),
+        loops=indent("\n".join(loops.lines), " " * 8),
+        squares=_WRITE_SQUARES.format(side=REAL_LANES, **sizes) if width >= REAL_LANES else "",
         **sizes,
     )
+    routines = [matrix_routine(name, size, slots, scratch) for name, size in calls]
     return "\n".join([_IMPORTS, program.inner, *routines, kernel])
 
 
@@ -186,14 +106,19 @@ def _entry(source: str) -> Callable[..., Any]:
 class BlockKernel(JitFunction):
     """It is only ever run compiled."""
 
-    def __init__(self, source: str, patience: float) -> None:
-        super().__init__(lambda: None, SIGNATURE, patience=patience, variant=lambda: _entry(source))
+    def __init__(self, program: Program, body: tuple[str, ...], width: int) -> None:
+        super().__init__(
+            lambda: None,
+            SIGNATURE,
+            patience=patience_for(len(body), in_lanes=True),
+            variant=lambda: _entry(_source(program, body, width)),
+        )
 
     def fill(self, arrays: Sequence[Vector], shape: tuple[int, ...], out: Vector) -> NDArray[numpy.intp]:
         """Fill in a row for each set of values in the broadcast arrays. Returns the rows that are left."""
         batch = self.compiled()
-        columns = [_flat(array, shape) for array in arrays]
-        chunk = _CHUNK if all(isinstance(column, numpy.ndarray) for column in columns) else _COPIED_CHUNK
+        columns = [flat(array, shape) for array in arrays]
+        chunk = _CHUNK if all(isinstance(column, numpy.ndarray) for column in columns) else COPIED_CHUNK
         left = [numpy.empty(0, numpy.intp)]
         for start in range(0, len(out), chunk):
             part = out[start : start + chunk]
@@ -204,22 +129,17 @@ class BlockKernel(JitFunction):
         return numpy.concatenate(left)
 
 
-def _flat(array: Vector, shape: tuple[int, ...]) -> Any:
+def flat(array: Vector, shape: tuple[int, ...]) -> Any:
     """The broadcast array along one axis: a view if there is one, and else an iterator whose slices copy."""
     whole = array if array.shape == shape else numpy.broadcast_to(array, shape)
     is_even = whole.ndim == 1 or whole.flags.c_contiguous or array.size == 1
     return whole.reshape(-1) if is_even else whole.flat
 
 
-# One kernel for each source, so that all its callers' work counts towards compiling it.
+# One kernel for each body, so that all its callers' work counts towards compiling it.
 _shared_kernel = lru_cache(maxsize=256)(BlockKernel)
 
 
-def block_kernel(program: Program, recipe: Recipe) -> BlockKernel | None:
-    """None if the program has only its general method."""
-    series = series_body(recipe)
-    if not (program.closed_form or series):
-        return None
-    source = _source(program, series, len(recipe.entries))
-    lines = len(program.closed_form) + len(series or program.general)
-    return _shared_kernel(source, patience_for(lines, in_lanes=True))
+def block_kernel(program: Program, body: tuple[str, ...], width: int) -> BlockKernel:
+    """`body` is the program's closed form, or its series."""
+    return _shared_kernel(Program(program.arguments, (), (), (), "", program.inner), body, width)

@@ -12,12 +12,12 @@ import sympy
 from numpy.typing import ArrayLike, NDArray
 
 from ratesym.algebra.special import Continued
-from ratesym.codegen.batches import BatchKernel, batch_kernel
 from ratesym.codegen.emitter import NoDoublePrecision
 from ratesym.codegen.parameters import plain_reader
 from ratesym.codegen.precise import evaluate_as_doubles
 from ratesym.codegen.program import Program, generate
 from ratesym.codegen.recipe import Recipe
+from ratesym.codegen.stages import Stages
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError, listed, shortened
 lazy from ratesym.data.inputs import ParameterValue
@@ -26,10 +26,6 @@ type Argument = ArrayLike | ParameterValue | None
 """A number or an array of them; for `pi`, frequencies by name too. None is a value left out."""
 
 MAX_RESULT_BYTES = 16 * 10**9
-_CHUNK = 3000
-# Rough costs of the interpreter, which only decide when to compile.
-_SECONDS_PER_LINE = 2e-7
-_SECONDS_PER_GENERAL_ROW = 1e-4
 
 
 def require_room(entries: int) -> None:
@@ -67,9 +63,9 @@ class Function:
         self._width = len(recipe.entries)
         self._readers: dict[tuple[str, ...], Callable[[dict[str, Any]], Any]] = {}
         self._pack = struct.Struct(f"{len(self._parameters.symbols)}d").pack
-        self._machine_code: Callable[..., int] | None = None
+        self._machine_code: list[Callable[..., int]] = []
         if compiled and self._program:
-            self._machine_code = self._kernel.compiled()
+            self._stages.compile_first()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Function, (self._recipe, self.__name__, self._compiled)
@@ -118,19 +114,9 @@ class Function:
         return self._program.source if self._program else None
 
     @cached_property
-    def _kernel(self) -> BatchKernel:
+    def _stages(self) -> Stages:
         assert self._program
-        return batch_kernel(self._program, self._width)
-
-    @cached_property
-    def _seconds_per_row(self) -> float:
-        assert self._program
-        if self._recipe.unknown is not None:
-            return _SECONDS_PER_LINE * 60 * self._program.inner.count("\n")
-        if self._program.closed_form:
-            return _SECONDS_PER_LINE * len(self._program.closed_form)
-        calls = sum(function.size * (1 + 5 * function.is_mixture) for function in self._recipe.functions)
-        return _SECONDS_PER_LINE * len(self._program.general) + _SECONDS_PER_GENERAL_ROW * calls
+        return Stages(self._recipe, self._program, self._compiled, self._machine_code)
 
     def __call__(self, /, *positional: Argument, **named: Argument) -> Vector:
         """Evaluate the formula, to within 1e-12.
@@ -154,8 +140,9 @@ class Function:
             return self._broadcast(self._arrays(self._parameters.complete(named)))
         if self._machine_code:
             out = numpy.empty(self._shape)
-            if self._machine_code(numpy.frombuffer(self._pack(*values)), 1, 0, 1, out.ravel()):
-                return out if self._shape else out[()]
+            for batch in self._machine_code:
+                if batch(numpy.frombuffer(self._pack(*values)), 1, 0, 1, out.ravel()):
+                    return out if self._shape else out[()]
         return self._broadcast(self._arrays(values))
 
     def _plain(self, named: dict[str, Any]) -> Sequence[float] | None:
@@ -204,43 +191,12 @@ class Function:
             return numpy.array([evaluate_as_doubles(self._recipe, row, False) for row in rows]).reshape(
                 count, self._width
             )
-        work = count * self._seconds_per_row
-        batch = self._kernel.interpreted if self._compiled is False else self._kernel.for_work(work)
-        if batch is self._kernel.machine_code:
-            self._machine_code = batch
-        out = numpy.empty((count, self._width))
-        # Arguments are copied a chunk at a time, so that broadcasting costs no memory.
-        chunk = numpy.empty((len(arrays), min(count, _CHUNK)))
-        varying = []
-        redone = {}
-        for line, array in zip(chunk, arrays, strict=True):
-            if array.size == 1:
-                line[:] = array.item()
-            else:
-                whole = numpy.broadcast_to(array, shape)
-                varying.append(
-                    (line, whole.reshape(-1) if whole.ndim == 1 or whole.flags.c_contiguous else whole.flat)
-                )
-        with numpy.errstate(all="ignore"):
-            for start in range(0, count, _CHUNK):
-                part = out[start : start + _CHUNK]
-                for line, flat in varying:
-                    line[: len(part)] = flat[start : start + _CHUNK]
-                row = -1
-                while (row := batch(chunk.ravel(), chunk.shape[1], row + 1, len(part), part.ravel())) < len(
-                    part
-                ):
-                    redone[start + row] = self._recover(chunk[:, row])
-        if redone:
-            corrections = numpy.array(list(redone.values()))
-            out = out.astype(corrections.dtype, copy=False)  # Eigenvalues may turn out complex.
-            out[list(redone)] = corrections
-        return out
+        return self._stages.results(arrays, shape, self._recover)
 
     def _recover(self, values: Vector) -> list[float | complex]:
         """Raise the error that stopped the program, or redo a row that lost digits."""
         assert self._program
-        status = self._kernel.module.evaluate(*values, numpy.empty(self._width))
+        status = self._stages.one_by_one.module.evaluate(*values, numpy.empty(self._width))
         if status > 0 and not (numpy.isfinite(values).all() and self._doubts_failures):
             message, involved = self._program.checks[status - 1]
             raise self._parameters.violation(message, involved, list(values))

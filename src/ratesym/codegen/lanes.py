@@ -83,14 +83,14 @@ def _pieces(lines: Sequence[str], slow: Collection[str]) -> list[list[str]]:
 class Loops:
     """`lines` work on `count` lanes. `setup` comes once, before any block."""
 
-    def __init__(self, body: Sequence[str], slots: Slots, slow: Collection[str], label: str) -> None:
+    def __init__(self, body: Sequence[str], slots: Slots, slow: Collection[str]) -> None:
         self.setup: list[str] = []
         self.lines: list[str] = []
         self._slots = slots
         pieces = _pieces(_used_at_once([line.strip() for line in body]), slow)
         for number, piece in enumerate(pieces):
             needed = {name for later in pieces[number + 1 :] for line in later for name in _sides(line)[1]}
-            suffix = f"_{label}{number}"
+            suffix = f"_{number}"
             if call := _MATRIX_CALL.fullmatch(piece[0]):
                 self.lines.append(f"{call[1]}_of_{call[2]}(work, count)")
             elif any(name in slow for name in _CALL.findall(piece[0])):

@@ -17,9 +17,9 @@ GROWTH = 400.0
 # The same in each of two stages: a matrix function, and arithmetic on its entries.
 _COMPOUND_GROWTH = 60.0
 # The same for a rate, whose error is not multiplied by cancellation; and in Newton's form, where it can be.
-_RATE_GROWTH = 1000.0
+RATE_GROWTH = 1000.0
 _RATE_GROWTH_FOR_NEWTON = 60.0
-_DECAY_GROWTH = 3000.0
+DECAY_GROWTH = 3000.0
 _DERIVATIVE_GROWTH = 2000.0
 # Past this, not even six digits are left.
 _RUINOUS_GROWTH = 1e10
@@ -204,12 +204,20 @@ class _Writer:
             self.require([lowest, *finite], (requirement.message, node.free_symbols))
 
 
-class _ClosedFormWriter(_Writer):
+class BranchlessWriter(_Writer):
+    """Its lines never stop early. They set `ok` if every requirement is met."""
+
     def body(self) -> tuple[str, ...]:
         self.emitter.line("ok = True")
         self.require(self.presumptions, None)
         return super().body()
 
+    def require(self, conditions: Sequence[str], check: Check | None) -> None:
+        for condition in dict.fromkeys(conditions):
+            self.emitter.line(f"ok = ok & ({condition})")
+
+
+class _ClosedFormWriter(BranchlessWriter):
     def check_requirements(self) -> None:
         in_newton = (function for function in self.recipe.functions if function.shortcuts.terms is None)
         parts = {
@@ -217,10 +225,6 @@ class _ClosedFormWriter(_Writer):
         }
         self.require(self.emitter.trust(sympy.ordered(parts), _RATE_GROWTH_FOR_NEWTON), None)
         super().check_requirements()
-
-    def require(self, conditions: Sequence[str], check: Check | None) -> None:
-        for condition in dict.fromkeys(conditions):
-            self.emitter.line(f"ok = ok & ({condition})")
 
     def matrix_function(self, function: MatrixFunction, targets: dict[int, str]) -> None:
         emitter = self.emitter
@@ -277,10 +281,10 @@ class _GeneralWriter(_Writer):
         count = len(function.rates)
         for start in range(0, len(jets), count):
             if not all(emitter.value(entry).safe for entry in jets[start : start + count]):
-                self.require_digits(jets[start : start + count], _RATE_GROWTH, signed=start > 0)
+                self.require_digits(jets[start : start + count], RATE_GROWTH, signed=start > 0)
         if leaving := [rate for rate in jets[: count : function.size + 1] if not emitter.value(rate).safe]:
             depth = emitter.let(f"deepest_decay({result}, {count})")
-            limits = (f"{_DECAY_GROWTH} * max(1.0, {emitter.value(rate).size} / {depth})" for rate in leaving)
+            limits = (f"{DECAY_GROWTH} * max(1.0, {emitter.value(rate).size} / {depth})" for rate in leaving)
             self.require(
                 [f"{emitter.magnitude(r)} <= {x}" for r, x in zip(leaving, limits, strict=True)], None
             )

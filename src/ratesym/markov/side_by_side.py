@@ -122,7 +122,7 @@ def exponentials(work: Vector, place: int, stride: int, n: int, scratch: int) ->
 
 
 def _invert(work: Vector, matrix: int, n: int) -> None:
-    """Replace rates X by the inverse of I - X. Its rows sum to 1, so a pivot is a sum and not a difference."""
+    """Replace rates X by the inverse of I - X. Its rows sum to 1, so a pivot is a sum, not a difference."""
     zero = repeated(work, 0.0)
     one = repeated(work, 1.0)
     for pivot in range(n):
