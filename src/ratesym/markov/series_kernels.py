@@ -7,7 +7,6 @@ twins take 1.1 ms, and these 0.35 ms: they skip Q's zeros, and the terms that a 
 """
 
 import math
-from typing import Any
 
 import numpy
 from numpy.typing import NDArray
@@ -17,6 +16,9 @@ from ratesym.jit.vectors import REAL_LANES, any_below, load, repeated, spread, s
 
 Integers = NDArray[numpy.intp]
 _TILE = 4 * REAL_LANES
+_GROUP = 6
+# So many entries of every term stay in the cache while all the times use them.
+_BLOCK = 512
 # No promise covers an entry below 1e-300.
 _NEGLIGIBLE = 1e-315
 
@@ -200,13 +202,14 @@ def combine(
 ) -> None:
     width = terms.shape[1]
     order = _by_count(counts, weights.shape[1])
-    # Enough times for a tile of every term to be used often while it is in the nearest cache.
-    for batch in range(0, len(order), 64):
-        for start in range(0, width, _TILE):
-            at = min(start, width - _TILE)
-            for k in range(batch, min(batch + 64, len(order)), 3):
-                x, y, z = order[k], order[min(k + 1, len(order) - 1)], order[min(k + 2, len(order) - 1)]
-                _three_tiles(weights, x, y, z, counts[z], terms, at, rows, out)
+    # Six times share each vector of a term, which just fills the registers of AVX2.
+    shared = len(order) if len(order) > 2 else 0
+    for block in range(0, width, _BLOCK):
+        stop = min(block + _BLOCK, width)
+        for k in range(0, shared, _GROUP):
+            _six_sums(weights, order[k : k + _GROUP], counts, terms, block, stop, rows, out)
+    for k in order[shared:]:
+        _one_sum(weights[k], counts[k], terms, out[rows[k]])
     for k in order[: len(order) if len(heights) else 0]:
         for start in range(0, width, REAL_LANES):
             at = min(start, width - REAL_LANES)
@@ -229,30 +232,57 @@ def _by_count(counts: Integers, most: int) -> Integers:
     return order[skipped:]
 
 
-def _three_tiles(
-    weights: Vector, x: int, y: int, z: int, count: int, terms: Vector, at: int, rows: Integers, out: Vector
+def _six_sums(
+    weights: Vector,
+    group: Integers,
+    counts: Integers,
+    terms: Vector,
+    start: int,
+    stop: int,
+    rows: Integers,
+    out: Vector,
 ) -> None:
-    """Four vectors of the sums for three times, all held in registers."""
+    """A stretch of the sums for up to six times. The last of the group has the most terms."""
     width = terms.shape[1]
     length = weights.shape[1]
-    x0 = x1 = x2 = x3 = y0 = y1 = y2 = y3 = z0 = z1 = z2 = z3 = repeated(terms, 0.0)
-    # The smallest terms are added first.
-    for k in range(count - 1, -1, -1):
-        a, b = load(terms, k * width + at), load(terms, k * width + at + REAL_LANES)
-        c, d = load(terms, k * width + at + 2 * REAL_LANES), load(terms, k * width + at + 3 * REAL_LANES)
-        weight = spread(weights, x * length + k)
-        x0, x1, x2, x3 = x0 + a * weight, x1 + b * weight, x2 + c * weight, x3 + d * weight
-        weight = spread(weights, y * length + k)
-        y0, y1, y2, y3 = y0 + a * weight, y1 + b * weight, y2 + c * weight, y3 + d * weight
-        weight = spread(weights, z * length + k)
-        z0, z1, z2, z3 = z0 + a * weight, z1 + b * weight, z2 + c * weight, z3 + d * weight
-    _store_tile(out, rows[x] * width + at, x0, x1, x2, x3)
-    _store_tile(out, rows[y] * width + at, y0, y1, y2, y3)
-    _store_tile(out, rows[z] * width + at, z0, z1, z2, z3)
+    last = len(group) - 1
+    a, b, c = group[0], group[min(1, last)], group[min(2, last)]
+    d, e, f = group[min(3, last)], group[min(4, last)], group[last]
+    at_a, at_b, at_c = rows[a] * width, rows[b] * width, rows[c] * width
+    at_d, at_e, at_f = rows[d] * width, rows[e] * width, rows[f] * width
+    count = counts[f]
+    for place in range(start, stop, REAL_LANES):
+        at = min(place, width - REAL_LANES)
+        sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = repeated(terms, 0.0)
+        # The smallest terms are added first.
+        for k in range(count - 1, -1, -1):
+            term = load(terms, k * width + at)
+            sum_a = sum_a + term * spread(weights, a * length + k)
+            sum_b = sum_b + term * spread(weights, b * length + k)
+            sum_c = sum_c + term * spread(weights, c * length + k)
+            sum_d = sum_d + term * spread(weights, d * length + k)
+            sum_e = sum_e + term * spread(weights, e * length + k)
+            sum_f = sum_f + term * spread(weights, f * length + k)
+        store(out, at_a + at, sum_a)
+        store(out, at_b + at, sum_b)
+        store(out, at_c + at, sum_c)
+        store(out, at_d + at, sum_d)
+        store(out, at_e + at, sum_e)
+        store(out, at_f + at, sum_f)
 
 
-def _store_tile(out: Vector, at: int, a: Any, b: Any, c: Any, d: Any) -> None:
-    store(out, at, a)
-    store(out, at + REAL_LANES, b)
-    store(out, at + 2 * REAL_LANES, c)
-    store(out, at + 3 * REAL_LANES, d)
+def _one_sum(weights: Vector, count: int, terms: Vector, out: Vector) -> None:
+    width = len(out)
+    for place in range(0, width, _TILE):
+        at = min(place, width - _TILE)
+        sum_a = sum_b = sum_c = sum_d = repeated(terms, 0.0)
+        for k in range(count - 1, -1, -1):
+            weight = spread(weights, k)
+            sum_a = sum_a + load(terms, k * width + at) * weight
+            sum_b = sum_b + load(terms, k * width + at + REAL_LANES) * weight
+            sum_c = sum_c + load(terms, k * width + at + 2 * REAL_LANES) * weight
+            sum_d = sum_d + load(terms, k * width + at + 3 * REAL_LANES) * weight
+        store(out, at, sum_a)
+        store(out, at + REAL_LANES, sum_b)
+        store(out, at + 2 * REAL_LANES, sum_c)
+        store(out, at + 3 * REAL_LANES, sum_d)

@@ -7,7 +7,6 @@ those loops take 3 ms when compiled.
 
 import math
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy
@@ -96,9 +95,9 @@ class TransitionSeries:
         self._jump = changes
         changes.ravel()[:: size + 1] = self.rate - leaving
         changes *= 1 / self.rate
-        self._leaving = leaving
         self._depth = depth
         self._balanced = balanced
+        self._spectral: tuple[Spectral, bool] | None = None
         self._most = min(_MOST_TERMS, _MOST_BYTES_OF_TERMS // (8 * size * size))
         # The powers so far and their least entries. Replaced as a whole, since threads share them.
         self._known: tuple[Vector, Vector] = _NONE, _NONE
@@ -120,13 +119,29 @@ class TransitionSeries:
         self._known = powers, least
         return powers, least
 
-    @cached_property
-    def _spectral(self) -> Spectral | None:
+    def _by_spectrum(
+        self, means: Vector, rows: Integers, categories: Vector, shape: float, run: Kernels, out: Vector
+    ) -> Integers:
+        """Returns the rows that would lose digits. The eigenvectors are refined if any does at first."""
         if self._balanced is None or not self._balanced.min() > 0:
-            return None
-        rates = self._jump * self.rate
-        numpy.fill_diagonal(rates, -self._leaving)
-        return Spectral(rates, self._balanced)
+            return rows
+        while len(rows):
+            spectral, is_refined = self._spectral or (self._spectrum(refine=False), False)
+            weights, heights = spectral.weights(means[rows] / self.rate, categories, shape)
+            counts = numpy.full(len(rows), weights.shape[1])
+            run.combine(weights, counts, spectral.terms, spectral.floor, heights, rows, out)
+            rows = rows[counts == 0]
+            if is_refined or not len(rows):
+                self._spectral = spectral, is_refined
+                break
+            self._spectral = self._spectrum(refine=True), True
+        return rows
+
+    def _spectrum(self, refine: bool) -> Spectral:
+        assert self._balanced is not None
+        changes = self._jump * self.rate
+        numpy.fill_diagonal(changes, 0.0)
+        return Spectral(changes, self._balanced, refine)
 
     def _by_series(
         self,
@@ -203,12 +218,7 @@ class TransitionSeries:
                 is_left[short[self._by_series(means[short], short, categories, shape, limits, run, out)]] = (
                     True
                 )
-            rows = rows[is_left]
-            if len(rows) and (spectral := self._spectral):
-                weights, heights = spectral.weights(means[rows] / self.rate, categories, shape)
-                counts = numpy.full(len(rows), weights.shape[1])
-                run.combine(weights, counts, spectral.terms, spectral.floor, heights, rows, out)
-                rows = rows[counts == 0]
+            rows = self._by_spectrum(means, rows[is_left], categories, shape, run, out)
         if not len(rows):
             return rows
         limits = 2 * _TERMS_BEFORE_SPECTRUM, self._most, _TOLERANCE
