@@ -1,6 +1,5 @@
 import sympy
-from job import code
-from page import checked, display_math, write
+from page import checked, code, display_math, write
 
 import ratesym as rs
 
@@ -28,7 +27,7 @@ write(
     "This is `lead`, the right pattern's probability less the wrong one's.",
     checked(lead),
     "Since q is below 1/2, the lead changes sign at this boundary. Parsimony is misled wherever p is larger.",
-    display_math("p^2 = " + sympy.latex(sympy.factor(boundary[0]))),
+    display_math("p^2 = " + sympy.latex(sympy.factor_terms(sympy.expand(boundary[0])))),
     "## JC69",
     "Since q is below 3/4, the boundary is where the longer factor of `dna_lead` is zero.",
     checked(dna_lead),

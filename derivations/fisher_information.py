@@ -1,6 +1,5 @@
 import sympy
-from job import code
-from page import checked, write
+from page import checked, code, write
 
 import ratesym as rs
 

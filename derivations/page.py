@@ -18,6 +18,13 @@ def matrix(labels, values, style=".4f"):
     return table(["", *labels], rows)
 
 
+def code(script):
+    """The lines between the script's two marks, with their imports, so that a page shows what made it."""
+    _, lines, _ = Path(script).read_text(encoding="utf-8").split("# ---\n")
+    imports = ["import sympy"] * ("sympy." in lines) + ["import ratesym as rs"]
+    return "\n".join(["```python", *imports, lines.strip(), "```"])
+
+
 def checked(formula):
     """The formula, with what its certificate proves."""
     if not formula.check():

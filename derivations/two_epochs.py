@@ -1,5 +1,4 @@
-from job import code
-from page import checked, write
+from page import checked, code, write
 
 import ratesym as rs
 

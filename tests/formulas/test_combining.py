@@ -11,6 +11,7 @@ import sympy
 from sympy import exp, log, oo
 
 import ratesym as rs
+from ratesym.codegen.forwarding import ForwardingFunction
 
 t, a, p, q = sympy.symbols("t a p q")
 PI = [0.125, 0.25, 0.1875, 0.4375]
@@ -174,6 +175,33 @@ def test_a_large_matrix_at_another_time(time, values):
     model = rs.model("LG")
     formula = model.transition(closed_form=False).subs(t=time)
     assert_close(formula.lambdify(False)(**values), model.lambdify(False)(t=0.3))
+
+
+@pytest.mark.parametrize(
+    "name, steps, values, original",
+    [
+        ("LG", [{"t": "x + y"}, {"y": "2*x"}], {"x": [0.125, 0.25]}, {"t": [0.375, 0.75]}),
+        ("LG+G4", [{"alpha": 0.5, "t": "s"}], {"s": 0.25}, {"t": 0.25, "alpha": 0.5}),
+        ("LG+G4", [{"alpha": "t", "t": "alpha"}], {"t": 0.5, "alpha": 2}, {"t": 2, "alpha": 0.5}),
+        ("triplet", [{"kappa": "k", "t": 0.25}], {"k": 3}, {"t": 0.25, "kappa": 3}),
+    ],
+)
+def test_a_large_matrix_keeps_its_quick_function(name, steps, values, original):
+    model = rs.product(*[rs.model("K80")] * 3) if name == "triplet" else rs.model(name)
+    formula = model.transition(closed_form=name == "triplet")
+    for step in steps:
+        formula = formula.subs(step)
+    function = pickle.loads(pickle.dumps(formula)).lambdify(False)
+    assert isinstance(function, ForwardingFunction)
+    assert_close(function(**values), model.lambdify(False)(**original))
+    with pytest.raises(rs.RatesymError, match=f"{next(iter(values))} = -1"):
+        function(**values | {next(iter(values)): -1})
+
+
+def test_time_zero_gives_the_identity_whatever_the_roots():
+    cycle = rs.Model([["*", "a", 0], [0, "*", "b"], ["c", 0, "*"]]).transition()
+    for formula in (cycle.subs(t=0), P("UNREST").limit("t", 0)):
+        assert formula.expr == sympy.eye(len(formula)) and formula.check()
 
 
 @pytest.mark.parametrize(

@@ -21,10 +21,18 @@ from ratesym.core.names import Namer
 _SOME_EFFORT = 0.03
 _FULL_EFFORT = 0.6
 _LONGEST_WELCOME = 30_000
+# Each function is a variable, and every term pays for every variable.
+_MOST_FUNCTIONS_WELCOME = 300
 
 
 def _is_arithmetic(node: sympy.Expr) -> bool:
     return bool(node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer))
+
+
+def _is_worth_trying(expressions: Sequence[sympy.Expr]) -> bool:
+    if sum(map(cost, expressions)) > _LONGEST_WELCOME:
+        return False
+    return len({call for x in expressions for call in x.atoms(sympy.Function)}) <= _MOST_FUNCTIONS_WELCOME
 
 
 class _Masks:
@@ -138,7 +146,7 @@ class Shortener:
         """The expressions as they are, if nothing shorter is found and no new form `is_needed`."""
         distinct = [x for x in dict.fromkeys(expressions) if not x.has(sympy.oo, -sympy.oo)]
         choices = [] if is_needed else [distinct]
-        if is_needed or sum(map(cost, distinct)) <= _LONGEST_WELCOME:
+        if is_needed or _is_worth_trying(distinct):
             for inlined in self._levels(distinct):
                 try:
                     effort = _SOME_EFFORT if choices else _FULL_EFFORT

@@ -1,7 +1,7 @@
 """Recipes and their parameters, with values put in and joined to those of another formula."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 
 import sympy
@@ -16,8 +16,12 @@ from ratesym.algebra.substitution import substituted, within_limits
 from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import Flat, MatrixFunction, Recipe, Shortcuts
 from ratesym.core.errors import RatesymError, listed, shortened
+lazy from ratesym.codegen.forwarding import ForwardingFunction
 
 Values = Mapping[sympy.Symbol, sympy.Expr]
+
+# Up to this size, a recipe's own program is as quick as its model's function.
+_MOST_ENTRIES_FOR_A_PROGRAM = 64
 
 
 def is_undefined(expression: sympy.Expr) -> bool:
@@ -149,7 +153,38 @@ def _function_at(function: MatrixFunction, values: Values) -> MatrixFunction:
     return replace(_mapped(function, lambda x: x.xreplace(hidden)), directions=directions, late=late)
 
 
+@dataclass(frozen=True, eq=False)
+class _Forwarding:
+    """Makes the quick function of `recipe`, which is the `original` at the `values`."""
+
+    recipe: Recipe
+    original: Recipe
+    values: Values
+
+    def __call__(self, compiled: bool | None) -> ForwardingFunction | None:
+        time, *others = (self.values.get(s, s) for s in self.original.trimmed().parameters.symbols)
+        # A rate such as 1 - x would magnify the rounding of a value, and so would a difference of times.
+        is_safe = time.is_number or is_plainly_positive(time, time.free_symbols)
+        if not is_safe or not all(value.is_Symbol for value in others):
+            return None
+        if symbols_in([time, *others]) != set(self.recipe.trimmed().parameters.symbols):
+            return None
+        return ForwardingFunction(self.recipe, self.original, self.values, compiled)
+
+
 def recipe_at(recipe: Recipe, values: Values, parameters: Parameters) -> Recipe:
+    """A large model's P(t) keeps its quick function."""
+    result = _with_values(recipe, values, parameters) if values else replace(recipe, parameters=parameters)
+    earlier = recipe.quick_way
+    if earlier is None or len(recipe.entries) <= _MOST_ENTRIES_FOR_A_PROGRAM:
+        return result
+    if isinstance(earlier, _Forwarding):
+        recipe = earlier.original
+        values = {**values, **{symbol: value.xreplace(values) for symbol, value in earlier.values.items()}}
+    return result.served_by(_Forwarding(result, recipe, values))
+
+
+def _with_values(recipe: Recipe, values: Values, parameters: Parameters) -> Recipe:
     recipe = recipe.trimmed()
     functions = tuple(_function_at(function, values) for function in recipe.functions)
     changes = dict(values)

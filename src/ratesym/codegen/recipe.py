@@ -203,10 +203,14 @@ class Recipe:
     def served_by(self, make: Callable[[bool | None], Any]) -> Recipe:
         return replace(self, specialist=Specialist(self._essence, make))
 
+    @property
+    def quick_way(self) -> Callable[[bool | None], Any] | None:
+        """What makes the specialist's function, or None if there is none or the recipe has changed since."""
+        return self.specialist.make if self.specialist and self.specialist.serves == self._essence else None
+
     def specialised(self, compiled: bool | None) -> Any:
-        """The specialist's function, or None if there is none or the recipe has changed since."""
-        is_served = self.specialist is not None and self.specialist.serves == self._essence
-        return self.specialist.make(compiled) if self.specialist and is_served else None
+        make = self.quick_way
+        return make(compiled) if make else None
 
     def trimmed(self) -> Recipe:
         """Without the functions and parameters that no entry uses."""

@@ -37,7 +37,8 @@ def _protected(latex: str) -> str:
     latex = re.sub(r"(?<![A-Za-z0-9])_", "_ ", latex)
     # A sign and a space at the start of a line would begin a list.
     latex = re.sub(r"(?m)^ *([-+]) +", r"\1", latex)
-    return re.sub(r"(?m)(?<!\\) +$", "", latex)
+    # Markdown drops the spaces at both ends of a line.
+    return re.sub(r"(?m)^ +|(?<!\\) +$", "", latex)
 
 
 def display_math(latex: str) -> str:

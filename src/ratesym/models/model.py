@@ -327,7 +327,9 @@ class Model:
         >>> Model([["*", "a"], ["a", "*"]]).transition()[0, 1].explicit()
         1/2 - exp(-2*a*t)/2
         """
-        return self._transition if closed_form else unevaluated_transition(self.analysis)
+        if closed_form:
+            return self._transition
+        return self._own(unevaluated_transition(self.analysis), "transition", False)
 
     def lambdify(self, compiled: bool | None = None) -> Function:
         """Make P(t) a NumPy function, whether or not it has a closed form.

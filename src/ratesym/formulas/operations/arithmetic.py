@@ -342,9 +342,9 @@ def _combination(
         computed = (a if a.is_Rational else b for a, b in zip(entries, recipe.entries, strict=True))
         return replace(recipe, entries=tuple(computed))
 
-    sources = [operand.certificate.statement for operand in operands if not isinstance(operand, Given)]
+    statement = "each entry follows by arithmetic from formulas that pass their own checks"
     certificate = IsCombination(
-        _statement(sources), kind, tuple(premises), axes, dict(names.where), inputs.simplices, inputs.positive
+        statement, kind, tuple(premises), axes, dict(names.where), inputs.simplices, inputs.positive
     )
     formula = Formula.of(
         Namer(symbol.name for symbol in (*all_symbols(inputs), *names.where)).fresh(*_NAMES),
@@ -366,9 +366,3 @@ def _undefined(title: str) -> RatesymError:
         f"{shortened(title, _LONGEST_TITLE)} is undefined: an entry divides by zero, or takes the logarithm "
         "of zero. Take the entries that you need first."
     )
-
-
-def _statement(sources: list[str]) -> str:
-    opening = "it follows by arithmetic from results for which "
-    facts = [fact for source in sources for fact in source.removeprefix(opening).split("; ")]
-    return opening + "; ".join(dict.fromkeys(facts))

@@ -212,9 +212,9 @@ class _Expansion:
         formula = self.formula
         inputs = self.inputs
         where = self.names.where
-        basis = "its definition by exp(tQ), in " if self.from_powers else ""
+        basis = ", by its definition in terms of exp(tQ)" if self.from_powers else ""
         certificate = IsExpansion(
-            f"it is {subject} {basis}a result for which {formula.certificate.statement}",
+            f"it is {subject} a formula that passes its own check{basis}",
             formula.certified(),
             Path(STEP, self.path, self.directions),
             order,

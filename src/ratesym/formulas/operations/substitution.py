@@ -101,11 +101,22 @@ def _at(formula: Formula, given: Values) -> Formula:
     if changes_model and (result := _made_again(formula, values, inputs)):
         return result
     if result := _directly(formula, values, inputs):
+        if _is_at_time_zero(formula, values, result):
+            with suppress(RatesymError):
+                result = at_hole(formula, values, inputs)
         return with_origin(result, Substituted(formula, values))
     if not changes_model and (result := _made_again(formula, values, inputs)):
         return result
     with located(f"At {_in_words(given)} the formula as written divides by zero"):
         return at_hole(formula, values, inputs)
+
+
+def _is_at_time_zero(formula: Formula, values: Where, written: Formula) -> bool:
+    """Whether P(0) = I would remove abbreviations that the `written` result is left with, such as roots."""
+    if isinstance(written, IndexedFormula) or not written.where or any(x != 0 for x in values.values()):
+        return False
+    functions = formula.recipe.trimmed().functions
+    return bool(functions) and all(f.time.xreplace(f.late).xreplace(values) == 0 for f in functions)
 
 
 def _model_parameters(formula: Formula) -> set[sympy.Symbol]:
@@ -158,7 +169,7 @@ def _with_inputs(formula: Formula, inputs: Parameters) -> Formula | None:
         return None
     if isinstance(formula, IndexedFormula) or symbols.isdisjoint(formula.where):
         result = replace(
-            formula, inputs=inputs, plan=lambda: replace(formula.recipe, parameters=inputs), **_lazy(formula)
+            formula, inputs=inputs, plan=lambda: recipe_at(formula.recipe, {}, inputs), **_lazy(formula)
         )
         return with_origin(result, formula.origin) if formula.origin else result
     return _directly(formula, {}, inputs)
@@ -192,7 +203,7 @@ def _directly(formula: Formula, values: Where, inputs: Parameters) -> Formula | 
         return recipe
 
     certificate = IsCombination(
-        _statement(formula),
+        "it follows by substitution from a formula that passes its own check",
         "substitution",
         (Operand(formula.certified(), formula.axes, changes),),
         formula.axes,
@@ -214,11 +225,6 @@ def _directly(formula: Formula, values: Where, inputs: Parameters) -> Formula | 
     )
 
 
-def _statement(formula: Formula) -> str:
-    opening = "before the substitution, "
-    return opening + formula.certificate.statement.removeprefix(opening)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class RuleAtValues(IndexedFormula):
     """The rule of `general`, printed with the `values` below it. They go into each entry on demand."""
@@ -238,7 +244,9 @@ class RuleAtValues(IndexedFormula):
             None,
             {},
             general.axes,
-            replace(general.certificate, statement=_statement(general)),
+            replace(
+                general.certificate, statement=f"before the substitution, {general.certificate.statement}"
+            ),
             inputs,
             lambda: recipe_at(general.recipe, values, inputs),
             rule=general.rule,
