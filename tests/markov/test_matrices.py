@@ -19,7 +19,8 @@ def random_rates(size, reversible=False):
 def test_both_uniformisations_match_pade():
     rates = random_rates(9)
     times = np.array([0, 1e-9, 0.3, 7, 200])
-    series = TransitionSeries(rates - np.diag(rates.diagonal()), -rates.diagonal(), -rates.min(), 1)
+    fastest, jump = uniformised(rates)
+    series = TransitionSeries((jump + np.eye(9)) / 2, 2 * fastest, 1)
     out = np.empty((len(times), 81))
     assert series.fill(times, 200, EQUAL_RATES, 0.0, INTERPRETED, out) == []
     for time, row in zip(times, out, strict=True):

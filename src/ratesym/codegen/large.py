@@ -54,9 +54,11 @@ class LargeFunction(Function):
         self._choice = compiled
         self._kernels = uniformisation.compiled_kernels() if compiled else None
         self._places = numpy.array(ingredients.places).reshape(self._shape)
-        self._ones = numpy.ones(self._shape[0])
-        zero = ingredients.places[0]
-        self._depth = diameter(self._places != zero)
+        # The first place is on the diagonal, and so is that of the rate 0.
+        is_change = self._places != ingredients.places[0]
+        self._depth = diameter(is_change)
+        self._sparseness = is_change.size / max(int(is_change.sum()), 1)
+        self._time = self._parameters.keywords[self._parameters.symbols[0]]
         self._last: _Prepared | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -88,23 +90,27 @@ class LargeFunction(Function):
         key = [values[place] for place in places]
         if (last := self._last) is not None and last.key == key:
             return last
-        numbers = numpy.maximum(evaluate(*key), 0.0)  # A rate of exactly 0 may be rounded below it.
-        changes = numbers.take(self._places)
-        leaving = changes @ self._ones
-        frequencies = numbers[-len(leaving) :]
-        mean = float(frequencies @ leaving) if self._ingredients.is_scaled else 1.0
+        numbers = evaluate(*key)
+        jump = numpy.empty(self._shape)
+        rate, mean = (self._kernels or uniformisation.INTERPRETED).uniformise(numbers, self._places, jump)
+        if not self._ingredients.is_scaled:
+            mean = 1.0
         series = None
-        fastest = max(leaving.tolist())
-        if 1 / _LARGEST < fastest < _LARGEST and mean > 0:
-            series = TransitionSeries(
-                changes,
-                leaving,
-                fastest,
-                self._depth,
-                frequencies if self._ingredients.is_reversible else None,
-            )
-        self._last = _Prepared(key, series, float(numbers[0]) / (mean or 1.0))
-        return self._last
+        if 1 / _LARGEST < rate < _LARGEST and mean > 0:
+            balanced = numbers[-len(jump) :] if self._ingredients.is_reversible else None
+            series = TransitionSeries(jump, rate, self._depth, balanced)
+        last = self._last = _Prepared(key, series, numbers.item(0) / (mean or 1.0))
+        return last
+
+    def _at_one_time(self, values: Sequence[float]) -> Vector:
+        out = numpy.empty(self._shape)
+        time = values[0]
+        if self._kernels and not self._site_rates and time >= 0:
+            _, series, scale = self._prepared(values)
+            if series and series.at_one_time(time * scale, self._sparseness, self._kernels, out.ravel()):
+                return out
+        self._at_times(numpy.array([time], float), (time, time), values, out.reshape(1, -1))
+        return out
 
     def _at_times(
         self, times: Vector, bounds: tuple[float, float], values: Sequence[float], out: Vector
@@ -135,15 +141,12 @@ class LargeFunction(Function):
     def __call__(self, /, *positional: Argument, **named: Argument) -> Vector:
         if positional:
             named = self._parameters.by_keyword(positional, named)
-        keyword = self._parameters.keywords[self._parameters.symbols[0]]
-        times = named.get(keyword)
+        times = named.get(self._time)
         is_array = type(times) is numpy.ndarray and times.dtype == float and times.size > 0
-        if (values := self._plain(named | {keyword: 0.0} if is_array else named)) is None:
+        if (values := self._plain(named | {self._time: 0.0} if is_array else named)) is None:
             return super().__call__(**named)
         if not isinstance(times, numpy.ndarray) or not is_array:
-            out = numpy.empty((1, self._width))
-            self._at_times(numpy.array(values[:1], float), (values[0], values[0]), values, out)
-            return out.reshape(self._shape)
+            return self._at_one_time(values)
         require_room(times.size * self._width)
         out = numpy.empty((times.size, self._width))
         self._at_times(times.ravel(), (times.min(), times.max()), values, out)

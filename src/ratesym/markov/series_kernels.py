@@ -12,6 +12,7 @@ import numpy
 from numpy.typing import NDArray
 
 from ratesym.core.arrays import Vector
+from ratesym.jit.markers import not_inlined
 from ratesym.jit.vectors import REAL_LANES, any_below, load, repeated, spread, store
 
 Integers = NDArray[numpy.intp]
@@ -21,6 +22,13 @@ _GROUP = 6
 _BLOCK = 512
 # No promise covers an entry below 1e-300.
 _NEGLIGIBLE = 1e-315
+# What a series may leave out, relative to each entry. Squaring would multiply that, so it then leaves less.
+TOLERANCE = 2e-14
+
+
+def first_count(mean: float, depth: int) -> int:
+    """The terms that are usually enough. `depth` is the most steps that any state needs to reach another."""
+    return int(mean + 9 * math.sqrt(mean)) + 10 + depth
 
 
 def extend_in_numpy(jump: Vector, powers: Vector, least: Vector, known: int, wanted: int) -> None:
@@ -35,6 +43,7 @@ def extend_in_numpy(jump: Vector, powers: Vector, least: Vector, known: int, wan
         least[k] = powers[k][reached].min() if is_complete else 0.0
 
 
+@not_inlined
 def extend(jump: Vector, powers: Vector, least: Vector, known: int, wanted: int) -> None:
     size = len(jump)
     # The two latest powers are also kept with every row at the start of a cache line, which loads quicker.
@@ -209,7 +218,7 @@ def combine(
         for k in range(0, shared, _GROUP):
             _six_sums(weights, order[k : k + _GROUP], counts, terms, block, stop, rows, out)
     for k in order[shared:]:
-        _one_sum(weights[k], counts[k], terms, out[rows[k]])
+        one_sum(weights[k], counts[k], terms, out[rows[k]])
     for k in order[: len(order) if len(heights) else 0]:
         for start in range(0, width, REAL_LANES):
             at = min(start, width - REAL_LANES)
@@ -271,7 +280,7 @@ def _six_sums(
         store(out, at_f + at, sum_f)
 
 
-def _one_sum(weights: Vector, count: int, terms: Vector, out: Vector) -> None:
+def one_sum(weights: Vector, count: int, terms: Vector, out: Vector) -> None:
     width = len(out)
     for place in range(0, width, _TILE):
         at = min(place, width - _TILE)

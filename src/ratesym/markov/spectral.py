@@ -12,6 +12,7 @@ _SOLVER_ROUNDINGS = 40.0
 _SUM_ROUNDINGS = 12.0
 # Eigenvalues that are nearer than this fraction of the largest cannot be told apart by one step.
 _LEAST_GAP = 1e-6
+_SMALL_SHAPE = 3.0
 _HAS_LONG_DOUBLES = numpy.finfo(numpy.longdouble).eps < 1e-18
 
 
@@ -64,13 +65,18 @@ class Spectral:
         weight, rate = categories[:, 0]
         speeds = numpy.concatenate([[0.0], self._speeds])
         weights = numpy.multiply.outer(times * (rate / shape), speeds)
-        numpy.log1p(weights, out=weights)
+        # log and exp take half the time of log1p and expm1, and cost a few roundings of 1 for a small shape.
+        if is_small := shape <= _SMALL_SHAPE:
+            weights += 1
+        (numpy.log if is_small else numpy.log1p)(weights, out=weights)
         weights *= -shape
-        numpy.expm1(weights, out=weights)
+        (numpy.exp if is_small else numpy.expm1)(weights, out=weights)
+        if is_small:
+            weights -= 1
+        # The slowest mode has the steepest divided difference, which is what magnifies a change in Q.
+        heights = -weights[:, 1] if self._is_exact else weights[:, -1] * -(self._speeds[0] / self._speeds[-1])
+        heights += (1 + shape) / 4 if is_small else 0.0
         if weight != 1:
             weights *= weight
         weights[:, 0] = 1.0
-        if self._is_exact:
-            return weights, -weights[:, 1]
-        # The slowest mode has the steepest divided difference, which is what magnifies a change in Q.
-        return weights, weights[:, -1] * -(self._speeds[0] / self._speeds[-1])
+        return weights, heights * weight

@@ -5,20 +5,19 @@ differentiated. This copy stays for its speed: over 100 times at 61 states it ta
 those loops take 3 ms when compiled.
 """
 
-import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy
 
 from ratesym.core.arrays import EPSILON, Vector
 from ratesym.jit.compiling import JitFunction
+from ratesym.markov import one_time
 from ratesym.markov import series_kernels as kernels
-from ratesym.markov.series_kernels import Integers
+from ratesym.markov.series_kernels import TOLERANCE, Integers, first_count
 from ratesym.markov.spectral import Spectral
 
-# What a series may leave out, relative to each entry. Squaring would multiply that, so it then leaves less.
-_TOLERANCE = 2e-14
 _MOST_TERMS = 320
 _MOST_BYTES_OF_TERMS = 64 * 10**6
 # Beyond this many terms for gamma rates, eigenvalues are tried first.
@@ -49,24 +48,39 @@ _COMBINE = JitFunction(
     f"void({_MATRIX}, {_INTEGERS}, {_MATRIX}, {_VECTOR}, {_VECTOR}, {_INTEGERS}, {_MATRIX})",
     variant=lambda: kernels.combine,
 )
+_UNIFORMISE = JitFunction(
+    one_time.uniformise_in_numpy,
+    f"UniTuple(float64, 2)({_VECTOR}, intp[:, ::1], {_MATRIX})",
+    variant=lambda: one_time.uniformise,
+)
+_AT_ONE_TIME = JitFunction(
+    one_time.at_one_time, f"intp({_MATRIX}, {_MATRIX}, {_VECTOR}, intp, intp, float64, float64, {_VECTOR})"
+)
 
 
 class Kernels(NamedTuple):
+    uniformise: Callable[..., Any]
     extend: Callable[..., Any]
     weigh: Callable[..., Any]
     combine: Callable[..., Any]
+    at_one_time: Callable[..., Any] | None = None
 
 
-INTERPRETED = Kernels(_EXTEND.interpreted, _WEIGH.interpreted, _COMBINE.interpreted)
+INTERPRETED = Kernels(_UNIFORMISE.interpreted, _EXTEND.interpreted, _WEIGH.interpreted, _COMBINE.interpreted)
 
 
 def compiled_kernels() -> Kernels:
-    return Kernels(_EXTEND.compiled(), _WEIGH.compiled(), _COMBINE.compiled())
+    return Kernels(*(kernel.compiled() for kernel in (_UNIFORMISE, _EXTEND, _WEIGH, _COMBINE, _AT_ONE_TIME)))
 
 
 def repays_compiling(size: int, times: int) -> bool:
     """Counts the work of one call, at rough costs of the interpreter."""
     return _EXTEND.repays(2e-4 + 2e-9 * size**3 + times * (4e-5 + 2e-9 * size**2))
+
+
+@cache
+def _flat_identity(size: int) -> Vector:
+    return numpy.eye(size).ravel()
 
 
 def uniformised(rates: Vector) -> tuple[float, Vector]:
@@ -81,43 +95,41 @@ class TransitionSeries:
     Every term is non-negative, so no digit is lost. The powers of B are shared by all times.
     """
 
-    def __init__(
-        self, changes: Vector, leaving: Vector, fastest: float, depth: int, balanced: Vector | None = None
-    ) -> None:
-        """`changes` is Q with a diagonal of 0, and is used up.
+    def __init__(self, jump: Vector, rate: float, depth: int, balanced: Vector | None = None) -> None:
+        """`jump` is B, and `rate` that of its steps. `balanced` are weights of detailed balance.
 
-        `leaving` has its row sums, of which `fastest` is the largest. `depth` is the most steps that
-        any state needs to reach another. `balanced` are weights of detailed balance.
+        `depth` is the most steps that any state needs to reach another.
         """
-        size = len(changes)
-        # A little above the fastest rate, so that every state may stay and no power loses an entry.
-        self.rate = fastest * (1 + 2**-6)
-        self._jump = changes
-        changes.ravel()[:: size + 1] = self.rate - leaving
-        changes *= 1 / self.rate
+        size = len(jump)
+        self.rate = rate
+        self._jump = jump
         self._depth = depth
         self._balanced = balanced
         self._spectral: tuple[Spectral, bool] | None = None
         self._most = min(_MOST_TERMS, _MOST_BYTES_OF_TERMS // (8 * size * size))
-        # The powers so far and their least entries. Replaced as a whole, since threads share them.
-        self._known: tuple[Vector, Vector] = _NONE, _NONE
+        # Only the pages that are filled take memory. Threads that fill the same ones write the same values.
+        self._all_powers = numpy.empty((self._most, size * size))
+        self._all_powers[0] = _flat_identity(size)
+        self._least = numpy.zeros(self._most)
+        self._known = 1
 
     def _powers(self, count: int, run: Kernels) -> tuple[Vector, Vector]:
-        old, old_least = self._known
-        if len(old) >= (count := min(count, self._most)):
-            return old, old_least
-        size = len(self._jump)
-        powers = numpy.empty((count, size * size))
-        least = numpy.zeros(count)
-        if len(old):
-            powers[: len(old)] = old
-            least[: len(old)] = old_least
-        else:
-            powers[0] = 0.0
-            powers[0, :: size + 1] = 1.0
-        run.extend(self._jump, powers, least, len(old) or 1, count)
-        self._known = powers, least
-        return powers, least
+        """At least this many, as far as the limit allows, with their least entries."""
+        if (known := self._known) < (count := min(count, self._most)):
+            run.extend(self._jump, self._all_powers, self._least, known, count)
+            known = self._known = count
+        return self._all_powers[:known], self._least[:known]
+
+    def at_one_time(self, time: float, sparseness: float, run: Kernels, out: Vector) -> bool:
+        """Equal rates, if there is a kernel for it and it succeeds. `sparseness` is 1 for a full matrix."""
+        if run.at_one_time is None:
+            return False
+        # A sparse Q has cheap terms, and those that are known already cost nothing.
+        reach = _REACH if self._known > 1 else min(sparseness, _REACH_OF_FEW)
+        arguments = self._jump, self._all_powers, self._least, self._known, self._depth
+        if known := run.at_one_time(*arguments, time * self.rate, reach, out):
+            self._known = known
+        return known > 0
 
     def _by_spectrum(
         self, means: Vector, rows: Integers, categories: Vector, shape: float, run: Kernels, out: Vector
@@ -172,7 +184,7 @@ class TransitionSeries:
             count = length + max(4, length // 2)
 
     def _limits(self, mean: float, tolerance: float) -> tuple[int, int, float]:
-        return int(mean + 9 * math.sqrt(mean)) + 10 + self._depth, self._most, tolerance
+        return first_count(mean, self._depth), self._most, tolerance
 
     def _by_squaring(self, means: Vector, reach: float, run: Kernels) -> Vector | None:
         """Equal rates, at any times."""
@@ -208,7 +220,7 @@ class TransitionSeries:
         """A gamma's long tail makes the series slow, where eigenvalues lose no digits."""
         rows = numpy.arange(len(means))
         if self._balanced is not None:
-            limits = _TERMS_BEFORE_SPECTRUM, _TERMS_BEFORE_SPECTRUM, _TOLERANCE
+            limits = _TERMS_BEFORE_SPECTRUM, _TERMS_BEFORE_SPECTRUM, TOLERANCE
             # Each chance is at least this fraction of the one before, in the end.
             fastest = means * categories[1].max()
             short = numpy.flatnonzero(fastest < 0.4 * (shape + fastest))
@@ -221,7 +233,7 @@ class TransitionSeries:
             rows = self._by_spectrum(means, rows[is_left], categories, shape, run, out)
         if not len(rows):
             return rows
-        limits = 2 * _TERMS_BEFORE_SPECTRUM, self._most, _TOLERANCE
+        limits = 2 * _TERMS_BEFORE_SPECTRUM, self._most, TOLERANCE
         return rows[self._by_series(means[rows], rows, categories, shape, limits, run, out)]
 
     def _in_categories(
@@ -233,14 +245,14 @@ class TransitionSeries:
         fastest = 1.0 if categories is EQUAL_RATES else float(categories[1].max())
         if longest * fastest <= reach:
             return self._by_series(
-                means, rows, categories, 0.0, self._limits(longest * fastest, _TOLERANCE), run, out
+                means, rows, categories, 0.0, self._limits(longest * fastest, TOLERANCE), run, out
             )
         out[:] = 0.0
         for weight, rate in categories.T:
             if (part := self._by_squaring(means * rate, reach, run)) is None:
                 return rows
             out += weight * part
-        out[means == 0] = numpy.eye(len(self._jump)).ravel()
+        out[means == 0] = _flat_identity(len(self._jump))
         return rows[:0]
 
     def fill(
