@@ -7,8 +7,8 @@ biased = rs.birth_death(12, "u", "d")
 write(
     __file__,
     "The ordered Mk",
-    "An ordered character moves one step at a time, at the same rate both ways. Its eigenvectors are cosines, "
-    "whatever the number of states. Here there are 12.",
+    "An ordered character moves one step at a time, at the same rate both ways. Its eigenvectors are "
+    "cosines, whatever the number of states. Here there are 12.",
     derived(ordered.transition()),
     "## Eigenvalues",
     checked(ordered.eigenvalues()),

@@ -87,7 +87,12 @@ def slips(line):
         case worked.KroneckerEquation():
             yield replace(line, terms=line.terms[1:])
         case worked.Diagonalises():
-            yield replace(line, line=2 * line.line)
+            yield replace(line, factor=2 * line.factor)
+            yield replace(line, scale=2 * line.scale)
+        case worked.Multiple():
+            yield replace(line, factor=2 * line.factor)
+        case worked.Exponentiates():
+            yield replace(line, time=2 * line.time)
 
 
 @pytest.mark.parametrize(

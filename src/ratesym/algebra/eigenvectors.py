@@ -1,4 +1,4 @@
-"""Short eigenvectors, from the projectors of a spectrum. A root x of an irreducible factor stays a variable."""
+"""Short eigenvectors, from a spectrum's projectors. A root x of an irreducible factor stays a variable."""
 
 from collections.abc import Sequence
 from functools import reduce

@@ -148,7 +148,7 @@ class Eigensystem:
 
 @dataclass(frozen=True, eq=False)
 class IsDiagonalisation(Certificate):
-    """The rows are those of U, the eigenvalues, and those of U⁻¹. `names` stand for entries of the vectors."""
+    """The rows are those of U, the eigenvalues, and those of U⁻¹. `names` stand for vectors' entries."""
 
     scaling: Scaling
     system: Eigensystem

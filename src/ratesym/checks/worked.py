@@ -41,6 +41,8 @@ class Worksheet:
     def holds(self) -> bool:
         if len(self._definitions) != len(self.where) + len(self.functions):
             return False
+        for first in [line for line in self.lines if isinstance(line, Rates)][:1]:
+            self.model = first.general
         for k, line in enumerate(self.lines):
             if isinstance(line, Rates):
                 # Each part of a larger matrix has a U and a Λ of its own.
@@ -113,6 +115,25 @@ class Rates(Table):
 
 
 @dataclass(frozen=True)
+class Multiple(Line):
+    """A name for a multiple of a table. The lines that use the name test it."""
+
+    name: str
+    factor: sympy.Expr
+    matrix: str
+
+    @property
+    def expressions(self) -> list[sympy.Expr]:
+        return [self.factor]
+
+    def holds(self, sheet: Worksheet) -> bool:
+        sheet.tables[self.name] = [
+            [self.factor * entry for entry in row] for row in sheet.tables[self.matrix]
+        ]
+        return self.name != self.matrix
+
+
+@dataclass(frozen=True)
 class Equal(Line):
     """All the sides are equal. `entries` says which symbols are entries of which tables."""
 
@@ -176,7 +197,7 @@ class MatrixEquation(Line):
         return [factor for factor, _ in (*self.left, *self.right)]
 
     def holds(self, sheet: Worksheet) -> bool:
-        size = len(sheet.model.rates)
+        size = len(sheet.tables[self.left[0][1][0]])
 
         def total(terms: Sequence[Term]) -> list[sympy.Expr]:
             matrix = sympy.zeros(size)
@@ -220,21 +241,59 @@ class KroneckerEquation(Line):
 
 @dataclass(frozen=True)
 class Diagonalises(Line):
-    """matrix·U = U·Λ and U⁻¹·U = I, for the tables with these `names`. A root x has the eigenvalue `line`."""
+    """factor·matrix·U = U·Λ and U⁻¹·U = I, for the tables with these `names`.
 
+    A root x of the rates' own characteristic polynomial has the eigenvalue shift + scale·x.
+    """
+
+    factor: sympy.Expr
     matrix: str
     names: tuple[str, str, str]
     system: Eigensystem
-    line: sympy.Expr
+    shift: int
+    scale: sympy.Expr
+
+    @property
+    def expressions(self) -> list[sympy.Expr]:
+        return [self.factor]
 
     def holds(self, sheet: Worksheet) -> bool:
         vectors, diagonal, inverse = (sheet.tables[name] for name in self.names)
         eigenvalues = [row[k] for k, row in enumerate(diagonal)]
+        found = [self.factor * entry for entry in flattened(sheet.tables[self.matrix])]
+        expected = [
+            self.shift * (i == j) + self.scale * rate
+            for i, row in enumerate(sheet.model.rates)
+            for j, rate in enumerate(row)
+        ]
+        line = self.shift + self.scale * self.system.x
         return (
             sympy.Matrix(diagonal) == sympy.diag(*eigenvalues)
+            and are_equal(found, expected, sheet.facts, [self.scale])
             and self.system.functions.items() <= sheet.functions.items()
-            and self.system.diagonalises(sheet.model, sheet.facts, (vectors, eigenvalues, inverse), self.line)
+            and self.system.diagonalises(sheet.model, sheet.facts, (vectors, eigenvalues, inverse), line)
         )
+
+
+@dataclass(frozen=True)
+class Exponentiates(Line):
+    """result = U·E·U⁻¹, where the table E has exp(λ·time), or λ to that power, for each λ of Λ.
+
+    The result's certificate makes it that function of the matrix, so nothing needs multiplying out.
+    """
+
+    result: str
+    names: tuple[str, str, str]
+    functions: str
+    time: sympy.Symbol
+
+    def holds(self, sheet: Worksheet) -> bool:
+        before = takewhile(lambda line: line is not self, sheet.lines)
+        *_, premise = (line for line in before if isinstance(line, Diagonalises))
+        eigenvalues = [row[k] for k, row in enumerate(sheet.tables[self.names[1]])]
+        expected = [x**self.time if premise.shift else sympy.exp(x * self.time) for x in eigenvalues]
+        found = sympy.Matrix(sheet.tables[self.functions])
+        return premise.names == self.names and found == sympy.diag(*expected)
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import sympy
 from ratesym.algebra import eigenvectors
 from ratesym.algebra.abbreviations import cost
 from ratesym.algebra.field import Fraction, Rows
-from ratesym.algebra.roots import Root, monic
+from ratesym.algebra.roots import monic
 from ratesym.algebra.spectrum import Mode
 from ratesym.checks.eigenvectors import Eigensystem, Family, Pair
-from ratesym.core.names import SPARE_LETTERS, Namer
+from ratesym.core.names import Namer
 from ratesym.derive.spectral import Solution
 
 # In symbols and numbers. What is longer gets a name.
@@ -74,7 +74,8 @@ class Eigen:
                     self._brief(presenter.fraction(c), "c", "p", "m") for c in lower
                 ]
                 roots = list(map(self._root, eigenvalues))
-            if isinstance(roots[0], Root):
+            if len(roots) > 1 and not all(root.is_Symbol for root in roots):
+                # Each is the argument of several functions, so it needs a name.
                 roots = [presenter.numbered(root, *form.root_stems) for root in roots]
                 eigenvalues = [form.shift + form.scale * root for root in roots]
             multiplicity = form.spectrum.multiplicity(part.mode)
@@ -127,12 +128,14 @@ class Eigen:
         self.functions[call] = value
         return call
 
-    def _named(self, vector: list[sympy.Expr], *letters: str) -> list[sympy.Expr]:
+    @cached_property
+    def letters(self) -> tuple[str, str]:
+        """Those of a right and a left eigenvector."""
         namer = self.presenter.namer
-        letter = next(
-            (a for a in (*letters, *SPARE_LETTERS) if all(namer.is_free(f"{a}_{s}") for s in self.states)),
-            letters[0],
-        )
+        choices = ("u", "v"), ("r", "l"), ("phi", "psi"), ("xi", "eta")
+        return next((pair for pair in choices if all(namer.stem(a) == a for a in pair)), choices[0])
+
+    def _named(self, vector: list[sympy.Expr], letter: str) -> list[sympy.Expr]:
         return [self._function(f"{letter}_{s}", entry) for s, entry in zip(self.states, vector, strict=True)]
 
     @property
@@ -142,11 +145,11 @@ class Eigen:
         return analysis.is_reversible and len(analysis.generator.classes) == 1
 
     def _pair_in_x(self, right: list[sympy.Expr], left: list[sympy.Expr]) -> Pair:
-        right = self._named(right, "u", "r", "phi")
+        right = self._named(right, self.letters[0])
         if self.is_symmetric:
             left = list(map(sympy.Mul, self.solution.pi, right, strict=False))
         else:
-            left = self._named(left, "v", "l", "psi")
+            left = self._named(left, self.letters[1])
         norm = sympy.Add(*map(sympy.Mul, left, right, strict=False))
         return Pair(right, left, self._function(self.presenter.namer.stem("N", "K", "H"), norm))
 

@@ -32,10 +32,10 @@ class Diagonalisation:
     --------
     >>> import ratesym as rs
     >>> U, eigenvalues, U_inverse = rs.Model([["*", "a"], ["b", "*"]]).diagonalisation()
-    >>> U.expr, eigenvalues.explicit()
-    (Matrix([
-    [1,  a],
-    [1, -b]]), Matrix([[0, -a - b]]))
+    >>> U.expr.tolist()
+    [[1, a], [1, -b]]
+    >>> eigenvalues.explicit()
+    Matrix([[0, -(a + b)]])
     """
 
     U: Formula

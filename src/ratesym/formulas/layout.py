@@ -225,7 +225,12 @@ def latex_lines(equations: Lines, packed: bool = False) -> list[str]:
         left = " = ".join(name.latex() for name in names)
         length = width(value) + width(names[0]) + 6
         letter = names[0].head.split("_")[0]
-        if packed and length <= room and letter == previous_letter and len(names) == 1:
+        if len(names) == 1 and names[0].left is not None and width(names[0]) > PAGE_WIDTH // 2:
+            # The two sides would not fit beside each other.
+            start, *rest = _broken(names[0].left)
+            lines += [f"& {start}", *(rf"&\quad {{}}{piece}" for piece in (*rest, f"= {first}", *others))]
+            room = 0
+        elif packed and length <= room and letter == previous_letter and len(names) == 1:
             lines[-1] += rf",\qquad {left} = {first}"
         else:
             lines += [f"{left} &= {first}", *(rf"&\quad {{}}{piece}" for piece in others)]

@@ -56,7 +56,7 @@ def _sum(terms: Sequence[worked.Term], is_kronecker: bool = False) -> list[tuple
         is_negative = not factor.is_Add and factor.could_extract_minus_sign()
         size = -factor if is_negative else factor
         text, latex = _product(names, is_kronecker)
-        if size.is_Add:
+        if size.is_Add or (size.is_Pow and size.exp == -1):
             text = f"({as_text(size)})·{text}"
             latex = rf"\left({as_latex(size)}\right) {latex}"
         elif size != 1:
@@ -131,6 +131,8 @@ def drawn(line: worked.Line, taken: Sequence[sympy.Symbol]) -> layout.Lines:
             left = _in_one_piece(_by_falling_powers(line.polynomial, line.x))
             factors = sympy.Mul(*(line.x - root for root in line.roots))
             return [_Written(left, _factors(factors, line.x))]
+        case worked.Multiple():
+            return [_equation([(one, (line.name,))], [(line.factor, (line.matrix,))])]
         case worked.MatrixEquation():
             return [_equation(line.left, line.right)]
         case worked.KroneckerEquation():
@@ -138,9 +140,12 @@ def drawn(line: worked.Line, taken: Sequence[sympy.Symbol]) -> layout.Lines:
         case worked.Diagonalises():
             vectors, diagonal, inverse = line.names
             return [
-                _equation([(one, (line.matrix, vectors))], [(one, (vectors, diagonal))]),
+                _equation([(line.factor, (line.matrix, vectors))], [(one, (vectors, diagonal))]),
                 _equation([(one, (inverse, vectors))], [(one, ())]),
             ]
+        case worked.Exponentiates():
+            vectors, _, inverse = line.names
+            return [_equation([(one, (line.result,))], [(one, (vectors, line.functions, inverse))])]
     return []
 
 

@@ -1,6 +1,5 @@
 """A worked derivation: numbered steps of sentences and equations, which prints and checks itself."""
 
-import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -86,7 +85,7 @@ def _text_display(lines: layout.Lines, notes: list[glossary.Note]) -> str:
 _TEXT = _Style(
     str,
     str,
-    lambda sentence: textwrap.fill(step_layout.sentence_text(sentence), layout.TEXT_WIDTH),
+    lambda sentence: layout.wrapped(step_layout.sentence_text(sentence), 0),
     _text_display,
 )
 _LATEX = _Style(
@@ -168,8 +167,10 @@ class Steps:
             paragraphs: list[str] = []
             with kept_apart(symbols):
                 for is_line, run in groupby(step.parts, key=lambda part: isinstance(part, Line)):
-                    parts: list = list(run)
-                    paragraphs += display(parts) if is_line else map(style.prose, parts)
+                    if is_line:
+                        paragraphs += display([part for part in run if isinstance(part, Line)])
+                    else:
+                        paragraphs += (style.prose(part) for part in run if not isinstance(part, Line))
             yield paragraphs
 
     def _joined(self, style: _Style) -> str:
@@ -233,8 +234,14 @@ class Steps:
 
 
 def check_step(formula: Formula) -> Step:
-    summary = formula.certificate.summary
-    return Step("The check", [(f"The result is {summary}.",)])
+    certificate = formula.certificate
+    if certificate.is_definition:
+        return Step("The check", [(f"The result is {certificate.summary}.",)])
+    sentence = (
+        "In exact arithmetic, check() tests each equation above, and then the result: "
+        f"{certificate.statement}."
+    )
+    return Step("The check", [(sentence,)])
 
 
 def _identity(formula: Formula) -> tuple[object, ...]:

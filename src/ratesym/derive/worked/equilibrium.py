@@ -1,15 +1,16 @@
 """The first steps of most derivations: the rates, the balance equations and the scale."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, islice
 
 import sympy
 
 from ratesym.algebra.abbreviations import cost
+from ratesym.algebra.indexed.notation import Sentence
 from ratesym.checks.equilibrium import Normalises, Scaling
-from ratesym.checks.worked import Certifies, Equal, Rates, Table
+from ratesym.checks.worked import Certifies, Equal, Line, Multiple, Rates, Table
 from ratesym.core.errors import TooLargeError, listed
 from ratesym.derive.structured.results import stationary
 from ratesym.derive.worked.sheet import Sheet, entry_symbol
@@ -20,6 +21,8 @@ from ratesym.substitution.definition import with_diagonal
 MOST_STATES_SHOWN = 12
 _MOST_STATES_TO_BALANCE = 8
 _LONG_RATE = 9
+_SAMPLE_EQUATIONS = 3
+_BALANCE = "At stationarity the flow out of each state equals the flow into it: π·{R} = 0."
 
 
 def matrix_name(sheet: Sheet, analysis: Analysis) -> str:
@@ -41,21 +44,37 @@ def rates_line(name: str, analysis: Analysis, working: Analysis) -> Rates:
 def _with_long_factors_named(sheet: Sheet, line: Rates) -> Rates:
     """Such as the factor that scales the visible changes of a covarion."""
     names: dict[sympy.Expr, sympy.Expr] = {}
+    known = {value: symbol for symbol, value in sheet.where.items()}
     stem = sheet.namer.stem("c", "m", "h")
 
     def brief(rate: sympy.Expr) -> sympy.Expr:
         factors = sympy.Mul.make_args(rate)
-        sums = sympy.Mul(*(factor for factor in factors if factor.has(sympy.Add)))
-        if cost(sums) <= _LONG_RATE:
+        long = sympy.Mul(*(factor for factor in factors if factor.has(sympy.Add) or factor.is_Pow))
+        sums = sum(factor.has(sympy.Add) for factor in factors)
+        if sums == 0 or (sums == 1 and cost(long) <= _LONG_RATE):
             return rate
-        if sums not in names:
-            names[sums] = sheet.name(sums, f"{stem}_{len(names) + 1}")
-        return sympy.Mul(names[sums], *(factor for factor in factors if not factor.has(sympy.Add)))
+        if long not in names:
+            names[long] = known.get(long) or sheet.name(long, f"{stem}_{len(names) + 1}")
+        return names[long] * sympy.Mul(
+            *(factor for factor in factors if factor not in sympy.Mul.make_args(long))
+        )
 
     rows = [
         [rate if i == j else brief(rate) for j, rate in enumerate(row)] for i, row in enumerate(line.rows)
     ]
     return replace(line, rows=with_diagonal(rows)) if names else line
+
+
+def _given_rates(sheet: Sheet, name: str, analysis: Analysis) -> None:
+    """The rates as they were written, where the matrix has other factors."""
+    states = analysis.definition.states
+    sheet.say("The model's rates of change are")
+    sheet.show(replace(rates_line(name, analysis, analysis), is_shown=False))
+    for i, targets in enumerate(analysis.generator.successors):
+        for j in sorted(targets):
+            entry = entry_symbol(name, states[i], states[j])
+            sheet.show(Equal((entry, analysis.definition.rates[i][j]), {entry: (name, i, j)}))
+    sheet.say("They are reversible, so each is its target's frequency times a symmetric factor.")
 
 
 def rates_step(
@@ -68,6 +87,8 @@ def rates_step(
         line = _with_long_factors_named(sheet, line)
     matrix = sympy.Symbol(name)
     sheet.step("The matrix of one step" if is_discrete else "The rate matrix")
+    if line.is_shown and working.definition.simplex != definition.simplex and not is_discrete:
+        _given_rates(sheet, name, analysis)
     if is_discrete:
         sheet.say(
             "An entry of P is the chance of a step from its row's state to its column's. The rows of ",
@@ -93,34 +114,75 @@ def rates_step(
     if is_discrete and line.is_shown:
         meaning = (sympy.eye(len(line.rows)) + sympy.Matrix(working.definition.rates)).tolist()
         rows = (sympy.eye(len(line.rows)) + sympy.Matrix(line.rows)).tolist()
-        sheet.show(line, Table("P", rows, line.down, line.across, meaning))
+        sheet.show(Table("P", rows, line.down, line.across, meaning), line)
     else:
         sheet.show(line)
 
 
-def _detailed_balance(name: str, working: Analysis, pi: Sequence[sympy.Expr]) -> list[Equal]:
+def _detailed_balance(name: str, working: Analysis, pi: Sequence[sympy.Expr]) -> Iterator[Equal]:
     states = working.definition.states
-    lines = []
     for i, j in combinations(range(len(states)), 2):
         if j in working.generator.successors[i]:
             there = entry_symbol(name, states[i], states[j])
             back = entry_symbol(name, states[j], states[i])
             sides = pi[i] * there, pi[j] * back, pi[i] * working.plain_rates[i][j]
-            lines.append(Equal(sides, {there: (name, i, j), back: (name, j, i)}))
-    return lines
+            yield Equal(sides, {there: (name, i, j), back: (name, j, i)})
 
 
-def _flows(name: str, working: Analysis, pi: Sequence[sympy.Expr]) -> list[Equal]:
-    """Into each state, and out of it."""
+def _flows(name: str, working: Analysis, pi: Sequence[sympy.Expr]) -> Iterator[Equal]:
+    """Into each state, and out of it. With two states, the second equation is the first again."""
     rates = working.plain_rates
-    lines = []
+    seen: set[frozenset[sympy.Expr]] = set()
     for j, state in enumerate(working.definition.states):
         inflow = sympy.Add(*(pi[i] * row[j] for i, row in enumerate(rates) if i != j))
         diagonal = entry_symbol(name, state, state)
         outflow = pi[j] * -(diagonal if cost(rates[j][j]) > _LONG_RATE else rates[j][j])
-        if outflow != inflow:
-            lines.append(Equal((outflow, inflow), {diagonal: (name, j, j)}))
-    return lines
+        if outflow != inflow and (sides := frozenset((outflow, inflow))) not in seen:
+            seen.add(sides)
+            yield Equal((outflow, inflow), {diagonal: (name, j, j)})
+
+
+def _ratios(name: str, working: Analysis, pi: Sequence[sympy.Expr]) -> Iterator[Equal]:
+    """Detailed balance along a spanning tree, which fixes every ratio."""
+    states = working.definition.states
+    rates = working.plain_rates
+    reached = [0]
+    for i in reached:
+        for j in sorted(set(working.generator.successors[i]) - set(reached)):
+            reached.append(j)
+            there = entry_symbol(name, states[i], states[j])
+            back = entry_symbol(name, states[j], states[i])
+            sides = pi[j] / pi[i], there / back, rates[i][j] / rates[j][i]
+            yield Equal(sides, {there: (name, i, j), back: (name, j, i)})
+
+
+def _has_own_frequencies(analysis: Analysis) -> bool:
+    """Whether the frequencies in the rates are the stationary distribution."""
+    symbols = analysis.definition.simplex.symbols
+    generator = analysis.generator
+    if len(symbols) != generator.size or len(generator.classes) > 1:
+        return False
+    return tuple(analysis.plain_stationary[0]) == symbols
+
+
+def _confirm_frequencies(sheet: Sheet, name: str, working: Analysis) -> None:
+    pi = working.definition.simplex.symbols
+    is_reversible = working.is_reversible
+    lines = (_detailed_balance if is_reversible else _flows)(name, working, pi)
+    sentence = (
+        " The frequencies in the rates do more: they balance the flows between every two states."
+        if is_reversible
+        else " The frequencies in the rates satisfy these equations."
+    )
+    if not has_balance_equations(working):
+        lines = islice(lines, _SAMPLE_EQUATIONS)
+        sentence += " These are the first few."
+    sheet.tell(_BALANCE + sentence, R=name)
+    sheet.show(*lines)
+    sheet.say(
+        "So they are the stationary distribution",
+        ", and the process is reversible." if is_reversible else ".",
+    )
 
 
 def _unknowns(sheet: Sheet, working: Analysis, pi: Sequence[sympy.Expr]) -> list[sympy.Expr]:
@@ -148,24 +210,25 @@ def stated_distribution_step(
     if formula is None:
         return
     sheet.step("The stationary distribution")
-    sentence = [
-        "At stationarity the flow into each state equals the flow out of it: π·",
-        sympy.Symbol(name),
-        " = 0.",
-    ]
+    if _has_own_frequencies(analysis):
+        _confirm_frequencies(sheet, name, analysis)
+        sheet.result(formula, is_shown=False)
+        return
+    sheet.tell(_BALANCE, R=name)
     if len(formula.axes) == 2:
-        sentence.append(
-            f" The process never leaves any of the classes {listed(formula.axes[0])}, so these equations have a "
-            "solution on each of them. Any mixture of those is stationary too."
+        sheet.say(
+            f"The process never leaves any of the classes {listed(formula.axes[0])}, so these equations "
+            "have a solution on each of them. Any mixture of those is stationary too."
         )
     elif len(analysis.generator.closed_classes[0]) < analysis.generator.size:
-        sentence.append(" A state that the process leaves for good has the frequency 0.")
+        sheet.say("A state that the process leaves for good has the frequency 0.")
     elif analysis.is_reversible:
-        sentence.append(
-            " Here the flows balance between every two states, so each ratio of two frequencies is a ratio of "
-            "rates. Dividing by the sum gives π."
+        sheet.say(
+            "Here the flows balance between every two states, so each ratio of two frequencies is a ratio "
+            "of rates. Dividing by the sum gives π."
         )
-    sheet.say(*sentence)
+    else:
+        sheet.say("The solution that sums to 1 is")
     sheet.result(formula)
 
 
@@ -174,32 +237,29 @@ def balance_step(
 ) -> Sequence[sympy.Expr]:
     """Returns the names that the frequencies have from here on."""
     sheet.step("The stationary distribution")
-    start = (
-        "At stationarity the flow out of each state equals the flow into it: π·",
-        sympy.Symbol(name),
-        " = 0.",
-    )
     if tuple(pi) == working.definition.simplex.symbols:
-        if working.is_reversible:
-            sheet.say(
-                *start,
-                " The frequencies in the rates do more: they balance the flows between every two states.",
-            )
-            sheet.show(*_detailed_balance(name, working, pi))
-            sheet.say("So they are the stationary distribution, and the process is reversible.")
-        else:
-            sheet.say(*start, " The frequencies in the rates satisfy these equations.")
-            sheet.show(*_flows(name, working, pi))
+        _confirm_frequencies(sheet, name, working)
         return pi
     unknowns = _unknowns(sheet, working, pi)
-    sheet.say(*start, " The frequencies also sum to 1.")
+    sheet.tell(_BALANCE + " The frequencies also sum to 1.", R=name)
+    parts: list[Sentence | Line] = [
+        *_flows(name, working, unknowns),
+        Equal((sympy.Add(*unknowns), sympy.S.One)),
+    ]
     if len(working.generator.classes) > 1:
         lead = "A state that the process leaves for good has the frequency 0. The solution is"
-    elif working.is_reversible:
-        lead = "The flows balance between every two states, so a ratio of frequencies is a ratio of rates. That gives"
+    elif working.is_reversible and len(pi) > 2:
+        parts.append(("These hold if the flows between every two states balance, as they can here. Then",))
+        parts += _ratios(name, working, unknowns)
+        lead = "Making the sum 1 gives"
+    elif len(pi) > 2:
+        lead = (
+            "By Cramer's rule, each frequency is in proportion to the minor that leaves its state out. "
+            "That gives"
+        )
     else:
-        lead = "By Cramer's rule, each frequency is in proportion to the minor that leaves its state out. That gives"
-    sheet.show(*_flows(name, working, unknowns), Equal((sympy.Add(*unknowns), sympy.S.One)), lead=lead)
+        lead = "The solution is"
+    sheet.show(*parts, lead=lead)
     return unknowns
 
 
@@ -232,17 +292,14 @@ def scale_step(sheet: Sheet, name: str, scaling: Scaling, pi: Sequence[sympy.Exp
             )
         sheet.define([beta])
         sheet.show(Certifies(Normalises("", scaling.stationary), beta))
+    sheet.scaled = sheet.letter("Q")
+    sheet.say("So the rate matrix is" if scaling.stationary is not None else "The rate matrix is")
+    sheet.show(Multiple(sheet.scaled, factor, name))
     if resting != 0:
-        sheet.say(
-            "A proportion ", resting, " of sites never changes. The others are faster, to keep the mean rate."
+        sheet.tell(
+            "A proportion {p} of sites never changes. To keep the mean rate, the others have {Q} times "
+            "{speed}.",
+            p=resting,
+            Q=sheet.scaled,
+            speed=1 / (1 - resting),
         )
-    sheet.say(
-        "The rate matrix",
-        " of those sites" if resting != 0 else "",
-        " is Q, which is ",
-        matrix,
-        " times ",
-        factor / (1 - resting),
-        ".",
-    )
-    sheet.define([factor])

@@ -7,12 +7,13 @@ import sympy
 
 from ratesym.algebra.abbreviations import written_out
 from ratesym.algebra.linear import in_rows
+from ratesym.algebra.presentation import Presenter
 from ratesym.checks.worked import Equal, Table
 from ratesym.core.errors import TooLargeError
-from ratesym.derive.distances import Estimator
+from ratesym.derive.distances import Estimator, known_symbols
 from ratesym.derive.eigensystem import Eigen
 from ratesym.derive.log_distances import estimator
-from ratesym.derive.spectral import Solution
+from ratesym.derive.spectral import Solution, from_spectrum, solved
 from ratesym.derive.transition import closed_form
 from ratesym.derive.worked.equilibrium import MOST_STATES_SHOWN, rates_line
 from ratesym.derive.worked.results import Opening, equilibrium, opening, up_to_table
@@ -33,7 +34,7 @@ def _with_transition(analysis: Analysis, taken: Sequence[str] = ()) -> tuple[Ope
     start.sheet.step("The transition probabilities")
     start.sheet.say("Multiplied out, that is")
     start.sheet.result(table)
-    start.sheet.show(Table(table.name, table.expr.tolist(), *table.axes, is_shown=False))
+    start.sheet.show(Table(table.name, table.expr.tolist(), table.axes[0], table.axes[1], is_shown=False))
     return start, record[-1], table
 
 
@@ -48,8 +49,8 @@ def _by_spectrum(analysis: Analysis, found: Estimator) -> Sheet:
     sheet.step("The expected differences")
     sheet.say(
         "At stationarity, a site shows one state in the first sequence and another in the second with the "
-        "probability of the first state, times that of the change. Summing over each kind of difference gives the "
-        "proportions to expect."
+        "probability of the first state, times that of the change. Summing over each kind of difference "
+        "gives the proportions to expect."
     )
     sums = []
     for proportion, cells in found.cells.items():
@@ -77,8 +78,9 @@ def _by_spectrum(analysis: Analysis, found: Estimator) -> Sheet:
     moving = 1 - analysis.definition.site_rates.invariant
     times = [-factor.eigenvalues[0] * t for factor in eigen.factors[1:]]
     sheet.say(
-        "The mean rate is 1, and it is a weighted sum of the eigenvalues. The weight of each is the chance, at "
-        "stationarity, that its projector leaves a state as it is. So t is this sum of multiples of each λ·t."
+        "The mean rate is 1, and it is a weighted sum of the eigenvalues. The weight of each is the "
+        "chance, at stationarity, that its projector leaves a state as it is. So t is this sum of "
+        "multiples of each λ·t."
     )
     products = (
         sympy.Mul(w, time, evaluate=False) if w != 1 else time for w, time in zip(weights, times, strict=True)
@@ -88,7 +90,8 @@ def _by_spectrum(analysis: Analysis, found: Estimator) -> Sheet:
         "Inverting each function" if analysis.definition.is_mixture else "The logarithm of each exponential"
     )
     sheet.say(
-        f"{inverse} gives its λ·t. With the observed proportions in place of the expected ones, the sum is the distance."
+        f"{inverse} gives its λ·t. With the observed proportions in place of the expected ones, the sum is "
+        "the distance."
     )
     sheet.result(distance)
     return sheet
@@ -98,7 +101,13 @@ def _by_logarithm(analysis: Analysis, found: Estimator) -> Sheet:
     assert found.observed is not None
     record: list[Solution] = []
     observed = Analysis(found.observed)
-    closed_form(observed, [symbol.name for symbol in analysis.definition.symbols], record=record)
+
+    def derive(working: Analysis, presenter: Presenter) -> Formula:
+        record.append(solved(working, presenter))
+        return found.distance
+
+    # With the names that the distance itself avoided, so that the two call the roots alike.
+    from_spectrum(observed, derive, [symbol.name for symbol in known_symbols(analysis)])
     solution = record[-1]
     presenter = analysis.presenter(within=solution.presenter)
     scaling = analysis.scaling(presenter)
@@ -106,8 +115,8 @@ def _by_logarithm(analysis: Analysis, found: Estimator) -> Sheet:
     name = sheet.namer.fresh("F", "C", "H")
     sheet.step("The observed changes")
     sheet.say(
-        "The process is reversible, so half of the sites that differ by a pair of states have changed each way. "
-        "Dividing by the frequency of the first state estimates an entry of P(t)",
+        "The process is reversible, so half of the sites that differ by a pair of states have changed each "
+        "way. Dividing by the frequency of the first state estimates an entry of P(t)",
         ", for the sites that can change" if analysis.definition.site_rates.invariant != 0 else "",
         f". That estimate is I + {name}.",
     )
@@ -120,8 +129,9 @@ def _by_logarithm(analysis: Analysis, found: Estimator) -> Sheet:
         else "the inverse of the gamma average"
     )
     sheet.say(
-        f"The estimate of tQ has the eigenvectors of {name}, and {function} of 1 + λ in place of each eigenvalue λ. "
-        "The mean rate of Q is 1, so the distance is minus the mean of that matrix's diagonal, weighted by π."
+        f"The estimate of tQ has the eigenvectors of {name}, and {function} of 1 + λ in place of each "
+        "eigenvalue λ. The mean rate of Q is 1, so the distance is minus the mean of that matrix's "
+        "diagonal, weighted by π."
     )
     sheet.result(found.distance)
     return sheet
@@ -143,9 +153,9 @@ def log_odds(analysis: Analysis, formula: Formula) -> Steps:
     sheet = start.sheet
     sheet.step("The odds")
     sheet.say(
-        "Related sequences show the pair a, b with the frequency of a, times the chance P(t) that a has become b. "
-        "Unrelated ones show it with the product of the two frequencies. So the odds are an entry of P(t), over the "
-        "frequency of its column's state."
+        "Related sequences show the pair a, b with the frequency of a, times the chance P(t) that a has "
+        "become b. Unrelated ones show it with the product of the two frequencies. So the odds are an "
+        "entry of P(t), over the frequency of its column's state."
     )
     if table is not None and len(states) <= MOST_STATES_SHOWN:
         ratios = [entry / solution.pi[k % len(states)] for k, entry in enumerate(table.expr)]
@@ -154,7 +164,8 @@ def log_odds(analysis: Analysis, formula: Formula) -> Steps:
         sheet.show(Table(sheet.namer.fresh("O", "K"), rows, states, states, in_rows(ratios, len(states))))
     sheet.step("The scores")
     sheet.say(
-        "A score is the logarithm of the odds, so that the scores of independent sites add. The units set its base and its factor."
+        "A score is the logarithm of the odds, so that the scores of independent sites add. The units set "
+        "its base and its factor."
     )
     sheet.result(formula)
     return sheet.finished(formula)

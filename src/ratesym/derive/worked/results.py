@@ -92,7 +92,10 @@ def _by_structure(analysis: Analysis, variable: sympy.Symbol, is_discrete: bool,
     structured = Structured(analysis, analysis.structure, variable, has_kernel)
     # A rule has the invariant sites in its scalar function, and not in its rates.
     scaling = replace(structured.scaling, model=replace(analysis.definition, site_rates=SiteRates()))
-    start = opening(analysis, analysis, structured.presenter, (), scaling, is_discrete)
+    # The stationary distribution of a matrix with parts is plainer as a rule in theirs.
+    is_whole = not structured.solved.parts and has_balance_equations(analysis)
+    pi = analysis.presented_stationary(structured.presenter)[0] if is_whole else ()
+    start = opening(analysis, analysis, structured.presenter, pi, scaling, is_discrete)
     structured.explain(start.sheet, start.name)
     return start.sheet
 
@@ -100,8 +103,8 @@ def _by_structure(analysis: Analysis, variable: sympy.Symbol, is_discrete: bool,
 def _kernel_sentence(sheet: Sheet, analysis: Analysis, evolution: Evolution) -> None:
     if evolution.is_discrete:
         sheet.say(
-            "Pⁿ and the exponential of P - I have the same eigenvectors. So the rule for the exponential gives Pⁿ, "
-            "with the n-th power of 1 + λ in place of the exponential of each eigenvalue λ."
+            "Pⁿ and the exponential of P - I have the same eigenvectors. So the rule for the exponential "
+            "gives Pⁿ, with the n-th power of 1 + λ in place of the exponential of each eigenvalue λ."
         )
     elif sentence := site_rates_sentence(analysis.definition.site_rates, evolution.variable):
         sheet.say(*sentence)
@@ -133,7 +136,8 @@ def evolution_steps(analysis: Analysis, evolving: Evolving) -> Steps:
         assert analysis.structure is not None
         sheet.step("The rule")
         sheet.say(
-            f"The matrix has {analysis.structure.description}. {theorem(analysis.structure)} That gives one rule for all the entries."
+            f"The matrix has {analysis.structure.description}. {theorem(analysis.structure)} That gives one "
+            "rule for all the entries."
         )
     sheet.result(formula)
     return sheet.finished(formula)
@@ -213,6 +217,6 @@ def diagonalisation(analysis: Analysis) -> Steps:
         analysis = Analysis(replace(analysis.definition, site_rates=SiteRates()))
     start = opened(analysis, eigen.solution)
     eigenvalue_steps(start.sheet, start.name, eigen)
-    eigenvector_step(start.sheet, start.name, eigen, start.name if eigen.form.scale == 1 else "Q")
+    eigenvector_step(start.sheet, start.name, eigen)
     start.sheet.result(formula, is_shown=False)
     return start.sheet.finished(formula)

@@ -1,5 +1,6 @@
 """A worked derivation while it is being written. Each name is defined where it is first used."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import sympy
@@ -21,18 +22,27 @@ def in_words(items: Sequence[Sentence]) -> Sentence:
     return words
 
 
+def how_often(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
 def entry_symbol(table: str, *labels: str) -> sympy.Symbol:
     """It prints as an entry of the table. The assumption keeps it apart from a parameter of that name."""
-    return sympy.Symbol(f"{table}_{joined(labels)}", algebraic=True)
+    separator = "," if "_" in table else "_"
+    return sympy.Symbol(f"{table}{separator}{joined(labels)}", algebraic=True)
 
 
 class Sheet:
-    """Names come from the presenter. While there is a `subject`, each step's title starts with it."""
+    """Names come from the presenter. While there is a `subject`, each step's title starts with it.
+
+    `scaled` is the name of the scaled rate matrix, once a step has defined it.
+    """
 
     def __init__(self, presenter: Presenter) -> None:
         self.namer = presenter.namer
         self.where = presenter.where
         self.subject = ""
+        self.scaled: str | None = None
         self._steps: list[Step] = []
         self._parts: list[Sentence | Line] = []
         self._defined: set[sympy.Symbol] = set()
@@ -57,6 +67,12 @@ class Sheet:
     def say(self, *sentence: str | sympy.Expr) -> None:
         self._parts.append(sentence)
 
+    def tell(self, template: str, **values: str | sympy.Expr) -> None:
+        """Say a sentence with each {name} in it typeset. A string stands for the symbol of that name."""
+        pieces = re.split(r"\{(\w+)\}", template)
+        symbols = {key: sympy.Symbol(v) if isinstance(v, str) else v for key, v in values.items()}
+        self.say(*(symbols[piece] if k % 2 else piece for k, piece in enumerate(pieces)))
+
     def define(self, expressions: Iterable[sympy.Expr], lead: str = "") -> None:
         """Display the abbreviations in the expressions that have not been displayed yet."""
         new = {s: value for s, value in needed(expressions, self.where).items() if s not in self._defined}
@@ -65,8 +81,10 @@ class Sheet:
         self._parts += [Let(symbol, value) for symbol, value in new.items()]
         self._defined |= new.keys()
 
-    def show(self, *lines: Line, lead: str = "where") -> None:
-        self._parts += lines
+    def show(self, *parts: Sentence | Line, lead: str = "where") -> None:
+        """Display the lines, with any sentences between them, and then the new names that they use."""
+        self._parts += parts
+        lines = [part for part in parts if isinstance(part, Line)]
         self.define([expression for line in lines for expression in line.expressions], lead)
 
     def adopt(self, where: Definitions) -> bool:

@@ -7,13 +7,24 @@ import sympy
 from ratesym.algebra.abbreviations import cost
 from ratesym.algebra.indexed.notation import Sentence
 from ratesym.algebra.kernels import GammaMixture
-from ratesym.algebra.linear import flattened, in_rows
+from ratesym.algebra.linear import flattened
 from ratesym.algebra.roots import Root
-from ratesym.checks.worked import Characteristic, Diagonalises, Let, Line, MatrixEquation, Roots, Table, Term
+from ratesym.checks.worked import (
+    Characteristic,
+    Diagonalises,
+    Exponentiates,
+    Let,
+    Line,
+    MatrixEquation,
+    Roots,
+    Table,
+    Term,
+)
 from ratesym.core.errors import TooLargeError
 from ratesym.derive.categories import averaged, named_categories
 from ratesym.derive.eigensystem import Eigen, Factor
-from ratesym.derive.worked.sheet import Sheet, in_words
+from ratesym.derive.worked.projectors import Projectors
+from ratesym.derive.worked.sheet import Sheet, how_often, in_words
 from ratesym.formulas.formula import Formula
 from ratesym.substitution.definition import t
 from ratesym.substitution.site_rates.base import SiteRates
@@ -28,7 +39,10 @@ def _how_it_is_solved(factor: Factor, eigen: Eigen) -> str:
     values = [eigen.presenter.where.get(root, root) for root in factor.roots]
     is_complex = any(value.has(sympy.I) for value in values)
     if any(value.has(Root) for value in values):
-        return f"A factor of degree {len(values)} has no useful solution in radicals, so its roots are only named."
+        return (
+            f"A factor of degree {len(values)} has no useful solution in radicals, so its roots are only "
+            "named."
+        )
     if len(values) == 2:
         return "The quadratic formula gives " + (
             "a complex pair of roots." if is_complex else "two more roots."
@@ -40,11 +54,10 @@ def _how_it_is_solved(factor: Factor, eigen: Eigen) -> str:
 
 
 def eigenvalue_steps(sheet: Sheet, name: str, eigen: Eigen) -> None:
-    matrix = sympy.Symbol(name)
     form = eigen.form
     sheet.step("The characteristic polynomial")
-    sheet.say(
-        "The eigenvalues of ", matrix, " are the roots of this polynomial. 0 is one, as the rows sum to 0."
+    sheet.tell(
+        "The eigenvalues of {R} are the roots of this polynomial. As the rows sum to 0, one is 0.", R=name
     )
     polynomial = sympy.Mul(*(factor.polynomial**factor.multiplicity for factor in eigen.factors))
     sheet.show(Characteristic(name, eigen.x, polynomial))
@@ -54,7 +67,7 @@ def eigenvalue_steps(sheet: Sheet, name: str, eigen: Eigen) -> None:
             sheet.say(_how_it_is_solved(factor, eigen))
             sheet.show(Roots(factor.polynomial, eigen.x, factor.roots))
     listing = [
-        (eigenvalue, {1: "", 2: " (twice)"}.get(factor.multiplicity, f" ({factor.multiplicity} times)"))
+        (eigenvalue, f" ({how_often(factor.multiplicity)})" if factor.multiplicity > 1 else "")
         for factor in eigen.factors
         for eigenvalue in factor.eigenvalues
     ]
@@ -67,8 +80,17 @@ def eigenvalue_steps(sheet: Sheet, name: str, eigen: Eigen) -> None:
     sheet.define([eigenvalue for eigenvalue, _ in listing])
 
 
-def eigenvector_step(sheet: Sheet, name: str, eigen: Eigen, whole: str) -> tuple[str, str, str] | None:
-    """`whole` is the matrix that has the eigenvalues. Returns the names of U, Λ and U⁻¹, if they are shown."""
+def _with_eigenvalues(sheet: Sheet, name: str, eigen: Eigen) -> tuple[sympy.Expr, str]:
+    """A factor and a matrix, whose product has the eigenvalues."""
+    if eigen.form.shift and not sheet.subject:
+        return ONE, "P"
+    if sheet.scaled is None or sheet.subject:
+        return eigen.form.scale, name
+    return 1 / (1 - eigen.solution.analysis.definition.site_rates.invariant), sheet.scaled
+
+
+def eigenvector_step(sheet: Sheet, name: str, eigen: Eigen) -> tuple[str, str, str] | None:
+    """Returns the names of U, Λ and U⁻¹, unless the vectors are too long."""
     try:
         vectors, eigenvalues, inverse = eigen.matrices
     except TooLargeError:
@@ -76,37 +98,29 @@ def eigenvector_step(sheet: Sheet, name: str, eigen: Eigen, whole: str) -> tuple
         return None
     letter = sheet.letter("U", "V", "W", "T")
     names = letter, sheet.letter("Lambda", "D"), f"{letter}⁻¹"
-    matrix = sympy.Symbol(name)
-    x = eigen.x
+    u, v = eigen.letters
     sheet.step("The eigenvectors")
-    sentence = [
-        "For each root ",
-        x,
-        ", a right eigenvector solves ",
-        matrix,
-        "·u = ",
-        x,
-        "·u, and a left one solves v·",
-    ]
-    sentence += [
-        matrix,
-        " = ",
-        x,
-        "·v. Any multiple will do, so u is cleared of fractions, and v is scaled to make v·u = 1.",
-    ]
-    if eigen.is_symmetric:
-        sentence.append(" As the process is reversible, v is in proportion to u times π, entry by entry.")
-    if any(factor.multiplicity > 1 for factor in eigen.factors):
-        sentence.append(
-            " A repeated root has several pairs, which are chosen so that v·u = 0 between any two."
-        )
-    sentence.append(
-        f" The right eigenvectors are the columns of {letter}, and the left ones are the rows of its inverse."
+    sentence = (
+        "For each root {x}, a right eigenvector solves {R}·{u} = {x}·{u}, and a left one solves {v}·{R} = "
+        "{x}·{v}. Any multiple will do, so {u} is cleared of fractions, and {v} is scaled to make {v}·{u} "
+        "= 1."
     )
-    sheet.say(*sentence)
+    if eigen.is_symmetric:
+        sentence += " As the process is reversible, {v} is in proportion to {u} times π, entry by entry."
+    if any(factor.multiplicity > 1 for factor in eigen.factors):
+        sentence += (
+            " A repeated root has several pairs, which are chosen so that {v}·{u} = 0 between any two."
+        )
+    sentence += (
+        " The right eigenvectors are the columns of {U}, and the left ones are the rows of its inverse."
+    )
+    sheet.tell(sentence, x=eigen.x, R=name, u=u, v=v, U=letter)
     if eigen.functions:
-        sheet.say(
-            "The roots of one factor share a formula. These are entries of the vectors, and the product v·u before scaling."
+        sheet.tell(
+            "The roots of one factor share a formula for their vectors. Its long entries, and the product "
+            "{v}·{u} before scaling, are these functions of the root.",
+            u=u,
+            v=v,
         )
         sheet.show(*(Let(call, value) for call, value in eigen.functions.items()))
         sheet.say("Taking them at each root gives")
@@ -117,7 +131,8 @@ def eigenvector_step(sheet: Sheet, name: str, eigen: Eigen, whole: str) -> tuple
         Table(names[2], inverse, numbers, eigen.states),
     )
     sheet.say("Multiplying out confirms that")
-    sheet.show(Diagonalises(whole, names, eigen.system, eigen.form.shift + eigen.form.scale * x))
+    factor, matrix = _with_eigenvalues(sheet, name, eigen)
+    sheet.show(Diagonalises(factor, matrix, names, eigen.system, eigen.form.shift, eigen.form.scale))
     return names
 
 
@@ -128,8 +143,8 @@ def site_rates_sentence(site_rates: SiteRates, time: sympy.Symbol) -> Sentence:
     sentence: Sentence = ()
     if site_rates.shape is not None or len(site_rates.categories) > 1:
         sentence += (
-            "A site with the rate r has P(r·t). That is linear in the exponentials, so its mean over sites has the "
-            "mean of ",
+            "A site with the rate r has P(r·t). That is linear in the exponentials, so its mean over sites "
+            "has the mean of ",
             sympy.exp(eigenvalue * sympy.Symbol("r") * time),
             " in place of each ",
             decay,
@@ -195,95 +210,38 @@ class Assembly:
         diagonal = flattened(
             [[g] * f.multiplicity for g, f in zip(functions, self.eigen.factors, strict=True)]
         )
-        numbers = list(map(str, range(len(diagonal))))
-        letter = self.sheet.letter("E", "F", "H")
-        self.sheet.show(
-            *self._equation([(ONE, (names[0], letter, names[2]))]),
-            Table(letter, sympy.diag(*diagonal).tolist(), numbers, numbers),
-        )
+        table = self._diagonal(diagonal)
+        self.sheet.show(*self._equation([(ONE, (names[0], table.name, names[2]))]), table)
+
+    def _diagonal(self, entries: Sequence[sympy.Expr]) -> Table:
+        numbers = list(map(str, range(len(entries))))
+        return Table(self.sheet.letter("E", "F", "H"), sympy.diag(*entries).tolist(), numbers, numbers)
+
+    def through_roots(self, names: tuple[str, str, str]) -> None:
+        """U·E·U⁻¹ with each root by itself, before the roots of one factor are collected."""
+        eigenvalues = self.eigen.matrices[1]
+        time = self.time
+        diagonal = [x**time if self.eigen.form.shift else sympy.exp(x * time) for x in eigenvalues]
+        table = self._diagonal(diagonal)
+        self.sheet.show(Exponentiates(self.formula.name, names, table.name, time), table)
 
     def by_projectors(self) -> None:
-        sheet = self.sheet
-        eigen = self.eigen
-        form = eigen.form
-        size = len(eigen.states)
-        stems = [
-            sheet.namer.stem(*letters)
-            for letters in (("A", "Pi", "H", "K"), ("N", "J", "L"), ("C", "F", "T"))
-        ]
-        interpolating = {function for lemma in form.lemmas for function in lemma.functions}
-        tables: list[Line] = []
-        properties: list[Line] = []
-        total: list[Term] = []
-        remarks: dict[Sentence, None] = {}
-
-        def table(stem: str, number: int, entries: Sequence[sympy.Expr]) -> str:
-            tables.append(Table(f"{stem}_{number}", in_rows(entries, size), eigen.states, eigen.states))
-            return f"{stem}_{number}"
-
-        count = 0
-        for factor, terms in zip(eigen.factors, form.terms, strict=True):
-            functions = scalar_functions(eigen, [function for function, _ in terms])
-            if len(factor.roots) == 1:
-                projector = table(stems[0], count, terms[0][1])
-                total.append((functions[0], (projector,)))
-                if len(terms) > 1:
-                    nilpotent = table(stems[1], count, terms[1][1])
-                    total += [
-                        (g / sympy.factorial(j), (nilpotent,) * j) for j, g in enumerate(functions) if j
-                    ]
-                    moved = [(factor.roots[0], (projector,)), (ONE, (nilpotent,))]
-                    properties.append(MatrixEquation([(ONE, (self.name, projector))], moved))
-                    properties.append(MatrixEquation([(ONE, (nilpotent,) * len(terms))], []))
-            elif functions[0] in interpolating and factor.largest_block == 1:
-                projector = table(stems[0], count, terms[0][1])
-                total += [(g, (*[self.name] * power, projector)) for power, g in enumerate(functions)]
-                remark = (
-                    " is the sum of the projectors for the roots of one factor. On it, the function is a polynomial in ",
-                    sympy.Symbol(self.name),
-                    " that has the right value at each of those roots. Lagrange's formula gives its coefficients.",
-                )
-                remarks[(sympy.Symbol(projector), *remark)] = None
-            else:
-                is_real = factor.largest_block == 1 and not functions[0].has(sympy.cos, sympy.sin)
-                is_real = is_real and not any(value.has(sympy.I) for value in factor.eigenvalues)
-                for k, (function, (_, entries)) in enumerate(zip(functions, terms, strict=True)):
-                    total.append((function, (table(stems[0 if is_real else 2], count + k, entries),)))
-                count += len(terms) - 1
-                if not is_real:
-                    remark = (
-                        " collect the terms of several roots into real ones. A complex pair gives a cosine and a sine.",
-                    )
-                    remarks[("The matrices ", sympy.Symbol(stems[2]), *remark)] = None
-            count += 1
-        sheet.show(*self._equation(total))
-        sheet.say(
-            "Each ",
-            sympy.Symbol(stems[0]),
-            " projects onto the space that belongs to its eigenvalue, along the others.",
-        )
-        for sentence in remarks:
-            sheet.say(*sentence)
-        sheet.show(*tables)
-        if properties:
-            sheet.say(
-                "Each ",
-                sympy.Symbol(stems[1]),
-                " is what is left of ",
-                sympy.Symbol(self.name),
-                " on that space, and a power of it is 0.",
-            )
-            sheet.show(*properties)
+        terms = Projectors(self.sheet, self.name, self.eigen)
+        for factor, own in zip(self.eigen.factors, self.eigen.form.terms, strict=True):
+            functions = scalar_functions(self.eigen, [function for function, _ in own])
+            terms.add(factor, functions, [entries for _, entries in own])
+        self.sheet.show(*self._equation(terms.total))
+        terms.explain()
 
 
 def function_steps(sheet: Sheet, name: str, eigen: Eigen, formula: Formula, time: sympy.Symbol = t) -> None:
     """Everything between the scale and the entries of P(t) or Pⁿ."""
     is_discrete = bool(eigen.form.shift)
+    is_mixture = eigen.solution.analysis.definition.is_mixture
     size = len(eigen.states)
     eigenvalue_steps(sheet, name, eigen)
-    whole = "P" if is_discrete else name if eigen.form.scale == 1 else "Q"
     has_vectors = not eigen.defective and size <= MOST_STATES_WITH_VECTORS
-    names = eigenvector_step(sheet, name, eigen, whole) if has_vectors else None
+    names = eigenvector_step(sheet, name, eigen) if has_vectors else None
     eigenvalue = sympy.Symbol("lambda")
     scalar = eigenvalue**time if is_discrete else sympy.exp(eigenvalue * time)
     sheet.step("The powers" if is_discrete else "The exponential")
@@ -291,12 +249,17 @@ def function_steps(sheet: Sheet, name: str, eigen: Eigen, formula: Formula, time
         sheet.say(
             "The eigenvalue ",
             factor.eigenvalues[0],
-            f" occurs {factor.multiplicity} times, but has fewer eigenvectors: its largest Jordan block has size "
-            f"{factor.largest_block}. So the matrix cannot be diagonalised.",
+            f" occurs {how_often(factor.multiplicity)}, but has fewer eigenvectors: its largest Jordan "
+            f"block has size {factor.largest_block}. So the matrix cannot be diagonalised.",
         )
-    start = "A power of P" if is_discrete else "P(t) solves P′ = QP with P(0) = I, so it is exp(tQ). That"
     if sheet.subject:
         start = "The exponential of this part"
+    elif is_discrete:
+        start = "A power of P"
+    elif is_mixture:
+        start = "At a site of any one rate, P(t) is the exponential of t times its rate matrix. That"
+    else:
+        start = "P(t) solves P′ = Q·P with P(0) = I, so it is exp(tQ). That"
     if eigen.defective:
         sheet.say(
             start,
@@ -311,5 +274,13 @@ def function_steps(sheet: Sheet, name: str, eigen: Eigen, formula: Formula, time
         sheet.say(*sentence)
     if names and all(len(factor.roots) == 1 for factor in eigen.factors):
         assembly.by_eigenvectors(names)
-    elif size <= _MOST_STATES_WITH_PROJECTORS:
+        return
+    if names and not is_mixture:
+        assembly.through_roots(names)
+    if size <= _MOST_STATES_WITH_PROJECTORS:
+        if names:
+            sheet.say(
+                "A right eigenvector times its left one is a projector. Collecting the terms of the "
+                "product by eigenvalue gives a form that needs no eigenvectors."
+            )
         assembly.by_projectors()

@@ -16,6 +16,7 @@ from ratesym.derive.spectral import Solution
 from ratesym.derive.structured.joins import Solved, Solver
 from ratesym.derive.structured.writer import Writer, members
 from ratesym.derive.transition import closed_form
+from ratesym.derive.worked.arguments import show_argument
 from ratesym.derive.worked.equilibrium import MOST_STATES_SHOWN, rates_line
 from ratesym.derive.worked.sheet import Sheet
 from ratesym.derive.worked.spectrum import function_steps
@@ -25,33 +26,51 @@ from ratesym.substitution.analysis import Analysis
 ONE = sympy.S.One
 # Why each structure gives its rule. The certificate of the rule checks that the matrix meets the conditions.
 _THEOREMS = {
-    kinds.Parts: "The terms of such a Kronecker sum commute, so its exponential is the Kronecker product of the "
-    "parts' exponentials. The parts change independently, and their probabilities multiply.",
-    kinds.Copies: "The copies change independently. So the probability of a change of the whole is a product over "
-    "the copies, summed over the distinct ways to give them their final states.",
-    kinds.HiddenClasses: "On an eigenvector of the visible process, that process is only a number. What is left "
-    "is the switching between classes, in which each class loses probability in proportion to its speed. "
-    "The exponential of that small matrix takes the place of the eigenvalue's own exponential.",
-    kinds.StateClasses: "A change that lands in a class chooses its target there by weight, whatever its source. "
-    "So the classes make a Markov process of their own, and within a class the starting state is forgotten at "
-    "one rate.",
+    kinds.Parts: (
+        "The terms of such a Kronecker sum commute, so its exponential is the Kronecker product of the "
+        "parts' exponentials. The parts change independently, and their probabilities multiply."
+    ),
+    kinds.Copies: (
+        "The copies change independently. So the probability of a change of the whole is a product over "
+        "the copies, summed over the distinct ways to give them their final states."
+    ),
+    kinds.HiddenClasses: (
+        "On an eigenvector of the visible process, that process is only a number. What is left is the "
+        "switching between classes, in which each class loses probability in proportion to its speed. The "
+        "exponential of that small matrix takes the place of the eigenvalue's own exponential."
+    ),
+    kinds.StateClasses: (
+        "A change that lands in a class chooses its target there by weight, whatever its source. So the "
+        "classes make a Markov process of their own, and within a class the starting state is forgotten at "
+        "one rate."
+    ),
     kinds.TwoLevels: "There are two kinds of event. One draws a new state from all the states, and the other "
-    "draws it from the present class. The state at the end depends only on which kinds have happened, and the "
-    "chance that a kind has not happened is one exponential.",
-    kinds.Path: "The matrix is tridiagonal. So each entry of an eigenvector follows from the two before it, and the "
-    "same recurrence gives the characteristic polynomial. The exponential is a sum over its roots, of a right "
-    "eigenvector times a left one.",
-    kinds.Walk: "Away from the ends, an eigenvector obeys a recurrence with constant coefficients. So it is a sine "
-    "wave, times a geometric factor if the rates up and down differ. The two ends allow only some wavelengths, one "
-    "for each eigenvalue. The exponential is the sum over those waves.",
-    kinds.Stages: "The number of steps taken in a time has a Poisson distribution, until the last stage is reached.",
-    kinds.Group: "A rate depends only on the difference of two states. So the Fourier waves are eigenvectors, the "
-    "eigenvalues are the Fourier transform of one row, and the exponential is the inverse transform of their "
-    "exponentials.",
-    kinds.OneWay: "In a suitable order of the states the matrix is triangular, or so in blocks, and its eigenvalues "
-    "are those of the blocks. A history passes through each block at most once. Its probability is the product of "
-    "the rates between the blocks, times the convolution of the stays within them. The exponential is the sum over "
-    "those paths.",
+    "draws it from the present class. The state at the end depends only on which kinds have happened, and "
+    "the chance that a kind has not happened is one exponential.",
+    kinds.Path: (
+        "The matrix is tridiagonal. So each entry of an eigenvector follows from the two before it, and "
+        "the same recurrence gives the characteristic polynomial. The exponential is a sum over its roots, "
+        "of a right eigenvector times a left one."
+    ),
+    kinds.Walk: (
+        "Away from the ends, an eigenvector obeys a recurrence with constant coefficients. So it is a sine "
+        "wave, times a geometric factor if the rates up and down differ. The two ends allow only some "
+        "wavelengths, one for each eigenvalue. The exponential is the sum over those waves."
+    ),
+    kinds.Stages: (
+        "The number of steps taken in a time has a Poisson distribution, until the last stage is reached."
+    ),
+    kinds.Group: (
+        "A rate depends only on the difference of two states. So the Fourier waves are eigenvectors, the "
+        "eigenvalues are the Fourier transform of one row, and the exponential is the inverse transform of "
+        "their exponentials."
+    ),
+    kinds.OneWay: (
+        "In a suitable order of the states the matrix is triangular, or so in blocks, and its eigenvalues "
+        "are those of the blocks. A history passes through each block at most once. Its probability is the "
+        "product of the rates between the blocks, times the convolution of the stays within them. The "
+        "exponential is the sum over those paths."
+    ),
 }
 
 
@@ -67,7 +86,10 @@ def _particulars(structure: kinds.Structure) -> Sentence:
         ):
             return (f" The classes are {_groups(block, structure.classes)}.",)
         case kinds.Path():
-            ends = f" The path runs from {block.labels[structure.order[0]]} to {block.labels[structure.order[-1]]}"
+            ends = (
+                f" The path runs from {block.labels[structure.order[0]]} to "
+                f"{block.labels[structure.order[-1]]}"
+            )
             ups, downs = ({*rates} - {sympy.S.Zero} for rates in (structure.ups, structure.downs))
             if len(ups) == len(downs) == 1:
                 return (ends, ", at the rate ", *ups, " forwards and ", *downs, " backwards.")
@@ -78,14 +100,14 @@ def _particulars(structure: kinds.Structure) -> Sentence:
 def theorem(structure: kinds.Structure) -> str:
     if isinstance(structure, kinds.StateClasses) and len(structure.classes) == 1:
         return (
-            "Events happen at one rate, and each draws a new state by weight, whatever the old one was. So either "
-            "no event has happened, or the state is drawn from the stationary distribution."
+            "Events happen at one rate, and each draws a new state by weight, whatever the old one was. So "
+            "either no event has happened, or the state is drawn from the stationary distribution."
         )
     return _THEOREMS[type(structure)]
 
 
 class Structured:
-    """The matrix solved part by part, with the names that its rule has, and a record of each part's algebra."""
+    """The matrix solved part by part, with its rule's names, and a record of each part's algebra."""
 
     def __init__(
         self, analysis: Analysis, structure: kinds.Structure, time: sympy.Symbol, has_kernel: bool
@@ -104,6 +126,9 @@ class Structured:
         return self.writer.presenter
 
     def _table(self, part: Analysis, time: sympy.Symbol) -> Formula:
+        *kept, last = part.definition.states
+        if set(last) == {"*"} and "lost" not in kept:
+            part = Analysis(replace(part.definition, states=(*kept, "lost")))
         record: list[Solution] = []
         formula = closed_form(part, within=self.presenter, time=time, record=record)[0]
         self._tables[formula] = part, record[-1]
@@ -159,6 +184,10 @@ class Structured:
         sheet.say(sympy.Symbol(name), f" has {structure.description}.", *_particulars(structure))
         self._decomposition(sheet, solved, name)
         sheet.say(theorem(structure))
+        show_argument(sheet, name, structure)
+        if isinstance(structure, kinds.HiddenClasses):
+            (x,) = self.writer.items[solved.parts[1].claim.name].variables
+            sheet.tell("Below, that number is {x}, for any eigenvalue of the visible process.", x=-x)
         for part in solved.parts:
             if part.claim.name not in self._derived:
                 self._derived.add(part.claim.name)
@@ -194,9 +223,9 @@ class Structured:
             self.explain(sheet, name, part)
             return
         analysis, solution = self._tables[table]
-        if len(states := analysis.definition.states) > len(claim.rates):
+        if len(analysis.definition.states) > len(claim.rates):
             sentence.append(
-                f" The state {states[-1]} collects the probability that is lost, and the rule leaves it out."
+                " The last state collects the probability that is lost, and the rule leaves it out."
             )
         sheet.say(*sentence)
         sheet.show(rates_line(name, analysis, solution.analysis))
