@@ -102,6 +102,10 @@ def derive(arguments: argparse.Namespace) -> Result:
         description = {"states": model.states, "parameters": [symbol.name for symbol in model.parameters]}
     if arguments.diff:
         formula = formula.diff(*arguments.diff)
+        name += "_derivative"
+    if arguments.jacobian is not None:
+        formula = formula.jacobian(*" ".join(arguments.jacobian).replace(",", " ").split())
+        name += "_jacobian"
     if arguments.steps:
         steps = formula.steps()
         if arguments.check:
@@ -113,9 +117,7 @@ def derive(arguments: argparse.Namespace) -> Result:
         report_check(formula.check(), formula.certificate.summary)
     if arguments.format in LANGUAGES:
         default = re.sub(r"^(?![a-z])", "model_", re.sub(r"[^a-z0-9]+", "_", name.lower()))
-        code = formula.code(
-            arguments.format, arguments.name or (f"{default}_derivative" if arguments.diff else default)
-        )
+        code = formula.code(arguments.format, arguments.name or default)
         return description | {"code": code} if arguments.json else code
     return description | formula.as_dict() if arguments.json else in_style(formula, arguments.format)
 

@@ -93,10 +93,8 @@ def export(recipe: Recipe, language: str, name: str, title: str, axes: tuple[tup
     arguments: list[str] = []
     for symbol in recipe.parameters.symbols:
         arguments.append(_identifier(symbol.name, reserved | set(arguments), name))
-    labels = [
-        f"{role}: {', '.join(names)}."
-        for role, names in zip(("Rows", "Columns") if len(axes) == 2 else ("Entries",), axes, strict=False)
-    ]
+    roles = ("Rows", "Columns", "Last axis") if len(axes) > 1 else ("Entries",)
+    labels = [f"{role}: {', '.join(names)}." for role, names in zip(roles, axes, strict=False)]
     try:
         return write(Export(name, arguments, recipe.shape, len(recipe.entries), recipe, title, labels))
     except NoDoublePrecision:

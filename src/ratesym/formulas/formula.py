@@ -29,6 +29,7 @@ lazy from ratesym.codegen.function import Function
 lazy from ratesym.data.inputs import ParameterValue
 lazy from ratesym.formulas.claims import ClaimLike
 lazy from ratesym.formulas.digits import evaluate_to_digits
+lazy from ratesym.formulas.jacobian import jacobian
 lazy from ratesym.formulas.steps import Steps, leading_to
 lazy from ratesym.formulas.verification import Verification, verify_formula
 
@@ -253,7 +254,7 @@ class Formula(Combinable, Displayed):
         if len(keys) > len(self.axes):
             raise RatesymError(f"{self.name} takes at most {len(self.axes)} indices, not {len(keys)}.")
         keys += (slice(None),) * (len(self.axes) - len(keys))
-        chosen = [_positions(labels, part) for labels, part in zip(self.axes, keys, strict=True)]
+        chosen = [positions_of(labels, part) for labels, part in zip(self.axes, keys, strict=True)]
         picked = self._labels(chosen)
         axes = tuple(labels for labels, part in zip(picked, keys, strict=True) if isinstance(part, slice))
         fixed = [
@@ -307,6 +308,27 @@ class Formula(Combinable, Displayed):
                 result._differentiated(symbol), Operated("diff", (result,), (symbol,), bound)
             )
         return result
+
+    def jacobian(self, *variables: str | sympy.Symbol) -> Formula:
+        """Take the first derivatives in several variables at once.
+
+        Parameters
+        ----------
+        *variables : str or sympy.Symbol
+            By default all the `parameters`. "pi" stands for all the frequencies, each varied as in `diff`.
+
+        Returns
+        -------
+        Formula
+            It has one more axis, last, which is labelled with the variables.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> rs.model("K80").transition().jacobian("t", "kappa").lambdify()(t=[0.1, 0.2, 0.3], kappa=2).shape
+        (3, 4, 4, 2)
+        """
+        return jacobian(self, variables)
 
     def _as_derivative(self, symbol: sympy.Symbol) -> dict[str, Any]:
         """The attributes that a derivative has, whatever its form."""
@@ -382,7 +404,7 @@ class Formula(Combinable, Displayed):
         return export(self.recipe, language, name or "formula", self.title, self.axes)
 
 
-def _positions(labels: tuple[str, ...], key: str | int | slice) -> list[int]:
+def positions_of(labels: tuple[str, ...], key: str | int | slice) -> list[int]:
     if isinstance(key, slice) and all(isinstance(end, int | None) for end in (key.start, key.stop, key.step)):
         if positions := list(range(len(labels))[key]):
             return positions

@@ -71,6 +71,13 @@ def add(commands: Commands) -> None:
         metavar="NAME",
         help="differentiate in t or a parameter; repeat for a second derivative",
     )
+    derive.add_argument(
+        "--jacobian",
+        action="extend",
+        nargs="*",
+        metavar="NAME",
+        help="take the first derivatives in these variables, or in all; pi stands for all the frequencies",
+    )
     derive.add_argument("--format", choices=STYLES + LANGUAGES, default="text", type=str.lower)
     derive.add_argument(
         "--name", help="the name of an exported function (default: from the model and --what)"

@@ -50,7 +50,9 @@ class Julia(Translator):
 
 
 def write(export: Export) -> str:
-    if len(export.shape) == 2:
+    if len(export.shape) == 3:
+        shaped = f"permutedims(reshape(out, {export.shape[::-1]}), (3, 2, 1))"
+    elif len(export.shape) == 2:
         shaped = f"permutedims(reshape(out, {export.shape[::-1]}))"
     else:
         shaped = "out" if export.shape else "out[1]"

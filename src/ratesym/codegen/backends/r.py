@@ -58,6 +58,8 @@ def write(export: Export) -> str:
     shaped = (
         f"matrix(status[[2]], {export.shape[0]}, byrow = TRUE)" if len(export.shape) == 2 else "status[[2]]"
     )
+    if len(export.shape) == 3:
+        shaped = f"aperm(array(status[[2]], c{export.shape[::-1]}))"
     return f"""{export.comment("#", "Each argument is one number.")}
 {export.helpers(R)}
 

@@ -30,6 +30,7 @@ from ratesym.formulas.formula import Axes, Formula
 from ratesym.formulas.operations.naming import Abbreviations, all_symbols, same_names
 from ratesym.formulas.origin import Operated, with_origin
 from ratesym.formulas.printers import as_text, text_name
+from ratesym.formulas.stack import Stack, stacked
 from ratesym.io.expressions import MAX_EXPONENT, exact
 
 MAX_PRODUCTS = 10_000
@@ -140,9 +141,31 @@ def binary(sign: str, left: Any, right: Any) -> Formula:
     left, right = (side if isinstance(side, Formula) else _given(side) for side in (left, right))
     if left is None or right is None:
         return NotImplemented
+    if max(len(left.axes), len(right.axes)) > 2:
+        return _layer_by_layer(sign, left, right)
     axes, operation = _matrix_product(left, right) if sign == "@" else _entrywise(sign, left, right)
     origin = Operated(_METHODS[sign], (left, right))
     return _combination(f"{_label(left)} {sign} {_label(right)}", sign, origin, axes, operation)
+
+
+def _layer_by_layer(sign: str, left: Formula, right: Formula) -> Formula:
+    """With three axes, as in a Jacobian, each position of the last is done by itself."""
+    stack = left if len(left.axes) == 3 else right
+    assert isinstance(stack, Stack)
+    if sign == "@":
+        stack.require_matrix("@")
+    owners = [side if side.axes else stack for side in (left, right)]
+    labels = _common(owners[0].axes[-1], owners[1].axes[-1], owners)
+
+    def layer(side: Formula, k: int) -> Formula:
+        if not side.axes:
+            return side
+        if isinstance(side, Given):
+            return as_given([row[k] for row in side._rows], side.shape[:-1])
+        return side[(*[slice(None)] * (len(side.axes) - 1), labels[k])]
+
+    layers = [binary(sign, layer(left, k), layer(right, k)) for k in range(len(labels))]
+    return stacked(layers, labels, f"{_label(left)} {sign} {_label(right)}")
 
 
 def _entrywise(sign: str, left: Formula, right: Formula) -> tuple[Axes, Operation]:
