@@ -1,6 +1,7 @@
 """How to compute a formula. The form that reads best is seldom the one that keeps its digits."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -167,6 +168,14 @@ class MatrixFunction:
         return entry.xreplace(self.late)
 
 
+def product_entries(factors: Sequence[MatrixFunction], states: Sequence[Sequence[int]]) -> Flat:
+    """The Kronecker product, for states that are given by their places in the factors."""
+    return tuple(
+        sympy.Mul(*(f.symbols[a * f.size + b] for f, a, b in zip(factors, *places, strict=True)))
+        for places in itertools.product(states, repeat=2)
+    )
+
+
 @dataclass(frozen=True)
 class Specialist:
     """A quicker way to a NumPy function, for the one recipe with these entries, functions and parameters."""
@@ -195,6 +204,10 @@ class Recipe:
     watches_rounding: bool = True
     is_compound: bool = False
     specialist: Specialist | None = field(default=None, compare=False)
+    # For a product of independent parts, each part's place in `functions`, and each state's in the parts.
+    # They are only a hint, to be tested with `product_entries`, since the entries may have changed.
+    parts: tuple[int, ...] = field(default=(), compare=False)
+    states: Sequence[Sequence[int]] = field(default=(), compare=False)
 
     @property
     def _essence(self) -> tuple[object, ...]:

@@ -16,7 +16,7 @@ from ratesym.algebra.structure.block import Block
 from ratesym.algebra.structure.kinds import Copies, Parts
 from ratesym.algebra.structure.recognition import MOST_STATES_IN_A_TABLE
 from ratesym.codegen.parameters import Parameters
-from ratesym.codegen.recipe import MatrixFunction, Recipe
+from ratesym.codegen.recipe import MatrixFunction, Recipe, product_entries
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import t
 lazy from ratesym.codegen.function import Function
@@ -55,11 +55,7 @@ def _from_parts(analysis: Analysis) -> tuple[list[sympy.Expr], list[MatrixFuncti
     size = len(analysis.definition.states)
     if isinstance(structure, Parts) and size <= _MOST_STATES_OF_PARTS:
         factors = _factors(analysis, structure)
-        entries = [
-            sympy.Mul(*(f.symbols[a * f.size + b] for f, a, b in zip(factors, *places, strict=True)))
-            for places in itertools.product(structure.coordinates, repeat=2)
-        ]
-        return entries, list(dict.fromkeys(factors))
+        return list(product_entries(factors, structure.coordinates)), list(dict.fromkeys(factors))
     if isinstance(structure, Copies) and size <= _MOST_STATES_OF_COPIES and structure.count <= _MOST_COPIES:
         base = _of_part(analysis, structure.base, sympy.S.One)
         cells = dict(zip(itertools.product(range(base.size), repeat=2), base.symbols, strict=True))
@@ -83,6 +79,10 @@ def transition_recipe(analysis: Analysis) -> Recipe:
             by_entry = zip(*(function.symbols for function in functions), strict=True)
             entries = [sympy.Add(*map(sympy.Mul, weights, symbols, strict=False)) for symbols in by_entry]
     recipe = Recipe(tuple(entries), (size, size), analysis.parameters.preceded_by(t), tuple(functions))
+    if found and isinstance(structure := _in_parts(analysis), Parts):
+        pairs = list(zip(structure.parts, structure.speeds, strict=True))
+        parts = tuple(map(list(dict.fromkeys(pairs)).index, pairs))
+        recipe = replace(recipe, parts=parts, states=structure.coordinates)
     return recipe.served_by(partial(transition_function, analysis))
 
 

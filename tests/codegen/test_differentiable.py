@@ -1,0 +1,276 @@
+"""Exported JAX, PyTorch and Stan, against ball arithmetic on `Formula.diff`.
+
+PyTorch runs in the Python that TORCH_PYTHON names, or in this one. Stan needs CMDSTAN, its folder.
+"""
+
+import csv
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ratesym as rs
+from rate_families import family_model
+
+EQUAL = [0.25] * 4
+PI = [0.1, 0.2, 0.3, 0.4]
+TIMES = (0.0, 1e-12, 0.3, 7.0, 300.0, 1e9)
+TORCH_PYTHON = os.environ.get("TORCH_PYTHON") or (importlib.util.find_spec("torch") and sys.executable)
+
+
+def numeric(model):
+    return (rs.model(model) if isinstance(model, str) else model).transition(closed_form=False)
+
+
+def at_times(*sets, times=TIMES):
+    return [[t, *values] for values in sets for t in times]
+
+
+def unscaled(*rows):
+    return numeric(rs.Model([row.split() for row in rows]))
+
+
+def family(name, *sets):
+    return numeric(family_model(name, 3)), at_times(*sets, times=(0.0, 0.4, 50.0))
+
+
+def triplets():
+    """Three independent sites, of which two are alike, with the states out of order."""
+    states = [(a, b, c) for a in (0, 1) for b in (0, 1) for c in (0, 1, 2)]
+    states = [states[k] for k in np.random.default_rng(0).permutation(12)]
+
+    def rate(x, y):
+        changed = [k for k in range(3) if x[k] != y[k]]
+        if len(changed) != 1:
+            return "0" if changed else "*"
+        return "w" if changed == [2] else "uv"[y[changed[0]]]
+
+    return numeric(rs.Model([[rate(x, y) for y in states] for x in states]))
+
+
+def frequencies(count):
+    return list(np.random.default_rng(count).dirichlet([5] * count))
+
+
+CASES = {
+    "hky": lambda: (numeric("HKY85"), at_times([1, *EQUAL], [1.1, *PI], [0, *PI], [4, 0, 0.5, 0, 0.5])),
+    "gtr": lambda: (numeric("GTR"), at_times([1] * 6 + EQUAL, [1, 2, 0, 0, 5, 0.01, *PI])),
+    "jc": lambda: (numeric("JC69"), at_times([])),
+    "k81": lambda: (numeric("K81"), at_times([1, 1], [0, 3])),
+    "f84": lambda: (numeric("F84"), at_times([0, *EQUAL], [2, *PI])),
+    "tn93_g_i": lambda: (numeric("TN93+G+I"), at_times([1, 1, *EQUAL, 0.5, 0], [3, 0, *PI, 200, 0.3])),
+    "gtr_g": lambda: (numeric("GTR+G"), at_times([1] * 6 + EQUAL + [0.05], [1, 2, 0, 3, 5, 1, *PI, 50])),
+    "k80_g4_i": lambda: (numeric("K80+G4+I"), at_times([1, 0.02, 0], [2, 1, 0.2], [2, 24, 0], [2, 1000, 0])),
+    "unrest": lambda: (numeric("UNREST"), at_times([1] * 12, [5, 0, 0, 0, 4, 0, 0, 0, 3, 2, 0, 0])),
+    "defective": lambda: (unscaled("* a 0", "0 * b", "0 0 *"), at_times([1, 1], [0, 0], [2, 1e-6])),
+    "reducible": lambda: (unscaled("* 0 0", "a * b", "0 0 *"), at_times([1, 2], [0, 0])),
+    "two_states": lambda: (unscaled("* a", "b *"), at_times([0, 0], [1, 0], [1, 3])),
+    "selection": lambda: family("Halpern-Bruno", [1, 1, 1, 1], [0.1, 0.34, 30, 2]),
+    "logarithms": lambda: family("Halpern-Bruno in frequencies", [1, 1, 1, 1], [0.1, 0.11, 3, 2]),
+    "metropolis": lambda: family("Metropolis by cases", [1, 2, 3, 4], [1, 1, 1, 1]),
+    "cases": lambda: (
+        numeric(rs.Model([["*", "Piecewise((sqrt(x - 1), x > 1), (1/(2 - x), True))"], ["1", "*"]])),
+        at_times([0.5], [1], [2], times=(0.5,)),
+    ),
+    "parts": lambda: (triplets(), at_times([1, 1, 1], [0, 2, 3], times=(0.0, 0.3, 90.0))),
+    "protein": lambda: (numeric("LG+F"), at_times(frequencies(20), times=(0.0, 0.5))),
+    "codon": lambda: (numeric("GY94"), at_times([1, 1, *frequencies(61)], times=(0.4,))),
+    "stationary": lambda: (rs.model("UNREST").stationary(), [[1] * 12, list(range(12))]),
+    "entry": lambda: (rs.model("K80").transition()["A", "G"], at_times([1], [3])),
+    "keywords": lambda: (
+        unscaled("* real*data jnp*exp", "torch*Q * time*P", "total*where keywords *"),
+        at_times([1.0 + k / 10 for k in range(10)], times=(0.5,)),
+    ),
+}
+QUICK = ("hky", "defective")
+
+
+@cache
+def case(name):
+    """The formula, the points, the parameters to test, and the exact values and derivatives."""
+    formula, points = CASES[name]()
+    points = np.array(points, dtype=float)
+    chosen = list(range(points.shape[1] if points.shape[1] < 14 else 3))
+
+    def exact(f):
+        values = [dict(zip(map(str, formula.parameters), row, strict=True)) for row in points.tolist()]
+        if len(formula.recipe.entries) > 200:  # Balls would take minutes.
+            return np.array([f.lambdify(compiled=False)(**row) for row in values])
+        return np.array([np.array(f.evalf(**row), dtype=float) for row in values])
+
+    slopes = np.stack([exact(formula.diff(formula.parameters[k])) for k in chosen], axis=-1)
+    return formula, points, chosen, exact(formula), slopes
+
+
+def check(name, values, jacobians):
+    _, points, chosen, exact, slopes = case(name)
+    np.testing.assert_allclose(values, exact, rtol=1e-11, atol=1e-22)
+    for point, found, wanted in zip(points, np.asarray(jacobians)[..., chosen], slopes, strict=True):
+        for k in chosen:
+            # At short times the derivatives in rates are as small as t, and must keep their digits.
+            scale = max(abs(wanted[..., k]).max(), min(1.0, point[0]) or 1.0)
+            assert abs(found[..., k] - wanted[..., k]).max() <= 1e-10 * scale, (name, point, k)
+
+
+@pytest.fixture
+def jax():
+    jax = pytest.importorskip("jax")
+    with jax.enable_x64(True):
+        yield jax
+
+
+def loaded(formula, name="exported"):
+    space = {}
+    exec(formula.code("jax", name=name), space)
+    return space[name]
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in CASES]
+)
+def test_jax(jax, name):
+    formula, points, *_ = case(name)
+    function = loaded(formula, name)
+    is_large = len(formula.recipe.entries) > 200
+    for mode in [jax.jacfwd] if is_large else [jax.jacrev] if name in QUICK else [jax.jacrev, jax.jacfwd]:
+        jacobians, values = jax.jit(jax.vmap(mode(lambda x: (function(*x),) * 2, has_aux=True)))(points)
+        check(name, values, jacobians)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["HKY85", "GTR", "K80+G4"])
+def test_second_derivatives_where_eigenvalues_meet(jax, name):
+    formula = numeric(name)
+    symbols = formula.parameters
+    point = np.array([40.0 if name == "GTR" else 0.3] + [0.25 if "pi" in s.name else 1 for s in symbols[1:]])
+    function = loaded(formula)
+    found = jax.jit(jax.hessian(lambda x: function(*x)[0, 2]))(point)
+    for k, symbol in enumerate(symbols):
+        wanted = formula.diff(symbols[-1], symbol).evalf(**dict(zip(map(str, symbols), point, strict=True)))
+        assert found[-1, k] == pytest.approx(float(wanted[0, 2]), abs=1e-10)
+
+
+def test_jax_broadcasts_rescales_and_marks_invalid_values(jax):
+    formula = numeric("F81")
+    times = np.array([[0.1], [-1.0]])
+    found = jax.jit(loaded(formula))(times, 1, 2, np.array([3, 3, -3]), 4)
+    assert found.shape == (2, 3, 4, 4)
+    np.testing.assert_allclose(found[0, 0], formula.lambdify(compiled=False)(t=0.1, pi=PI), rtol=1e-13)
+    assert np.isnan(found[1]).all()
+    assert np.isnan(found[0, 2]).all()
+
+
+def test_jax_warns_in_32_bits(jax):
+    formula = numeric("JC69")
+    with jax.enable_x64(False), pytest.warns(UserWarning, match="jax_enable_x64"):
+        found = jax.jit(loaded(formula))(0.3)
+    np.testing.assert_allclose(found, formula.lambdify(compiled=False)(t=0.3), rtol=1e-5)
+
+
+TORCH_SCRIPT = """
+import json, sys, torch
+from torch.func import jacfwd, jacrev, vmap
+points = torch.tensor(json.load(sys.stdin), dtype=torch.float64)
+f = lambda x: exported(*x)
+values = exported(*points.T)
+modes = [jacfwd] if values[0].numel() > 200 else [jacfwd, jacrev]
+jacobians = [vmap(mode(f))(points) for mode in modes]
+weights = torch.rand(values[0].shape, dtype=torch.float64)
+loss = lambda x: (weights * f(x)).sum()
+for x, jacobian, gradient in zip(points, jacobians[0], vmap(torch.func.grad(loss))(points)):
+    x = x.clone().requires_grad_()
+    loss(x).backward()
+    for found in (x.grad, gradient):
+        wanted = (weights[..., None] * jacobian).reshape(-1, len(x)).sum(0)
+        torch.testing.assert_close(found, wanted, rtol=1e-9, atol=1e-10 * max(1.0, jacobian.abs().max().item()))
+print(json.dumps([values.tolist(), [j.tolist() for j in jacobians]]))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not TORCH_PYTHON, reason="needs PyTorch")
+@pytest.mark.parametrize("name", CASES)
+def test_torch(name, tmp_path):
+    formula, points, *_ = case(name)
+    (script := tmp_path / "script.py").write_text(formula.code("torch", name="exported") + TORCH_SCRIPT)
+    output = subprocess.check_output([TORCH_PYTHON, script], input=json.dumps(points.tolist()), text=True)
+    values, jacobians = json.loads(output)
+    for jacobian in jacobians:
+        check(name, values, jacobian)
+
+
+def weights_for(name):
+    return np.random.default_rng(1).uniform(size=case(name)[3].shape[1:])
+
+
+@pytest.fixture(scope="module")
+def stan_program(tmp_path_factory):
+    """One program for all the cases, whose log density is a weighted sum of the entries."""
+    if "CMDSTAN" not in os.environ:
+        pytest.skip("needs CmdStan")
+    functions = []
+    branches = []
+    for number, name in enumerate(CASES):
+        formula = CASES[name]()[0]
+        functions.append(formula.code("stan", name=name).split("functions {\n")[1].removesuffix("}\n"))
+        call = f"{name}({', '.join(f'x[{k + 1}]' for k in range(len(formula.parameters)))})"
+        entries = f"to_vector({call}')" if formula.recipe.shape else f"[{call}]'"
+        branches.append(f"if (which == {number}) target += dot_product(weights, {entries});")
+    program = tmp_path_factory.mktemp("stan") / "cases"
+    program.with_suffix(".stan").write_text(f"""functions {{\n{"".join(functions)}}}
+data {{ int which; int count; int width; vector[width] weights; }}
+parameters {{ vector[count] x; }}
+model {{ {" ".join(branches)} }}""")
+    subprocess.run(["make", "O=0", program], cwd=os.environ["CMDSTAN"], check=True)
+    return program
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CASES)
+def test_stan(stan_program, name, tmp_path, monkeypatch):
+    _, points, chosen, exact, slopes = case(name)
+    weights = weights_for(name).reshape(-1)
+    monkeypatch.chdir(tmp_path)
+    sizes = {"which": list(CASES).index(name), "count": points.shape[1], "width": len(weights)}
+    Path("data.json").write_text(json.dumps(sizes | {"weights": weights.tolist()}))
+    Path("points.json").write_text(json.dumps({"params_r": points.tolist()}))
+    options = "log_prob unconstrained_params=points.json data file=data.json output file=out.csv sig_figs=18"
+    subprocess.run([stan_program, *options.split()], check=True)
+    lines = [line for line in Path("out.csv").read_text().splitlines() if not line.startswith("#")]
+    found = np.array(list(csv.reader(lines[1:])), dtype=float)
+    np.testing.assert_allclose(found[:, 0], exact.reshape(len(points), -1) @ weights, rtol=1e-12)
+    wanted = weights @ slopes.reshape(len(points), len(weights), -1)
+    np.testing.assert_allclose(found[:, 1:][:, chosen], wanted, rtol=1e-10, atol=1e-10)
+    assert np.isfinite(found).all()
+
+
+@pytest.mark.parametrize("language", ["jax", "torch", "stan"])
+def test_labels_stay_in_comments(language):
+    model = rs.Model([["*", "a"], ["b", "*"]], states=['x */ """ \\', "#include y"], name="z */ }")
+    heading, code = numeric(model).code(language).split("functions {" if language == "stan" else "import", 1)
+    assert all(line.startswith("//" if language == "stan" else "# ") for line in heading.splitlines())
+    assert not any(text in heading + code for text in ("*/", '"""', "\\", "#include"))
+
+
+def test_large_models_are_short():
+    assert "kron(" in triplets().code("stan")
+    assert numeric("LG+F").code("jax").count("\n") < 250
+
+
+@pytest.mark.parametrize(
+    ("make", "language", "name", "message"),
+    [
+        (lambda m: m.transition().diff("t"), "jax", "f", "take derivatives themselves"),
+        (lambda m: m.transition(), "stan", "model", "cannot name a function"),
+        (lambda m: m.transition(), "stan", "f_lpdf", "cannot name a function"),
+    ],
+)
+def test_refusals(make, language, name, message):
+    with pytest.raises(rs.RatesymError, match=message):
+        make(rs.model("K80")).code(language, name)
