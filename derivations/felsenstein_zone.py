@@ -17,11 +17,11 @@ dna_lead = dna.subs(x="-3*log(1 - 4*p/3)/4", y="-3*log(1 - 4*q/3)/4")
 write(
     __file__,
     "The Felsenstein zone",
-    "A tree of four tips has two long branches, of length x, that are not neighbours. Its other three branches have "
-    "length y. With enough sites, parsimony finds the right tree only if the pattern that supports it is more "
-    "probable than the one that joins the long branches.",
-    "The substitutions write each length through the probability that the ends of its branch differ: p for a long "
-    "branch, and q for a short one.",
+    "A tree of four tips has two long branches, of length x, that are not neighbours. Its other three "
+    "branches have length y. With enough sites, parsimony finds the right tree only if the pattern that "
+    "supports it is more probable than the one that joins the long branches.",
+    "The substitutions write each length through the probability that the ends of its branch differ: p for "
+    "a long branch, and q for a short one.",
     code(__file__),
     "## Two states",
     "This is `lead`, the right pattern's probability less the wrong one's.",

@@ -15,15 +15,15 @@ long = (information * sympy.exp(8 * rs.t / 3)).limit("t", sympy.oo)
 write(
     __file__,
     "The Fisher information of a branch length",
-    "One site shows the states a and b at the ends of a branch with probability π_a·P_ab(t). Its information about t "
-    "is the sum of π_a·(∂P_ab/∂t)²/P_ab over all pairs. Any other model can take the place of JC69 in the first "
-    "three lines.",
+    "One site shows the states a and b at the ends of a branch with probability π_a·P_ab(t). Its "
+    "information about t is the sum of π_a·(∂P_ab/∂t)²/P_ab over all pairs. Any other model can take the "
+    "place of JC69 in the first three lines.",
     code(__file__),
     "## The information in one site",
     checked(information),
     "## The variance of the distance",
-    "At the distance that a proportion p of differences gives, the reciprocal is n times the usual variance of "
-    "the JC69 distance over n sites.",
+    "At the distance that a proportion p of differences gives, the reciprocal is n times the usual "
+    "variance of the JC69 distance over n sites.",
     checked(variance),
     "## Short branches",
     checked(short),

@@ -13,8 +13,8 @@ difference = P.subs(t="t_1") @ P.subs(t="t_2") - P.subs(t="t_1 + t_2")
 write(
     __file__,
     "Two epochs",
-    "A lineage follows HKY85 with κ₁ for a time t₁, and then with κ₂ for a time t₂. The transition probabilities "
-    "across both epochs are the product of those of each.",
+    "A lineage follows HKY85 with κ₁ for a time t₁, and then with κ₂ for a time t₂. The transition "
+    "probabilities across both epochs are the product of those of each.",
     code(__file__),
     "## Across both epochs",
     'This is `across["A"]`. It has the form of HKY85 itself, with the exponents of the two epochs added.',

@@ -2,7 +2,7 @@
 
 import pickle
 import warnings
-from functools import cache
+from functools import cache, partial
 
 import mpmath
 import numpy
@@ -17,6 +17,7 @@ t, a, p, q = sympy.symbols("t a p q")
 PI = [0.125, 0.25, 0.1875, 0.4375]
 HKY = {"kappa": 3.0, "pi": PI}
 EQUAL = dict.fromkeys("abcdef", 1) | {"pi": [0.25] * 4}
+slow = partial(pytest.param, marks=pytest.mark.slow)
 
 
 @cache
@@ -55,6 +56,7 @@ CANCELLING = {
     "two diagonals": (lambda X: X[0, 0] - X[1, 1], lambda X: X[0, 0] - X[1, 1]),
     "two rows": (lambda X: X[0, 2] - X[2, 2] + 1, lambda X: X[0, 2] - X[2, 2] + 1),
     "powers": (lambda X: 2 ** X[0, 1] - X[1, 1] ** 0.5, lambda X: 2 ** X[0, 1] - mpmath.sqrt(X[1, 1])),
+    "distance": (lambda X: abs(X[0, 1] - X[0, 2]), lambda X: abs(X[0, 1] - X[0, 2])),
     "trace": (lambda X: -X.trace() / 4 + 1, lambda X: 1 - sum(X[i, i] for i in range(4)) / 4),
 }
 
@@ -94,6 +96,15 @@ def test_chapman_kolmogorov():
     assert not difference(P("GTR")).lambdify(False)(t1=0.1, t2=0.3, pi=PI, **values).any()
 
 
+def test_a_chains_powers_combine():
+    power = rs.Chain([["*", "p"], ["q", "*"]]).transition()
+    difference = power.subs(n="m") @ power - power.subs(n="m + n")
+    assert difference.expr.is_zero_matrix and difference.check()
+    series = power[0, 1].series("p", 2)
+    assert not series.expr.has(log)
+    assert_same(series.subs(n=3), p * (3 - 3 * q + q**2))
+
+
 def test_derivatives_before_and_after_a_substitution():
     formula = P("HKY85")[0, 2].diff("kappa").subs(kappa="t + 1").diff("t").subs(t="2*s")
 
@@ -122,7 +133,7 @@ def test_named_entries_of_two_models_stay_apart():
     assert (one - other).expr != 0
 
 
-@pytest.mark.parametrize("name", ["HKY85", "GTR", "UNREST", "F81"])
+@pytest.mark.parametrize("name", ["HKY85", "GTR", slow("UNREST"), "F81"])
 def test_series_and_limit_follow_from_the_rates(name):
     model = rs.model(name)
     values = {s: sympy.Rational(k + 2, 3) for k, s in enumerate(model.parameters)}
@@ -182,8 +193,8 @@ def test_a_large_matrix_at_another_time(time, values):
     [
         ("LG", [{"t": "x + y"}, {"y": "2*x"}], {"x": [0.125, 0.25]}, {"t": [0.375, 0.75]}),
         ("LG+G4", [{"alpha": 0.5, "t": "s"}], {"s": 0.25}, {"t": 0.25, "alpha": 0.5}),
-        ("LG+G4", [{"alpha": "t", "t": "alpha"}], {"t": 0.5, "alpha": 2}, {"t": 2, "alpha": 0.5}),
-        ("triplet", [{"kappa": "k", "t": 0.25}], {"k": 3}, {"t": 0.25, "kappa": 3}),
+        slow("LG+G4", [{"alpha": "t", "t": "alpha"}], {"t": 0.5, "alpha": 2}, {"t": 2, "alpha": 0.5}),
+        slow("triplet", [{"kappa": "k", "t": 0.25}], {"k": 3}, {"t": 0.25, "kappa": 3}),
     ],
 )
 def test_a_large_matrix_keeps_its_quick_function(name, steps, values, original):
@@ -208,6 +219,8 @@ def test_time_zero_gives_the_identity_whatever_the_roots():
     "make, message",
     [
         (lambda X: X.subs(t=-1), "must not be negative"),
+        (lambda X: X.subs(t=oo), "Use limit"),
+        (lambda X: X.subs(t=None), "Give it a value"),
         (lambda X: X.subs(kapa=1), "Did you mean kappa"),
         (lambda X: X.subs(pi=[0.5] * 4), "sum to 2"),
         (lambda X: X.subs(t="__import__('os')"), "Cannot read"),
@@ -240,7 +253,7 @@ def test_sympy_accepts_formulas():
     assert_same((sympy.eye(4) - P("K80"))["A", "G"], -entry.explicit())
 
 
-@pytest.mark.parametrize("module", ["numpy", "mpmath", "math"])
+@pytest.mark.parametrize("module", ["numpy", slow("mpmath"), slow("math")])
 def test_roots_survive_sympy(module):
     model = rs.Model([["*", "a", 0, 1], [0, "*", 2, 0], [1, 0, "*", 3], [4, 1, 0, "*"]])
     Q = model.rate_matrix.subs(a, 5)

@@ -35,6 +35,13 @@ def _is_worth_trying(expressions: Sequence[sympy.Expr]) -> bool:
     return len({call for x in expressions for call in x.atoms(sympy.Function)}) <= _MOST_FUNCTIONS_WELCOME
 
 
+def _has_sum_of_steps(node: sympy.Expr) -> bool:
+    """Whether it is like λ^(m + n), which is λ^m·λ^n even at λ = 0."""
+    return bool(node.is_Pow and node.exp.is_Add) and all(
+        term.as_coeff_Mul()[0] > 0 and not term.is_number for term in node.exp.args
+    )
+
+
 class _Masks:
     """A variable for each term that is not rational. exp(2a + b) is a power of one, times another."""
 
@@ -69,6 +76,11 @@ class _Masks:
                 self._survey(part)
         elif isinstance(node, sympy.exp):
             self._exponents[node] = dict(sympy.expand_mul(node.args[0], deep=False).as_coefficients_dict())
+        elif _has_sum_of_steps(node):
+            powers = [node.base**term for term in node.exp.args]
+            for power in powers:
+                self._survey(power)
+            self._forms[node] = sympy.Mul(*map(self.masked, powers))
         else:
             self._forms[node] = self._variable(node)
 

@@ -227,6 +227,9 @@ class Combinable:
     def __neg__(self) -> Formula:
         return self.apply(lambda entry: -entry)
 
+    def __abs__(self) -> Formula:
+        return self.apply(sympy.Abs)
+
     def __pos__(self) -> Formula:
         return self._formula
 

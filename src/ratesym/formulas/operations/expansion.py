@@ -31,7 +31,7 @@ from ratesym.formulas.origin import Operated, Origin
 from ratesym.formulas.printers import as_text
 
 MAX_ORDER = 12
-MAX_ENTRIES = 1000
+MAX_ENTRIES = 4096
 # Further terms to work with, where the first ones cancel.
 _SPARE_TERMS = (0, 1, 2, 4, 8)
 _LONGEST_TO_REWRITE = 400
@@ -50,6 +50,16 @@ def recipe_from_display(
 
     forms = {entry: form(entry) for entry in set(entries)}
     return Recipe(tuple(forms[entry] for entry in entries), shape, inputs)
+
+
+def _with_powers(expression: sympy.Expr) -> sympy.Expr:
+    """x^n, which is expanded as exp(n·log x), in its own form again."""
+    powers = Where()
+    for call in expression.atoms(sympy.exp):
+        factors = sympy.Mul.make_args(call.args[0])
+        if len(logarithms := [factor for factor in factors if isinstance(factor, sympy.log)]) == 1:
+            powers[call] = logarithms[0].args[0] ** (call.args[0] / logarithms[0])
+    return expression.xreplace(powers)
 
 
 @dataclass
@@ -200,7 +210,7 @@ class _Expansion:
         for coefficient, form in forms.items():
             if form != 0 and flint.acb(self._value(form)).contains(0) and self.shortener.is_zero(form):
                 forms[coefficient] = sympy.S.Zero
-        return [{k: forms[x] for k, x in terms.items() if forms[x] != 0} for terms in found]
+        return [{k: _with_powers(forms[x]) for k, x in terms.items() if forms[x] != 0} for terms in found]
 
     def limits(self) -> list[sympy.Expr]:
         found = self.series(1)

@@ -36,6 +36,10 @@ def substituted(formula: Formula, pairs: Iterable[tuple[Any, Any]]) -> Formula:
     for name, value in pairs:
         if str(name) in given:
             raise RatesymError(f"{name} is given twice.")
+        if value is None:
+            raise RatesymError(f"{name} is None. Give it a value, or leave it out.")
+        if isinstance(value, float | sympy.Expr) and value == sympy.oo:
+            raise RatesymError(f'{name} cannot be infinite. Use limit("{name}", sympy.oo).')
         given[str(name)] = value
     values = Where()
     for symbol, value in formula.inputs.assign(given).items():
