@@ -47,6 +47,11 @@ ASK = {
 }
 
 
+def test_every_textbook_formula_is_asked_about():
+    assert ASK.keys() == TEXTBOOK.keys()
+    assert len(ASK) == 25
+
+
 @pytest.mark.parametrize("name", TEXTBOOK)
 def test_a_textbook_formula_is_right_and_a_slip_in_it_is_wrong(name):
     formula = TEXTBOOK[name]
@@ -119,7 +124,8 @@ def test_sympy_s_own_exponential_is_right_whatever_the_assumptions():
 @pytest.mark.parametrize("name", ["K80", "F81", "HKY85", "TN93+G", "GTR"])
 def test_ratesym_s_own_output_is_read_back(name):
     assert m(name).verify(transition=m(name).transition()).holds is True
-    assert m(name).verify(transition=str(m(name).transition())).holds is True
+    untitled = str(m(name).transition()).partition("\n")[2]  # So that it is parsed, and not just recognised.
+    assert m(name).verify(transition=untitled).holds is True
 
 
 def test_conventions_combine():

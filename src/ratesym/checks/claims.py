@@ -18,6 +18,7 @@ from ratesym.checks.equality import are_equal, spelled_out
 from ratesym.checks.facts import Facts
 from ratesym.checks.proofs import Claim, Evidence
 from ratesym.checks.rewriting import is_positive
+from ratesym.checks.smoothness import derivative, is_smooth
 from ratesym.core.errors import RatesymError
 from ratesym.core.names import look
 
@@ -183,10 +184,18 @@ class Transition(Comparison):
     def tests(self, claimed: Claimed) -> dict[str, Callable[[], bool]]:
         tests = {} if self.unsolved else super().tests(claimed)
         if self.is_whole(claimed):
-            tests["forward"] = lambda: self._hold(self.defining(claimed), claimed)
+            tests["forward"] = lambda: (
+                self._is_smooth(claimed) and self._hold(self.defining(claimed), claimed)
+            )
         elif len(self.site_rates.categories) == 1 and len(self.rates) <= _MOST_STATES_FOR_ONE_EQUATION:
-            tests["annihilated"] = lambda: self._hold(self._annihilating(claimed), claimed)
+            tests["annihilated"] = lambda: (
+                self._is_smooth(claimed) and self._hold(self._annihilating(claimed), claimed)
+            )
         return tests
+
+    def _is_smooth(self, claimed: Claimed) -> bool:
+        entries = set(self._moving(claimed).values())
+        return all(is_smooth(entry, self.time, self.facts.positive) for entry in entries)
 
     def is_whole(self, claimed: Claimed) -> bool:
         """Whether there is one differential equation for the matrix, and all that it needs is claimed."""
@@ -208,7 +217,7 @@ class Transition(Comparison):
         resting = self.site_rates.invariant
         shape = self.site_rates.shape
         entries = self._moving(claimed)
-        distinct = {entry: entry.diff(self.time) for entry in set(entries.values())}
+        distinct = {entry: derivative(entry, self.time) for entry in set(entries.values())}
         slopes = {at: (1 - resting) * distinct[entry] for at, entry in entries.items()}
         start = {self.time: sympy.S.Zero}
         found = [
@@ -247,7 +256,7 @@ class Transition(Comparison):
                     Equation("start", at, entry.xreplace({self.time: sympy.S.Zero}), powers[order][at])
                 )
                 total += coefficients[size - order] * entry
-                (entry,) = spelled_out([entry.diff(self.time)], {})
+                (entry,) = spelled_out([derivative(entry, self.time)], {})
             found.append(Equation("annihilated", at, total + entry, sympy.S.Zero))
         return found
 

@@ -6,6 +6,7 @@ that passes is equal wherever both sides are defined.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
 import flint
 import sympy
@@ -14,6 +15,7 @@ from ratesym.algebra.abbreviations import Definitions, Where, needed, resolved
 from ratesym.algebra.field import Fraction, rational, too_large
 from ratesym.algebra.simplex import Simplex
 from ratesym.algebra.special import HYPERBOLIC, is_rational
+from ratesym.checks.angles import InOneCosine, in_one_cosine
 from ratesym.checks.facts import Facts
 from ratesym.checks.identities import Identities
 from ratesym.checks.rewriting import is_positive
@@ -107,6 +109,11 @@ class _Terms:
             x = sympy.Dummy()
             form = node.func(x).rewrite(sympy.exp).replace(sympy.exp, Exp)
             return form.xreplace({x: self._prepared(node.args[0])})
+        if isinstance(node, sympy.re | sympy.im) and self._mirrors(z := node.args[0]):
+            value = self._prepared(z)
+            conjugate = self._prepared(z.xreplace({sympy.I: -sympy.I}))
+            is_real_part = isinstance(node, sympy.re)
+            return (value + conjugate) / 2 if is_real_part else (value - conjugate) / (2 * sympy.I)
         if isinstance(node, sympy.atanh):
             x = self._prepared(node.args[0])
             return Log((1 + x) / (1 - x)) / 2
@@ -127,6 +134,14 @@ class _Terms:
         if exponent.has(*self.integers):
             return node
         return Exp(exponent * _log_without_roots(base))
+
+    def _mirrors(self, z: sympy.Expr) -> bool:
+        """Whether writing -i for i conjugates it. A root or a logarithm could hide another i."""
+        bases = [power.base for power in z.atoms(sympy.Pow) if not power.exp.is_Integer]
+        functions = z.atoms(sympy.Function)
+        return all(base.is_Rational and base > 0 for base in bases) and all(
+            isinstance(function, (sympy.exp, sympy.re, sympy.im, *_CIRCULAR)) for function in functions
+        )
 
     def _whole_power(self, base: sympy.Expr, steps: sympy.Symbol) -> sympy.Expr:
         """The base may be negative or complex, so it has no logarithm."""
@@ -195,6 +210,25 @@ class _Terms:
         return dict(zip(exponentials, products[len(known) :], strict=True))
 
 
+def _are_equal_in_one_cosine(angles: InOneCosine, facts: Facts) -> bool:
+    cosine = angles.cosine
+
+    def in_lowest_powers(term: sympy.Expr) -> sympy.Expr:
+        above, below = term.args[0].as_numer_denom()
+        if not above.is_polynomial(cosine):
+            return term
+        return Exp(sympy.rem(sympy.expand(above), angles.polynomial, cosine) / below)
+
+    terms = _Terms(angles.sides, replace(facts, positive=facts.positive | {cosine}))
+    exponentials = [term for term in terms.values.atoms(Exp) if term.has(cosine)]
+    terms.values = terms.values.xreplace({term: in_lowest_powers(term) for term in exponentials})
+    values = terms.reduced()
+    field = Identities([*values, angles.polynomial], {}, terms.positive, facts.integers)
+    field.assume_root(cosine, angles.polynomial)
+    pairs = zip(values[::2], values[1::2], strict=True)
+    return all(field.equal(field.matrix([[a]]), field.matrix([[b]])) for a, b in pairs)
+
+
 def are_equal(
     left: Sequence[sympy.Expr], right: Sequence[sympy.Expr], facts: Facts, simplex: Simplex
 ) -> bool:
@@ -207,6 +241,9 @@ def are_equal(
     if has_roots and len(simplex.symbols) <= _MOST_FREQUENCIES_TO_RESCALE:
         # As shares of a total, the frequencies have their sum and are all still plainly positive.
         frequencies = {s: simplex.total * s / sympy.Add(*simplex.symbols) for s in simplex.symbols}
-    terms = _Terms((side.xreplace(frequencies) for side in sides), facts)
+    sides = [side.xreplace(frequencies) for side in sides]
+    if (angles := in_one_cosine(sides)) and _are_equal_in_one_cosine(angles, facts):
+        return True
+    terms = _Terms(sides, facts)
     values = terms.reduced()
     return Facts({}, frozenset(terms.positive), facts.integers).equal(values[::2], values[1::2])

@@ -11,6 +11,7 @@ from ratesym.algebra.abbreviations import Where, cost, written_out
 from ratesym.algebra.samples import signs_at
 from ratesym.checks.claims import Claimed, Convention, Position, Transition
 from ratesym.checks.equality import are_equal, factored, spelled_out
+from ratesym.checks.smoothness import slope_at_zero
 from ratesym.core.errors import RatesymError, listed
 from ratesym.core.names import joined
 from ratesym.formulas.printers import as_text
@@ -54,9 +55,8 @@ class _Search:
 
     def _slope(self, entry: sympy.Expr, where: Where) -> sympy.Expr:
         if entry not in self._slopes:
-            time = self.question.time
             (whole,) = spelled_out([entry], where)
-            self._slopes[entry] = whole.diff(time).xreplace({time: sympy.S.Zero})
+            self._slopes[entry] = slope_at_zero(whole, self.question.time)
         return self._slopes[entry]
 
     def _right_slope(self, at: Position) -> sympy.Expr:

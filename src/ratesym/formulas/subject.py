@@ -12,7 +12,7 @@ from ratesym.checks.claims import Comparison, Position, Question
 from ratesym.checks.facts import Facts
 from ratesym.codegen.parameters import Parameters
 from ratesym.core.names import spelled
-from ratesym.formulas.claims import Form
+from ratesym.formulas.claim_form import Form
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.proportions import synonyms_among
 
@@ -81,7 +81,7 @@ def form_of(formula: Formula) -> Form:
     heads = [spelled(formula.name)]
     if formula.index and not formula.axes:
         heads.append(f"{heads[0]}[{','.join(map(str, formula.index))}]")
-    return Form(tuple(heads), formula.axes, symbols, synonyms, formula.inputs.simplex)
+    return Form(tuple(heads), formula.axes, symbols, synonyms, formula.inputs.simplex, lambda: formula)
 
 
 def formula_subject(formula: Formula, count: int) -> Subject:

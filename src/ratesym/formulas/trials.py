@@ -12,6 +12,8 @@ from ratesym.algebra.samples import points, signs_at
 from ratesym.checks.claims import BITS, Claimed, Equation, Question, fails
 
 _ATTEMPTS = 240
+_FAR = sympy.Integer(10**6)
+_MOST_SYMBOLS_MOVED = 12
 # A difference far below what rounding would cause has another cause.
 _LEAST_SHARE_OF_ROUNDING = 1000
 
@@ -27,13 +29,12 @@ class Failure(NamedTuple):
 def allowed_points(question: Question, symbols: Sequence[sympy.Symbol], most: int) -> Iterator[Where]:
     """Values made from whole numbers up to `most`, strictly inside the allowed region."""
     integers = question.facts.integers
-    bounds = [bound for bound in question.bounds if not bound.has(sympy.floor)]
     for attempt, point in enumerate(points(symbols, question.simplex, most, _ATTEMPTS)):
         point |= dict.fromkeys(integers, sympy.Integer(1 + attempt % 7))
         # Large rates would hide a slip behind the decay of its term.
         if question.time and not integers and attempt % 4 != 3:
             point[question.time] = min(point[question.time], 1 / point[question.time])
-        if set(signs_at(point, bounds)) <= {1}:
+        if _is_inside(question, point):
             yield point
 
 
@@ -44,6 +45,19 @@ def trial_points(
     count = count if symbols else 1
     short, long = (list(islice(allowed_points(question, symbols, most), count)) for most in (9, 10**6))
     return short, long
+
+
+def far_points(question: Question, point: Where) -> Iterator[Where]:
+    """The point with each value in turn made huge or tiny, where a root may take its other branch."""
+    free = [s for s in point if s not in question.simplex.symbols and s not in question.facts.integers]
+    for symbol in free[:_MOST_SYMBOLS_MOVED]:
+        for value in (_FAR, 1 / _FAR):
+            if _is_inside(question, moved := point | {symbol: value}):
+                yield moved
+
+
+def _is_inside(question: Question, point: Where) -> bool:
+    return set(signs_at(point, [bound for bound in question.bounds if not bound.has(sympy.floor)])) <= {1}
 
 
 def first_failure(

@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass, field
 
 from ratesym.core.errors import RatesymError, notify, shortened
-from ratesym.io.expressions import MAX_NESTING
-from ratesym.io.numerals import NUMBER, plain_signs
+from ratesym.io.brackets import pasted_matrix
+from ratesym.io.claim_notation import without_markup
+from ratesym.io.numerals import plain_signs
 
-_NAME = r"[^\W\d]\w*"
+_LONGEST_REMARK = 1000
 _COMMENT = re.compile(r"(?:#|//|(?<!\S)%).*")
 _EQUALS = re.compile(r":=|<-(?=\s)|(?<![<>!=])=(?!=)")
-_LEFT_SIDE = r"[^\W\d][\w{}']*(?:\[[^\]]*\]|\([^()]*\))*\s*:?=(?!=)"
+_LEFT_SIDE = r"\\?[^\W\d][\w{}']*(?:\[[^\]]*\]|\([^()]*\))*\s*:?=(?!=)"
 _BETWEEN_EQUATIONS = re.compile(rf"(?:[;,]|\b(?i:and|where|with|let)\b:?)\s*(?={_LEFT_SIDE})")
 _CONDITION = re.compile(
     r",?\s*(?:(?:\(\s*|\b(?:for|if|when)\s+)+([ij])\s*(!=|≠|==?)\s*([ij])\s*\)?|([ij])\s*(!=|≠)\s*([ij])"
@@ -19,7 +20,6 @@ _CONDITION = re.compile(
 _PROSE = re.compile(r"[^=*/+^\t]*\b[^\W\d_]{2,} [^\W\d_]{2,}\b[^=*/+^\t]*|[^=]*:")
 # ratesym's own titles, and the sentences with which it ends a formula.
 _TITLE = re.compile(r"[^=]*: (?:P\(t\)|the |[A-Za-z]+, ).*|\S+\[\w+\] is .* and so on\.")
-_POWERS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class Written:
 
 def parse_claim(text: str) -> Written:
     written = Written()
-    lines = _without_drawings(text.splitlines())
+    text = re.sub(" {9,}", " " * 8, text)  # Long runs would make the patterns here slow.
+    lines = _without_drawings(without_markup(text).splitlines())
     rest = [""] * len(lines)
     for number, line in _whole_lines(lines):
         scope = ""
@@ -57,13 +58,24 @@ def parse_claim(text: str) -> Written:
                 written.statements.append(Statement(f"Line {number}", tuple(targets), value, scope))
             elif targets:  # "P =" above a table
                 continue
-            elif _PROSE.fullmatch(value) and not re.search(r"\b\d|\S {2,}\S|,\S", value):
+            elif _is_prose(value):
                 if not re.fullmatch(r"(?i)where:", value):
                     notify(f"Line {number}, '{shortened(value)}', was read as a remark.")
             elif value.lower() not in ("", "where", "with", "and"):
                 rest[number - 1] = re.sub(r"[,;]\s*$", "", part) if part != line else part
     written.rest = "\n".join(rest)
     return written
+
+
+def _is_prose(line: str) -> bool:
+    has_cells = re.search(r"\b\d|\S {2,}\S|,\S", line)
+    return len(line) <= _LONGEST_REMARK and not has_cells and bool(_PROSE.fullmatch(line))
+
+
+def printed_body(text: str) -> str | None:
+    """What stands under ratesym's own title, without its spaces. None if the text has no such title."""
+    title, _, body = text.strip().partition("\n")
+    return "".join(body.split()) if _TITLE.fullmatch(title.strip()) else None
 
 
 def _without_drawings(lines: list[str]) -> list[str]:
@@ -97,51 +109,27 @@ def _as_equations(top: re.Match[str], labels: list[str], row: str) -> str:
 
 def _whole_lines(lines: list[str]) -> list[tuple[int, str]]:
     """Without comments and titles. A line that goes on from the last is joined to it."""
-    whole: list[tuple[int, str]] = []
+    whole: list[tuple[int, list[str]]] = []
+    is_equation = False
+    depth = 0
     for number, typed in enumerate(lines, start=1):
         line = _COMMENT.sub("", plain_signs(typed)).rstrip()
         if not line.strip() or _TITLE.fullmatch(line.strip()):
             continue
-        last = whole[-1][1] if whole else ""
-        is_open = sum(map(last.count, "([{")) > sum(map(last.count, ")]}"))
-        goes_on = re.search(r"[-+*/^\\]$", last) or re.match(r"\s*[-+*/]\s|\s+[-+*/]", line)
-        if _EQUALS.search(last) and (is_open or goes_on or line.lstrip().startswith("=")):
-            whole[-1] = whole[-1][0], last.removesuffix("\\") + "\n" + line
+        pieces = whole[-1][1] if whole else [""]
+        goes_on = pieces[-1].endswith(tuple("-+*/^\\")) or re.match(r"\s*[-+*/]\s|\s+[-+*/]|\s*=", line)
+        if is_equation and (depth > 0 or goes_on):
+            pieces[-1:] = pieces[-1].removesuffix("\\"), line
+            depth += _opened(line)
         else:
-            whole.append((number, line))
-    return whole
+            whole.append((number, [line]))
+            is_equation = bool(_EQUALS.search(line))
+            depth = _opened(line)
+    return [(number, "\n".join(pieces)) for number, pieces in whole]
 
 
-def plain_names(text: str) -> str:
-    """Without LaTeX's marks on names, so that \\pi_{A} is pi_A."""
-    text = re.sub(r"\\(?:left|right)\b|\$", "", text).replace("\\cdot", "*")
-    text = re.sub(r"_\{(\w+)\}", r"_\1", text)
-    for _ in range(min(text.count("frac"), MAX_NESTING)):  # From the inside out.
-        text = re.sub(r"\^\{([^{}]*)\}", r"^(\1)", text)
-        text = re.sub(r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}", r" ((\1)/(\2))", text)
-    text = re.sub(r"(?<=\w)\\", " ", text).replace("\\", "")
-    return re.sub(r"_\{([\w, ]+)\}", lambda found: "_" + re.sub(r", *", "_", found[1].strip()), text)
-
-
-def plain_arithmetic(text: str, functions: set[str]) -> str:
-    """With round brackets and every sign of multiplication, and without the (t) of a name."""
-    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda run: "^" + run[0].translate(_POWERS), " ".join(text.split()))
-    text = re.sub(r"\b(?:np|numpy|math|sp|sympy)\.", "", text.translate(str.maketrans("[]{}", "()()")))
-    text = re.sub(rf"√({_NAME}|{NUMBER})", r"√(\1)", text).replace("√", " sqrt")
-    text = re.sub(
-        rf"({_NAME})\s*(\(t\)|\()",
-        lambda found: (
-            found[1] + found[2]
-            if found[1].lower() in functions
-            else found[1]
-            if found[2] == "(t)"
-            else found[0]
-        ),
-        text,
-    )
-    # 1/2a could mean either of two things, so it is left for the parser to refuse.
-    text = re.sub(rf"(?<![\w./])((?>{NUMBER}))(?=[^\W\d]|\()", r"\1*", text)
-    return re.sub(r"(?<=[\w)]) +(?=[^\W\d]|\()|(?<=\))(?=[^\W\d]|\()", "*", text.strip())
+def _opened(text: str) -> int:
+    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
 
 
 def items(text: str) -> list[str]:
@@ -151,14 +139,28 @@ def items(text: str) -> list[str]:
         text = inner[1].strip()
     for separator in (r"[,;\t|]", r"\s{2,}|\n", r"(?<![-+*/^\s])\s(?![+*/^]|-\s)"):
         cells = [""]
+        depth = 0
         for piece in re.split(f"({separator})", text):
-            if re.fullmatch(separator, piece) and _is_balanced(cells[-1]):
+            depth += _opened(piece)
+            if not depth and re.fullmatch(separator, piece):
                 cells.append("")
             else:
                 cells[-1] += piece
         if len(cells) > 1:
             break
     return [cell.strip().strip("\"'") for cell in cells]
+
+
+def bracketed_rows(text: str, size: int) -> list[list[str]]:
+    """A matrix in brackets that has no labels. `parse_table` would take its bare names for labels."""
+    # Here a cell may hold brackets of its own, as in P[A,C].
+    if re.match(r"\s*(?:Matrix\()?\[\s*\[", text) and re.search(r"\]\s*,\s*\[", text):
+        return [items(row) for row in items(text) if row]
+    pasted = pasted_matrix(text)
+    if not pasted or pasted.factor or pasted.is_transposed or any(line.strip() for _, line in pasted.others):
+        return []
+    rows = [list(row.cells) for row in pasted.rows]
+    return rows if [len(row) for row in rows] == [size] * size else []
 
 
 def _is_balanced(text: str) -> bool:

@@ -35,6 +35,13 @@ _FUNCTIONS: Functions = {
 FORMULA_FUNCTIONS = _FUNCTIONS | {
     name: getattr(sympy, name) for name in ("sin", "cos", "tan", "acos", "atanh")
 }
+FORMULA_FUNCTIONS["coth"] = lambda x: 1 / sympy.tanh(x)
+FORMULA_FUNCTIONS["sech"] = lambda x: 1 / sympy.cosh(x)
+FORMULA_FUNCTIONS["csch"] = lambda x: 1 / sympy.sinh(x)
+FORMULA_FUNCTIONS["cot"] = lambda x: 1 / sympy.tan(x)
+FORMULA_FUNCTIONS["sec"] = lambda x: 1 / sympy.cos(x)
+FORMULA_FUNCTIONS["arccos"] = sympy.acos
+FORMULA_FUNCTIONS["arctanh"] = FORMULA_FUNCTIONS["artanh"] = sympy.atanh
 FORMULA_FUNCTIONS["expm1"] = lambda x: sympy.exp(x) - 1
 FORMULA_FUNCTIONS["log1p"] = lambda x: sympy.log(1 + x)
 _EXTREMES = {"min": sympy.Min, "max": sympy.Max}
@@ -47,6 +54,10 @@ def parse_expression(text: str, functions: Functions = _FUNCTIONS) -> sympy.Expr
     if len(text) > MAX_LENGTH:
         raise RatesymError(f"An expression may have {MAX_LENGTH} characters; this one has {len(text)}.")
     return _Parser(text, functions).whole()
+
+
+def plain_powers(text: str) -> str:
+    return re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda run: "^" + run[0].translate(_SUPERSCRIPTS), text)
 
 
 def exact(value: object) -> sympy.Expr:
@@ -74,7 +85,7 @@ class _Parser:
     def __init__(self, text: str, functions: Functions) -> None:
         self.text = text
         self.functions = functions
-        text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda run: "^" + run[0].translate(_SUPERSCRIPTS), plain_signs(text))
+        text = plain_powers(plain_signs(text))
         self.tokens = _TOKEN.findall(text)[::-1]
         self.depth = 0
 

@@ -9,11 +9,13 @@ import sympy
 from ratesym.algebra.abbreviations import Where, symbols_in
 from ratesym.checks.claims import Balance, Comparison, Stationary, Transition
 from ratesym.checks.equality import factored, spelled_out
+from ratesym.checks.smoothness import derivative, slope_at_zero
 from ratesym.codegen.parameters import Parameters
 from ratesym.core.errors import RatesymError, TooLargeError, listed
 from ratesym.derive.distances import Estimator, NoClosedDistance
 from ratesym.derive.log_distances import leibniz_determinant
-from ratesym.formulas.claims import ClaimLike, Form, Reading
+from ratesym.formulas.claim_form import Form
+from ratesym.formulas.claims import ClaimLike, Reading
 from ratesym.formulas.formula import Formula
 from ratesym.formulas.proportions import Pairs, as_sums, proportion_names
 from ratesym.formulas.subject import Entries, Subject, entries_of, formula_subject, region
@@ -55,9 +57,10 @@ def transition(model: Model, claim: ClaimLike) -> Verification:
     definition = model.definition
     size = len(model.states)
     inputs = model.analysis.parameters.preceded_by(t)
-    form = Form(("P", "p"), (model.states,) * 2, inputs.symbols, inputs.aliases, inputs.simplex)
+    own = cache(lambda: _unless_too_large(model.transition))
+    form = Form(("P", "p"), (model.states,) * 2, inputs.symbols, inputs.aliases, inputs.simplex, own)
     reading = Reading(claim, form)
-    formula = _unless_too_large(model.transition)
+    formula = own()
     unsolved = [sympy.Dummy() for _ in range(size**2)] if formula is None else []
     expected, where = (
         (lambda at: unsolved[at[0] * size + at[1]], {})
@@ -84,7 +87,8 @@ def stationary(
     analysis: Analysis, inputs: Parameters, derive: Callable[[], Formula], claim: ClaimLike
 ) -> Verification:
     definition = analysis.definition
-    form = Form(("pi", "p", "v"), (definition.states,), inputs.symbols)
+    own = cache(lambda: _unless_too_large(derive))
+    form = Form(("pi", "p", "v"), (definition.states,), inputs.symbols, own=own)
     reading = Reading(claim, form)
     count = len(reading.claimed.entries)
     if count < len(definition.states):
@@ -96,7 +100,7 @@ def stationary(
         form,
         Stationary(**region(inputs, {}), premise=lambda: True, rates=definition.rates, is_unique=is_unique),
         inputs.symbols,
-        cache(lambda: _unless_too_large(derive)),
+        own,
         multiple=lambda entries: sympy.Add(*entries.values()),
         multiple_means="it is not normalised, and sums to {}",
     )
@@ -180,7 +184,7 @@ def _by_comparison(estimator: Estimator, sums: Where, reading: Reading) -> Subje
 
     def multiple(entries: Entries) -> sympy.Expr:
         """At first, a distance grows as the proportion of sites that differ."""
-        return factored(entries[()].diff(first).xreplace(no_change), {})
+        return factored(derivative(entries[()], first).xreplace(no_change), {})
 
     subject = formula_subject(formula, 1)
     return replace(subject, symbols=formula.inputs.symbols, multiple=multiple, multiple_means=_IN_OTHER_UNITS)
@@ -200,7 +204,7 @@ def _by_round_trip(
 
     def multiple(entries: Entries) -> sympy.Expr:
         (whole,) = spelled_out([entries[()]], where)
-        return whole.diff(t).xreplace({t: sympy.S.Zero})
+        return slope_at_zero(whole, t)
 
     question = Comparison(
         **region(formula.inputs, where, has_time_scale=False),
