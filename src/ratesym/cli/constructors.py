@@ -8,8 +8,8 @@ from typing import Any
 from ratesym.core.errors import RatesymError, listed, located, shortened, suggestion
 from ratesym.io.edge_text import ARROW
 from ratesym.models import building, composition
-from ratesym.models.catalogue import CALL
 from ratesym.models.model import Model
+from ratesym.models.names import CALL
 
 _CONSTRUCTORS: dict[str, Callable[..., Model]] = {
     "from_edges": building.from_edges,

@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+from contextlib import suppress
 from typing import Any
 
 import sympy
@@ -16,6 +17,7 @@ from ratesym.models import catalogue
 from ratesym.models.building import from_edges
 from ratesym.models.files import read_model
 from ratesym.models.model import Model
+from ratesym.models.names import CALL
 
 
 def settings(texts: list[str]) -> dict[str, Any]:
@@ -44,28 +46,36 @@ def numbers(option: str, text: str) -> list[sympy.Expr]:
     return values
 
 
+def is_own_file(text: str) -> bool:
+    """Whether the whole text names a file, though it may have a + in it."""
+    with suppress(RatesymError):
+        return os.path.exists(text) and not catalogue.is_named(catalogue.parsed_name(text).base.name)
+    return os.path.exists(text)
+
+
 def named_model(text: str, scaled: bool | None, code: str | None = None) -> Model:
     """A catalogue name wins over a file of the same name, which ./NAME still reaches."""
-    base, suffixes = catalogue.split_suffixes(text)
-    if os.path.exists(text) and not catalogue.is_named(base):
+    if is_own_file(text):
         return read_model(text, scaled)
+    name = catalogue.parsed_name(text)
+    base = name.base.name
     if _is_built(base) and not os.path.exists(base):
-        built = catalogue.with_suffixes(_built(base, scaled, code), suffixes)
+        built = catalogue.extended(_built(base, scaled, code), name)
         return built.scaled() if scaled else built
     if not catalogue.is_named(base) and (
         os.path.exists(base) or base == "-" or re.search(r"[/\\]|\.[a-z]{3}$", base)
     ):
-        return catalogue.with_suffixes(read_model(base, scaled), suffixes)
+        return catalogue.extended(read_model(base, scaled), name)
     return catalogue.model(text, scaled is not False, genetic_code=code)
 
 
 def _is_built(text: str) -> bool:
-    return bool(is_call(text) or catalogue.CALL.fullmatch(text) or ARROW.search(text))
+    return bool(is_call(text) or CALL.fullmatch(text) or ARROW.search(text))
 
 
 def _built(text: str, scaled: bool | None, code: str | None) -> Model:
     """--unscaled is for the parts, and --scaled is for the whole."""
-    if not (is_call(text) or catalogue.CALL.fullmatch(text)):
+    if not (is_call(text) or CALL.fullmatch(text)):
         return from_edges(text)
     part_scaling = False if scaled is False else None
     return constructed(text, lambda part: named_model(part, part_scaling, code), _is_model)

@@ -8,6 +8,7 @@ from ratesym.core.errors import RatesymError
 from ratesym.io.writing import check_writable
 from ratesym.plots.figures import picture_format
 lazy from ratesym.cli.constructors import arguments_in, is_call
+lazy from ratesym.cli.loading import is_own_file
 lazy from ratesym.models import catalogue
 
 _OUTPUTS = {"output": "-o", "plot": "--plot"}
@@ -43,7 +44,9 @@ def _inputs(arguments: argparse.Namespace) -> Iterator[str]:
 
 
 def _model_files(text: str) -> list[str]:
-    base, _ = catalogue.split_suffixes(text)
+    if is_own_file(text):
+        return [text]
+    base = catalogue.parsed_name(text).base.name
     if is_call(base):
         return [text, base, *(name for part in arguments_in(base) for name in _model_files(part))]
     return [] if catalogue.is_named(base) else [text, base]

@@ -6,17 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ratesym.cli.loading import named_model, settings, with_rate
+from ratesym.cli.loading import is_own_file, named_model, settings, with_rate
 from ratesym.cli.output import Result, columns, deliver
 from ratesym.core.errors import RatesymError, notify
 from ratesym.data.alignment import Alignment
 from ratesym.data.tree import Tree
 from ratesym.io.alignments import read_alignment
 from ratesym.io.newick import read_tree
-from ratesym.models.catalogue import is_named, split_ascertainment, split_suffixes
+from ratesym.models.catalogue import is_named, parsed_name
 from ratesym.models.model import Model
+from ratesym.models.names import ModelName, Part
 from ratesym.phylo import inference
-from ratesym.phylo.likelihood.model_options import asks_for_estimated_frequencies
+from ratesym.phylo.likelihood.model_options import asks_for_estimated_frequencies, with_named_values
 from ratesym.phylo.likelihood.ratio_test import likelihood_ratio
 from ratesym.phylo.likelihood.results import TreeFit
 from ratesym.phylo.time_scale import site_name
@@ -31,15 +32,16 @@ _MOST_DRAWN = 100
 
 def _model(text: str, arguments: argparse.Namespace) -> tuple[Model, dict[str, Any]]:
     """The model, and the keywords for a function of `inference`."""
-    name, is_corrected = split_ascertainment(text)
-    is_in_catalogue = is_named(split_suffixes(name)[0])
-    # A named model is scaled by number later, which spares the algebra.
-    model = named_model(name, False if is_in_catalogue else None, getattr(arguments, "code", None))
+    name = ModelName(Part(text)) if is_own_file(text) else parsed_name(text)
+    is_in_catalogue = is_named(name.base.name)
+    # A named model is scaled by number later, and its values stay apart, which spares the algebra.
+    bare = str(name.without("ASC").without_values())
+    model = named_model(bare, False if is_in_catalogue else None, getattr(arguments, "code", None))
+    values: dict[str, Any] = with_named_values(name, model, settings(getattr(arguments, "settings", [])))
     model = with_rate(model, getattr(arguments, "rate", None))
-    values = settings(getattr(arguments, "settings", []))
     options: dict[str, Any] = {
-        "frequencies": "estimated" if asks_for_estimated_frequencies(name) else None,
-        "ascertainment": is_corrected or arguments.ascertainment,
+        "frequencies": "estimated" if asks_for_estimated_frequencies(name, model) else None,
+        "ascertainment": "ASC" in name.suffixes or arguments.ascertainment,
     }
     if is_in_catalogue:
         model = Model.defined_by(replace(model.definition, scaled=True))

@@ -9,20 +9,19 @@ from itertools import combinations
 
 import sympy
 
-from ratesym.core.errors import RatesymError, shortened, suggestion
-from ratesym.data.alphabets import DNA
-from ratesym.io.edge_text import ARROW
+from ratesym.core.errors import RatesymError, shortened
+from ratesym.data.alphabets import DNA, PROTEIN
 from ratesym.models.building import birth_death, from_function
 from ratesym.models.codons import codon_model
 from ratesym.models.files import paml_model, reversible_model
 from ratesym.models.lie_markov import BASES, PAIRINGS, lie_markov
 from ratesym.models.model import Model
-from ratesym.substitution.site_rates.catalogue import DISTRIBUTIONS, suffix_pattern
+from ratesym.models.named_values import values_in
+from ratesym.models.names import CODON_FREQUENCIES, ModelName, parse_name
+from ratesym.substitution.site_rates.catalogue import DISTRIBUTIONS
 from ratesym.substitution.validation import MAX_STATES
 lazy from ratesym.data.inputs import FrequenciesLike
 
-# On the command line, a MODEL may be a call such as product(K80, K80).
-CALL = re.compile(r"\s*([A-Za-z][\w-]*)\((.*)\)\s*", re.DOTALL)
 _MK = re.compile(r"(ordered)?mk([0-9]{0,9})")
 _PI = sympy.symbols("pi_A pi_C pi_G pi_T")
 _EQUAL = (1, 1, 1, 1)
@@ -116,22 +115,24 @@ def _entries() -> list[Entry]:
     )
     summary = "strand-symmetric: six rates q_AC to q_CT"
     entries.append(Entry("SSM", "DNA", summary, _strand_symmetric, ("strand-symmetric", "STRSYM")))
-    # IQ-TREE's names for rate codes, with free and with equal frequencies.
+    # IQ-TREE's names for rate codes, with free and with equal frequencies, and then other programs'.
     for code, free, equal in [
-        ("010020", "", "TNe"),
-        ("012210", "K81u", ""),
-        ("010212", "TPM2u", "TPM2"),
-        ("012012", "TPM3u", "TPM3"),
-        ("012230", "TIM", "TIMe"),
-        ("010232", "TIM2", "TIM2e"),
-        ("012032", "TIM3", "TIM3e"),
-        ("012314", "TVM", "TVMe"),
+        ("010020", "", "TNe TrNef TN93ef TNef TrNe TN93e"),
+        ("012210", "K81u K3Pu K81uf K3Puf TPM1uf TPM1u", ""),
+        ("010212", "TPM2u TPM2uf", "TPM2"),
+        ("012012", "TPM3u TPM3uf", "TPM3"),
+        ("012230", "TIM TIM1 TIM1uf", "TIMe TIMef TIM1ef TIM1e"),
+        ("010232", "TIM2 TIM2uf", "TIM2e TIM2ef"),
+        ("012032", "TIM3 TIM3uf", "TIM3e TIM3ef"),
+        ("012314", "TVM", "TVMe TVMef"),
     ]:
-        for name, weights, kind in ((free, _PI, "any"), (equal, _EQUAL, "equal")):
-            if name:
-                entries.append(
-                    Entry(name, "rate code", f"{code}, {kind} frequencies", partial(_coded, code, weights))
-                )
+        for names, weights, kind in ((free, _PI, "any"), (equal, _EQUAL, "equal")):
+            if names:
+                name, *others = names.split()
+                summary = f"{code}, {kind} frequencies"
+                entries.append(Entry(name, "rate code", summary, partial(_coded, code, weights), (*others,)))
+    summary = "Bishop & Friday 1987: all rates equal"
+    entries.append(Entry("Poisson", "protein", summary, partial(_equal_rates, PROTEIN)))
     for name, summary in {
         "Dayhoff": "Dayhoff, Schwartz & Orcutt 1978",
         "DCMut": "Dayhoff's counts, by Kosiol & Goldman 2005",
@@ -151,7 +152,9 @@ def _entries() -> list[Entry]:
         "GY94": "Goldman & Yang 1994: kappa, omega and codon frequencies",
         "MG94": "Muse & Gaut 1994: kappa, omega and base frequencies",
     }.items():
-        entries.append(Entry(name, "codon", summary, codon_model, (name[:2],)))
+        entries.append(
+            Entry(name, "codon", summary, codon_model, ("GY",) if name == "GY94" else ("MG", "MGK"))
+        )
     for pairing in PAIRINGS:
         for number, matrices in BASES.items():
             build = partial(lie_markov, number, pairing)
@@ -172,9 +175,11 @@ PATTERNS = {
     "Mk5": "Lewis 2001: equal rates among that many states",
     "OrderedMk5": "the same, with changes only between neighbouring states",
     "+F +FQ": "free or equal frequencies",
+    "+F1X4 +F3X4": "codon frequencies from those of the bases, in all or at each position",
     **{f"+{suffix}": kind.summary for suffix, kind in DISTRIBUTIONS.items()},
     "+I": "a proportion p_inv of invariant sites",
     "+ASC": "Lewis's correction, for the likelihood of an alignment that has variable sites only",
+    "HKY{2}+G4{0.5}": "values in braces, as IQ-TREE and RAxML-NG print them",
     "a -> b: x": "on the command line, your own edges, with ; between them",
     "NAME(…)": "on the command line, a model built by product(K80, K80), copies(HKY85, 2), "
     "hidden_classes(K80, 3), birth_death(5, b, i*d) or from_function(5, mu*pi_j)",
@@ -182,31 +187,34 @@ PATTERNS = {
 _BY_NAME = {_key(name): entry for entry in ENTRIES for name in (entry.name, *entry.aliases)}
 
 
-def split_suffixes(name: str) -> tuple[str, list[str]]:
-    """LG+F+G4 as LG and its modifiers."""
-    found = re.search(rf"(?i)(?:\+(?:{suffix_pattern()}|I|F[OQ]?|ASC))*$", name := name.strip())
-    assert found
-    if ARROW.search(name) and not CALL.fullmatch(name[: found.start()]):
-        return name, []  # In an edge's rate, +g adds a parameter.
-    return name[: found.start()], found[0].upper().split("+")[1:]
-
-
-def split_ascertainment(name: str) -> tuple[str, bool]:
-    """A name without +ASC, and whether it had that."""
-    base, suffixes = split_suffixes(name)
-    return "+".join([base, *(suffix for suffix in suffixes if suffix != "ASC")]), "ASC" in suffixes
+def parsed_name(text: str) -> ModelName:
+    return parse_name(text, is_named)
 
 
 def is_named(name: str) -> bool:
     return _key(name) in _BY_NAME or bool(re.fullmatch(r"[0-9]{6}|(ordered)?mk[0-9]*", _key(name)))
 
 
-def _base(name: str, states: int | Iterable[str] | None, genetic_code: int | str | None) -> Model:
+def _hint(name: str) -> str:
+    """Only for a slip of the keys: names that differ in a letter, such as mtREV and rtREV, are two models."""
+    key = _key(name)
+    names = [*(entry.name for entry in ENTRIES), "OrderedMk"]
+    close = [known for known in names if sorted(_key(known)) == sorted(key) or _key(known)[:-1] == key]
+    return f" Did you mean {close[0]}?" if len(close) == 1 and len(key) > 3 else ""
+
+
+def _base(parsed: ModelName, states: int | Iterable[str] | None, genetic_code: int | str | None) -> Model:
+    name = parsed.base.name
     entry = _BY_NAME.get(_key(name))
-    if genetic_code is not None:
+    from_bases = [suffix for suffix in parsed.suffixes if suffix in CODON_FREQUENCIES]
+    if sum(suffix[0] == "F" for suffix in parsed.suffixes) > 1:
+        raise RatesymError(f"{shortened(parsed)} names its frequencies twice.")
+    if genetic_code is not None or from_bases:
         if not entry or entry.family != "codon":
-            raise RatesymError("Only GY94 and MG94 take a genetic code.")
-        return codon_model(entry.name, genetic_code)
+            raise RatesymError(
+                f"Only GY94 and MG94 take {f'+{from_bases[0]}' if from_bases else 'a genetic code'}."
+            )
+        return codon_model(entry.name, 1 if genetic_code is None else genetic_code, *from_bases)
     if found := _MK.fullmatch(_key(name)):
         family = "OrderedMk" if found[1] else "Mk"
         states = int(found[2]) if found[2] and states is None else states
@@ -219,18 +227,20 @@ def _base(name: str, states: int | Iterable[str] | None, genetic_code: int | str
         name = f"{family}{len(labels)}"
         return birth_death(labels, 1, 1, name) if found[1] else _equal_rates(labels, name)
     if not is_named(name):
-        known = [*(entry.name for entry in ENTRIES), "Mk", "OrderedMk"]
         raise RatesymError(
-            f"There is no model called {shortened(name)}.{suggestion(name, known)} "
-            "`ratesym models` lists them."
+            f"There is no model called {shortened(name)}.{_hint(name)} `ratesym models` lists the named "
+            "ones, and any other can be read from a file."
         )
     if states is not None:
         raise RatesymError(f"Only Mk takes `states`, ordered or not; those of {name} are fixed.")
     return entry.build(entry.name) if entry else _coded(_key(name), _PI, name)
 
 
-def with_suffixes(base: Model, suffixes: Sequence[str]) -> Model:
-    for suffix in sorted(suffixes, key=lambda suffix: (suffix == "I", suffix[0] != "F")):
+def extended(base: Model, name: ModelName) -> Model:
+    """The base with the name's suffixes and values."""
+    for suffix in sorted(
+        name.without_values().suffixes, key=lambda suffix: (suffix == "I", suffix[0] != "F")
+    ):
         if suffix == "ASC":
             raise RatesymError(
                 f"{base.name}+ASC: +ASC corrects the likelihood of a tree for how sites were chosen, and is "
@@ -240,13 +250,21 @@ def with_suffixes(base: Model, suffixes: Sequence[str]) -> Model:
         if suffix == "FQ":
             equal = base.with_frequencies([sympy.Rational(1, len(base.states))] * len(base.states))
             base = Model.defined_by(replace(equal.definition, name=f"{base.name}+FQ"))
+        elif suffix in CODON_FREQUENCIES:
+            if not base.name.endswith(suffix):  # The base is built with them.
+                raise RatesymError(f"Only GY94 and MG94 take +{suffix}.")
+        elif suffix == "FU":  # IQ-TREE's word for the frequencies that come with the model.
+            if base.definition.simplex.symbols:
+                raise RatesymError("+FU needs the frequencies, as in +FU{0.3,0.2,0.2,0.3}.")
         elif suffix[0] == "F":
-            base = base if suffix == "FO" and base.definition.simplex.symbols else base.with_frequencies()
+            has_own = base.definition.simplex.symbols or (base.name == "UNREST")
+            base = base if suffix == "FO" and has_own else base.with_frequencies()
         elif suffix == "I":
             base = base.with_invariant()
         else:
             base = base.with_site_rates(suffix)
-    return base
+    values = values_in(name, base.definition)
+    return base.subs(values) if values else base
 
 
 def model(
@@ -263,7 +281,8 @@ def model(
     ----------
     name : str
         In any case, or one of IQ-TREE's six-digit rate codes. +F frees the frequencies and +FQ makes them
-        equal; +G, +G4 and +R4 let rates vary across sites; +I adds invariant sites.
+        equal; +G, +G4 and +R4 let rates vary across sites; +I adds invariant sites. Values may follow each
+        part in braces, as in "HKY{2.5}+F{0.3,0.2,0.2,0.3}+G4{0.5}".
     scaled : bool
         Whether to scale Q to one substitution per unit time.
     frequencies : FrequenciesLike, optional
@@ -287,8 +306,8 @@ def model(
         raise RatesymError(
             f"A model's name is a string, not {shortened(repr(name))}. For a matrix, use Model."
         )
-    base_name, suffixes = split_suffixes(name)
-    result = with_suffixes(_base(base_name, states, genetic_code), suffixes)
+    parsed = parsed_name(name)
+    result = extended(_base(parsed, states, genetic_code), parsed)
     if frequencies is not None:
         result = result.with_frequencies(frequencies)
     return result.scaled() if scaled else result

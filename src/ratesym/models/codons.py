@@ -22,22 +22,33 @@ def genetic_code(code: int | str) -> dict[str, str]:
     return dict(sorted(table.forward_table.items()))
 
 
-def codon_model(name: str, code: int | str = 1) -> Model:
+def codon_model(name: str, code: int | str = 1, from_bases: str | None = None) -> Model:
     """One base changes at a time: times kappa if a transition, and times omega if the amino acid changes.
 
-    GY94 weights a change by the frequency of the new codon, and MG94 by that of the new base.
+    GY94 weights a change by the frequency of the new codon, and MG94 by that of the new base. With F1X4 a
+    codon's frequency is the product of its bases', and with F3X4 each position has frequencies of its own.
     """
     meanings = genetic_code(code)
     kappa, omega = sympy.symbols("kappa omega")
-    frequencies = {unit: sympy.Symbol(f"pi_{unit}") for unit in (meanings if name == "GY94" else DNA)}
+    marks = ("1", "2", "3") if from_bases == "F3X4" else ("",) * 3
+    by_position = [{base: sympy.Symbol(f"pi_{base}{mark}") for base in DNA} for mark in marks]
+    if name == "GY94" and not from_bases:
+        by_codon = {codon: sympy.Symbol(f"pi_{codon}") for codon in meanings}
+        simplex = Simplex(tuple(by_codon.values()))
+    else:
+        by_codon = {codon: sympy.Mul(*map(dict.get, by_position, codon, strict=True)) for codon in meanings}
+        symbols = dict.fromkeys(symbol for position in by_position for symbol in position.values())
+        simplex = Simplex(tuple(symbols), sympy.Integer(len(set(marks))))
 
     def rate(old: str, new: str) -> sympy.Expr:
-        changes = [(a, b) for a, b in zip(old, new, strict=True) if a != b]
-        if len(changes) != 1:
+        changed = [position for position in range(3) if old[position] != new[position]]
+        if len(changed) != 1:
             return sympy.S.Zero
-        is_transition = "".join(sorted(changes[0])) in (BASE_PAIRS["R"], BASE_PAIRS["Y"])
-        weight = frequencies[new if name == "GY94" else changes[0][1]]
+        [position] = changed
+        is_transition = "".join(sorted(old[position] + new[position])) in (BASE_PAIRS["R"], BASE_PAIRS["Y"])
+        weight = by_codon[new] if name == "GY94" else by_position[position][new[position]]
         return weight * kappa ** int(is_transition) * omega ** int(meanings[old] != meanings[new])
 
     rates = with_diagonal([[rate(old, new) for new in meanings] for old in meanings])
-    return Model.defined_by(Definition(name, tuple(meanings), rates, Simplex(tuple(frequencies.values()))))
+    full_name = f"{name}+{from_bases}" if from_bases else name
+    return Model.defined_by(Definition(full_name, tuple(meanings), rates, simplex))

@@ -15,7 +15,7 @@ from ratesym.data.site_patterns import Patterns, patterns_of
 from ratesym.data.tree import Tree
 from ratesym.io.alignments import as_alignment
 from ratesym.io.newick import as_tree
-from ratesym.models.catalogue import split_ascertainment
+from ratesym.models.catalogue import parsed_name
 from ratesym.models.model import Model
 from ratesym.phylo.distances.joining import MAX_JOINED
 from ratesym.phylo.fitting.coordinates import ParameterValue
@@ -32,7 +32,7 @@ from ratesym.phylo.likelihood.model_options import FrequencyOption, ModelOptions
 from ratesym.phylo.likelihood.objective import FINE, fit
 from ratesym.phylo.likelihood.overall_rate import at_likely_rate
 from ratesym.phylo.likelihood.results import TreeFit, result_of
-from ratesym.phylo.search.bootstrap import with_support
+from ratesym.phylo.search.bootstrap import CLIMBS_PER_REPLICATE, with_support
 from ratesym.phylo.search.climbing import Search
 from ratesym.phylo.search.starts import by_joining, by_parsimony, starting_topology
 from ratesym.phylo.tips import matched_tree
@@ -92,7 +92,9 @@ def _problem(
     if ascertainment not in (None, True, False):
         raise RatesymError(f"`ascertainment` is True, False or None, not {shortened(repr(ascertainment))}.")
     if isinstance(model, str):
-        model, has_suffix = split_ascertainment(model)
+        name = parsed_name(model)
+        has_suffix = "ASC" in name.suffixes
+        model = str(name.without("ASC"))
         if has_suffix and ascertainment is False:
             raise RatesymError(f"{model}+ASC asks for what ascertainment=False turns off. Drop one.")
         ascertainment = has_suffix or ascertainment
@@ -378,7 +380,8 @@ def find_tree(
         ]
     first = starts[0]()
     problem = problem.corrected_by_default(partial(_after_one_climb, first))
-    search = Search(problem.patterns, problem.parameterisation, threads)
+    climbs = len(starts) + patience + CLIMBS_PER_REPLICATE * bootstrap
+    search = Search(problem.patterns, problem.parameterisation, threads, climbs=climbs)
     was_interrupted = False
     try:
         search.settle(first)

@@ -27,10 +27,21 @@ def frequency_labels(simplex: Simplex) -> list[str]:
     return [symbol.name.partition("_")[2].casefold() for symbol in simplex.symbols]
 
 
+def is_by_position(simplex: Simplex, states: tuple[str, ...]) -> bool:
+    """Whether the frequencies are those of the bases at each position of a codon, as in +F3X4."""
+    by_position = [f"{base}{position}" for position in "123" for base in "acgt"]
+    return len(states[0]) == 3 and frequency_labels(simplex) == by_position
+
+
 def counted_frequencies(
     simplex: Simplex, states: tuple[str, ...], alignment: Alignment, codes: Codes
 ) -> Values:
-    """Frequencies that are named after states or, in a codon model, after bases."""
+    """Frequencies that are named after states or, in a codon model, after bases, or bases and positions."""
+    if is_by_position(simplex, states):
+        letters = bases(alignment)
+        counts = [state_counts(letters[:, position::3], len(DNA)).astype(float) for position in range(3)]
+        frequencies = numpy.concatenate(list(map(_proportions, counts)))
+        return dict(zip(map(str, simplex.symbols), frequencies.tolist(), strict=True))
     if len(states[0]) == 3 and len(simplex.symbols) <= len(DNA):
         states = DNA
         codes = bases(alignment)

@@ -11,14 +11,16 @@ import sympy
 
 from ratesym.core.arguments import whole_number
 from ratesym.core.arrays import Vector
-from ratesym.core.errors import RatesymError, notify, shortened
+from ratesym.core.errors import RatesymError, listed, notify, shortened
 from ratesym.data.alignment import Alignment
 from ratesym.data.encoding import encode, visible_states
 from ratesym.data.inputs import FrequenciesLike
 from ratesym.models import catalogue
 from ratesym.models.model import Model
+from ratesym.models.named_values import values_in
+from ratesym.models.names import ModelName
 from ratesym.phylo.fitting.coordinates import ParameterValue, Values
-from ratesym.phylo.fitting.frequencies import counted_frequencies, frequency_labels
+from ratesym.phylo.fitting.frequencies import counted_frequencies, frequency_labels, is_by_position
 from ratesym.phylo.fitting.parameterisation import Parameterisation
 from ratesym.phylo.fitting.parametric_model import ParametricModel, parametric_model_of
 from ratesym.phylo.fitting.starts import starting_parameterisation
@@ -47,11 +49,13 @@ def parameterise(
     frequencies = options.frequencies
     scaled = options.scaled
     if isinstance(model, str):
-        if frequencies is None and asks_for_estimated_frequencies(model):
+        name = catalogue.parsed_name(model)
+        model = _named(str(name.without_values()))
+        if frequencies is None and asks_for_estimated_frequencies(name, model):
             frequencies = "estimated"
         if scaled is None:
             scaled = True
-        model = _named(model)
+        given = with_named_values(name, model, given)
     model = catalogue.as_model(model)
     asks_for_frequencies = frequencies is not None or (
         "pi" in given and all(symbol.name != "pi" for symbol in model.parameters)
@@ -76,15 +80,30 @@ def parameterise(
         counted = _observed(parametric.definition, alignment)
         if counted is not None and frequencies != "estimated":
             free = tuple(symbol for symbol in free if symbol not in simplex.symbols)
-            observed = len(counted) - 1
+            observed = len(counted) - (3 if is_by_position(simplex, definition.states) else 1)
+        elif is_by_position(simplex, definition.states):
+            raise RatesymError("The frequencies of +F3X4 are counted or given, and cannot be estimated.")
         weights = numpy.ones(len(simplex.symbols)) if counted is None else counted
         weights *= float(simplex.total) / weights.sum()
         values |= dict(zip(map(str, simplex.symbols), weights.tolist(), strict=True))
     return replace(starting_parameterisation(parametric, values, free), observed=observed)
 
 
-def asks_for_estimated_frequencies(name: str) -> bool:
-    return "FO" in catalogue.split_suffixes(name)[1]
+def asks_for_estimated_frequencies(name: ModelName, model: Model) -> bool:
+    """UNREST+FO has no frequencies apart from its rates."""
+    return "FO" in name.suffixes and bool(model.definition.simplex.symbols)
+
+
+def with_named_values(
+    name: ModelName, model: Model, given: Mapping[str, ParameterValue]
+) -> dict[str, ParameterValue]:
+    """The given values and those in the braces of the model's name."""
+    values = values_in(name, model.definition)
+    if twice := values.keys() & given.keys():
+        raise RatesymError(
+            f"{listed(sorted(twice))}: there is a value in the model's name, and another besides."
+        )
+    return {**values, **given}
 
 
 @lru_cache(maxsize=8)
@@ -148,7 +167,8 @@ def _with_values(
 def _observed(definition: Definition, alignment: Alignment) -> Vector | None:
     """None if the frequencies are not those of states or bases."""
     known = {state.casefold() for state in definition.states} | set("acgt")
-    if not known.issuperset(frequency_labels(definition.simplex)):
+    is_known = known.issuperset(frequency_labels(definition.simplex))
+    if not (is_known or is_by_position(definition.simplex, definition.states)):
         return None
     visible = visible_states(definition.states)
     found = counted_frequencies(definition.simplex, visible, alignment, encode(alignment, visible))
