@@ -76,7 +76,7 @@ class Eigen:
                 roots = list(map(self._root, eigenvalues))
             if len(roots) > 1 and not all(root.is_Symbol for root in roots):
                 # Each is the argument of several functions, so it needs a name.
-                roots = [presenter.numbered(root, *form.root_stems) for root in roots]
+                roots = [x if x.is_Symbol else presenter.numbered(x, *form.root_stems) for x in roots]
                 eigenvalues = [form.shift + form.scale * root for root in roots]
             multiplicity = form.spectrum.multiplicity(part.mode)
             factors.append(Factor(part.mode, monic(coefficients, self.x), multiplicity, roots, eigenvalues))

@@ -71,7 +71,7 @@ class Diagonalisation:
         """
         return self.stacked.steps()
 
-    def code(self, language: str, name: str | None = None) -> str:
+    def code(self, language: str, name: str | None = None, plain: bool = False) -> str:
         """Export one function that computes `stacked`.
 
         Parameters
@@ -80,13 +80,15 @@ class Diagonalisation:
             The language to write, as for `Formula.code`.
         name : str, optional
             The function's name.
+        plain : bool, default False
+            Write only the formula, as for `Formula.code`.
 
         Returns
         -------
         str
             Source text. For n states the result has 2n + 1 rows: U, the eigenvalues, and U⁻¹.
         """
-        return self.stacked.code(language, name)
+        return self.stacked.code(language, name, plain)
 
     def __str__(self) -> str:
         return str(self.stacked)

@@ -15,13 +15,13 @@ class Note(NamedTuple):
 _NOTES = {
     "Root": Note(
         "Root(k, c₀, …, cₘ) is the k-th root, by falling real part, of c₀ + c₁·x + … + cₘ·xᵐ + xᵐ⁺¹.",
-        r"\mathrm{Root}(k, c_{0}, \ldots, c_{m}) &= \text{root } k \text{, by falling real part, of } "
+        r"&\mathrm{Root}(k, c_{0}, \ldots, c_{m}) = \text{root } k \text{, by falling real part, of } "
         r"c_{0} + \cdots + c_{m} x^{m} + x^{m+1}",
     ),
     "gamma_mean_below": Note(
         "gamma_mean_below(p, α) is ∫x·f(x) dx from 0 to the p-quantile of f, the gamma density of shape α "
         "and mean 1. A third argument is the order of a derivative in α.",
-        r"\mathrm{gamma\_mean\_below}(p, \alpha) &= \int_{0}^{F^{-1}(p)} x \, dF(x) "
+        r"&\mathrm{gamma\_mean\_below}(p, \alpha) = \int_{0}^{F^{-1}(p)} x \, dF(x) "
         r"\text{, for the gamma distribution } F \text{ of shape } \alpha \text{ and mean 1}",
     ),
     "Replaced": Note(
@@ -49,7 +49,7 @@ _NOTES = {
     ),
 }
 _DERIVATIVE = (
-    r"\mathrm{gamma\_mean\_below}(p, \alpha, k) &= "
+    r"&\mathrm{gamma\_mean\_below}(p, \alpha, k) = "
     r"\partial_{\alpha}^{k} \mathrm{gamma\_mean\_below}(p, \alpha)"
 )
 

@@ -126,7 +126,9 @@ class Grid:
                 rows.append([latex_word(label) if label else "", *cells])
             header, *body = (" & ".join(row) for row in rows)
             separator = " \\\\\n"
-            array = f"\\begin{{array}}{{c|{'c' * len(widths)}}}\n{header}{separator}\\hline\n"
+            array = (
+                f"\\begin{{array}}{{c|{'c' * len(widths)}}}\n\\vphantom{{\\Big(}}{header}{separator}\\hline\n"
+            )
             # A little height, so that fractions in neighbouring rows do not touch.
             array += separator.join(rf"\vphantom{{\Big(}}{row}" for row in body) + "\n\\end{array}"
             front = "" if drawing.factor == 1 else rf"{as_latex(drawing.factor)} \cdot "

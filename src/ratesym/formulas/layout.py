@@ -181,7 +181,10 @@ def _broken_product(product: sympy.Expr) -> list[str]:
         before = rf"\left({as_latex(front)}\right)"
     else:
         before = as_latex(front)
-    pieces[0] = rf"{before}\bigl({pieces[0]}"
+    if width(front) > PAGE_WIDTH // 3:
+        pieces[:1] = [before, rf"\times \bigl({pieces[0]}"]
+    else:
+        pieces[0] = rf"{before}\bigl({pieces[0]}"
     pieces[-1] += r"\bigr)"
     if exponent != 1:
         pieces[-1] += f"^{{{exponent}}}"
@@ -223,7 +226,7 @@ def latex_lines(equations: Lines, packed: bool = False) -> list[str]:
         names, value = equation
         first, *others = [value.latex()] if isinstance(value, Name) else _broken(value)
         left = " = ".join(name.latex() for name in names)
-        length = width(value) + width(names[0]) + 6
+        length = width(value) + width(names[0]) + 9
         letter = names[0].head.split("_")[0]
         if len(names) == 1 and names[0].left is not None and width(names[0]) > PAGE_WIDTH // 2:
             # The two sides would not fit beside each other.

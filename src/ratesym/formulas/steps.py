@@ -199,7 +199,7 @@ class Steps:
         """
         # A display that starts a paragraph of its own gets an empty line above it.
         body = self._joined(_LATEX).replace("\n\n\\begin{align*}", "\n\\begin{align*}")
-        body = f"\\begingroup\\raggedright\n{body}\n\\par\\endgroup"
+        body = f"\\begingroup\\raggedright\\setlength{{\\parskip}}{{0.6ex}}\n{body}\n\\par\\endgroup"
         return layout.latex_document(body) if document else body
 
     def markdown(self) -> str:

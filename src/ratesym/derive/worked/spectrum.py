@@ -251,6 +251,7 @@ def function_steps(sheet: Sheet, name: str, eigen: Eigen, formula: Formula, time
             factor.eigenvalues[0],
             f" occurs {how_often(factor.multiplicity)}, but has fewer eigenvectors: its largest Jordan "
             f"block has size {factor.largest_block}. So the matrix cannot be diagonalised.",
+            " The other roots of its factor are alike." if len(factor.roots) > 1 else "",
         )
     if sheet.subject:
         start = "The exponential of this part"
@@ -277,7 +278,7 @@ def function_steps(sheet: Sheet, name: str, eigen: Eigen, formula: Formula, time
         return
     if names and not is_mixture:
         assembly.through_roots(names)
-    if size <= _MOST_STATES_WITH_PROJECTORS:
+    if size <= (MOST_STATES_WITH_VECTORS if eigen.defective else _MOST_STATES_WITH_PROJECTORS):
         if names:
             sheet.say(
                 "A right eigenvector times its left one is a projector. Collecting the terms of the "

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import sympy
 
-from ratesym.algebra.indexed.notation import Sentence
+from ratesym.algebra.indexed.notation import Blocks, Sentence
 from ratesym.algebra.presentation import Presenter
 from ratesym.algebra.structure import kinds
 from ratesym.algebra.structure.block import Block
@@ -186,7 +186,9 @@ class Structured:
         sheet.say(theorem(structure))
         show_argument(sheet, name, structure)
         if isinstance(structure, kinds.HiddenClasses):
-            (x,) = self.writer.items[solved.parts[1].claim.name].variables
+            losing = self.writer.items[solved.parts[1].claim.name]
+            assert not isinstance(losing, Blocks)
+            (x,) = losing.variables
             sheet.tell("Below, that number is {x}, for any eigenvalue of the visible process.", x=-x)
         for part in solved.parts:
             if part.claim.name not in self._derived:
