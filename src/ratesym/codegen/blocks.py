@@ -3,8 +3,9 @@
 The closed form and the series have a kernel each, so that neither is compiled before some rows need it.
 """
 
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from textwrap import indent
 from typing import Any
@@ -14,22 +15,21 @@ from numpy.typing import NDArray
 
 from ratesym.codegen.batches import SIGNATURE, for_compiler, patience_for
 from ratesym.codegen.emitter import FUNCTIONS
-from ratesym.codegen.lanes import LANES, Loops, Slots, matrix_calls, matrix_routine
+from ratesym.codegen.lanes import LANES, Loops, Slots
 from ratesym.codegen.program import Program
 from ratesym.core.arrays import Vector
 from ratesym.jit.compiling import JitFunction
-from ratesym.jit.markers import not_inlined
 from ratesym.jit.vectors import REAL_LANES
-from ratesym.markov.side_by_side import SCRATCH_MATRICES
 
 # Rows in one call, so that Ctrl-C is heard; and where arguments are copied, so that they take little memory.
 _CHUNK = 2**15
 COPIED_CHUNK = 3000
+_CACHE_LINE = 64
 _LIBRARY_CALLS = {*FUNCTIONS, "pow"} - {"abs", "exp", "floor", "log1p", "sqrt"}
 
 _IMPORTS = """
 from numpy import uint64
-from ratesym.jit.vectors import item_at, store, transposed
+from ratesym.jit.vectors import any_below, item_at, items_at, load, prefetch, repeated, store, transposed
 from ratesym.markov.side_by_side import exponentials, gamma_generators
 """
 
@@ -43,29 +43,38 @@ def batch(values, stride, start, stop, out):
 {setup}
     for first in range(start, stop, {lanes}):
         count = min({lanes}, stop - first)
+        whole = count - count % {side}
         for k in range({inputs}):
             if stride == 1:
                 work[k * {lanes}] = values[k]
             else:
                 address = float64(values[2 * k]).view(int64)
                 step = float64(values[2 * k + 1]).view(int64)
-                for lane in range(count):
+                for lane in range(0, whole, {side}):
+                    store(work, k * {lanes} + lane, items_at(address + (first + lane) * step, step))
+                for lane in range(whole, count):
                     work[k * {lanes} + lane] = item_at(address + (first + lane) * step)
 {loops}
-        whole = 0
 {squares}
-        for lane in range(whole, count):
+        for lane in range({written}, count):
             for k in range({width}):
                 out[uint64((first + lane) * {width} + k)] = work[uint64({out} + k * {lanes} + lane)]
-        for lane in range(count):
-            if work[{ok} + lane] == 0.0:
-                out[(first + lane) * {width}] = INFINITY - INFINITY
-                done -= 1
+        for group in range(0, count, {side}):
+            if any_below(load(work, {ok} + group), repeated(work, 1.0)) or group >= whole:
+                for lane in range(group, min(group + {side}, count)):
+                    if work[{ok} + lane] == 0.0:
+                        out[(first + lane) * {width}] = INFINITY - INFINITY
+                        done -= 1
     return done
 """
 
+_PREFETCH = """
+if stride == 0:
+    for ahead in range({start}, {stop}, {line}):
+        prefetch(int64(out.ctypes.data) + first * {row} + ahead)
+"""
+
 _WRITE_SQUARES = """
-        whole = count - count % {side}
         for lane in range(0, whole, {side}):
             for corner in range(0, {width}, {side}):
                 column = min(corner, {width} - {side})
@@ -75,32 +84,33 @@ _WRITE_SQUARES = """
 """
 
 
+def _with_prefetching(steps: Sequence[str], width: int) -> Iterator[str]:
+    """The next block's results are fetched a share at a time, so that the arithmetic hides the wait."""
+    size = 8 * width * LANES
+    share = _CACHE_LINE * math.ceil(size / _CACHE_LINE / len(steps))
+    for k, step in enumerate(steps):
+        yield _PREFETCH.format(
+            start=size + k * share, stop=size + (k + 1) * share, line=_CACHE_LINE, row=8 * width
+        )
+        yield step
+
+
 def _source(program: Program, body: Sequence[str], width: int) -> str:
-    calls = matrix_calls(body)
-    slots = Slots(program.arguments, width, max((size for _, size in calls), default=0))
-    scratch = slots.reserve(SCRATCH_MATRICES * slots.states**2 * REAL_LANES)
+    slots = Slots(program.arguments, width, body)
     slow = _LIBRARY_CALLS | set(re.findall(r"^def (?!bernoulli)(\w+)", program.inner, re.MULTILINE))
     loops = Loops(body, slots, slow)
-    sizes = {"width": width, "lanes": LANES, "out": slots.out}
+    sizes = {"width": width, "lanes": LANES, "out": slots.out, "side": REAL_LANES}
     kernel = _KERNEL.format(
         room=slots.end + REAL_LANES,
         inputs=len(program.arguments),
         ok=slots.ok,
+        written="whole" if width >= REAL_LANES else 0,
         setup=indent("\n".join(loops.setup), " " * 4),
-        loops=indent("\n".join(loops.lines), " " * 8),
-        squares=_WRITE_SQUARES.format(side=REAL_LANES, **sizes) if width >= REAL_LANES else "",
+        loops=indent("\n".join(_with_prefetching(loops.steps, width)), " " * 8),
+        squares=_WRITE_SQUARES.format(**sizes) if width >= REAL_LANES else "",
         **sizes,
     )
-    routines = [matrix_routine(name, size, slots, scratch) for name, size in calls]
-    return "\n".join([_IMPORTS, program.inner, *routines, kernel])
-
-
-def _entry(source: str) -> Callable[..., Any]:
-    entry = for_compiler(source)
-    for name, routine in entry.__globals__.items():
-        if re.fullmatch(r"\w+_of_\d+", name):
-            not_inlined(routine)
-    return entry
+    return "\n".join([_IMPORTS, program.inner, kernel])
 
 
 class BlockKernel(JitFunction):
@@ -111,7 +121,7 @@ class BlockKernel(JitFunction):
             lambda: None,
             SIGNATURE,
             patience=patience_for(len(body), in_lanes=True),
-            variant=lambda: _entry(_source(program, body, width)),
+            variant=lambda: for_compiler(_source(program, body, width)),
         )
 
     def fill(self, arrays: Sequence[Vector], shape: tuple[int, ...], out: Vector) -> NDArray[numpy.intp]:

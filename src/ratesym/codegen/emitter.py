@@ -293,6 +293,19 @@ class Emitter:
             if not value.safe
         ]
 
+    def probable(self, nodes: Sequence[sympy.Expr], growth: float) -> list[str]:
+        """As `within`, for values that must not be negative either. One test mostly shows both."""
+        values = {node: self.value(node) for node in nodes}
+        terms = [value.text for node, value in values.items() if not node.is_number]
+        conditions = [f"{self.chain('+', terms)} < INFINITY"] if terms else []
+        for node, value in values.items():
+            slack = f" + {_NEGLIGIBLE}" if node.has(Continued) else ""
+            if not value.safe:
+                conditions.append(f"{self.magnitude(node)} <= {growth} * {value.text}{slack}")
+            if value.sign != 1 and (value.safe or slack):
+                conditions.append(f"{value.text} >= 0.0")
+        return conditions
+
     def trust(self, rates: Iterable[sympy.Expr], growth: float) -> list[str]:
         """Take these as inputs from now on. Returns the conditions under which they are accurate enough."""
         conditions = []

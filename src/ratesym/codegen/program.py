@@ -236,11 +236,10 @@ class _ClosedFormWriter(BranchlessWriter):
         else:
             forms = {k: function.closed_form(k) for k in targets}
             entries = {k: emitter.value(form).text for k, form in forms.items()}
-            conditions = emitter.within(list(forms.values()), self.growth, signed=bool(function.directions))
-            if not function.directions:
-                conditions += [
-                    f"{entries[k]} >= 0.0" for k, form in forms.items() if emitter.value(form).sign != 1
-                ]
+            if function.directions:
+                conditions = emitter.within(list(forms.values()), self.growth, signed=True)
+            else:
+                conditions = emitter.probable(list(forms.values()), self.growth)
         self.require(conditions, None)
         for k, target in targets.items():
             # Adding zero turns -0.0 into 0.0.

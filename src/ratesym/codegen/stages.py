@@ -1,18 +1,19 @@
 """Rows go to the closed form, then to the series, and last to the general method, as far as they need to.
 
-Each stage is compiled once the rows that reach it repay that. Until then, the interpreter does those rows.
+Each stage is compiled once the rows that reach it repay that.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
 
 from ratesym.codegen.batches import BatchKernel, batch_kernel
 from ratesym.codegen.blocks import COPIED_CHUNK, BlockKernel, block_kernel, flat
+from ratesym.codegen.numpy_series import StackedSeries
 from ratesym.codegen.program import Program
 from ratesym.codegen.recipe import Recipe
 from ratesym.codegen.series import series_body
@@ -24,6 +25,18 @@ type Recovery = Callable[[Vector], Sequence[complex]]
 # Rough costs of the interpreter, which only decide when to compile.
 _SECONDS_PER_LINE = 2e-7
 _SECONDS_PER_GENERAL_ROW = 1e-4
+_SECONDS_PER_STACK = 3e-4
+_SECONDS_PER_STACKED_ENTRY = 2e-7
+# Behind a compiled closed form, even one interpreted row in a thousand would take most of the time.
+_HASTE = 50
+
+
+class _Stage(NamedTuple):
+    """Until `kernel` is compiled, its rows go to `stand_in`, or without one to the interpreter."""
+
+    kernel: BlockKernel | BatchKernel
+    seconds_per_row: float
+    stand_in: BlockKernel | StackedSeries | None = None
 
 
 class Stages:
@@ -43,29 +56,35 @@ class Stages:
         return batch_kernel(self._program, self._width)
 
     @cached_property
-    def _closed_form(self) -> BlockKernel | None:
-        body = self._program.closed_form
-        return block_kernel(self._program, body, self._width) if body else None
-
-    @cached_property
-    def _series(self) -> BlockKernel | None:
-        body = series_body(self._recipe)
-        return block_kernel(self._program, body, self._width) if body else None
-
-    @cached_property
-    def _general_seconds(self) -> float:
+    def _general(self) -> _Stage:
         if self._recipe.unknown is not None:
-            return _SECONDS_PER_LINE * 60 * self._program.inner.count("\n")
+            return _Stage(self.one_by_one, _SECONDS_PER_LINE * 60 * self._program.inner.count("\n"))
         calls = sum(function.size * (1 + 5 * function.is_mixture) for function in self._recipe.functions)
-        return _SECONDS_PER_LINE * len(self._program.general) + _SECONDS_PER_GENERAL_ROW * calls
+        seconds = _SECONDS_PER_LINE * len(self._program.general) + _SECONDS_PER_GENERAL_ROW * calls
+        return _Stage(self.one_by_one, seconds)
 
-    def _kernels(self) -> Iterator[tuple[BlockKernel | BatchKernel, float]]:
-        """Each with the time that the interpreter takes for one of its rows."""
-        if self._closed_form:
-            yield self._closed_form, _SECONDS_PER_LINE * len(self._program.closed_form)
-        if self._series:
-            yield self._series, self._general_seconds
-        yield self.one_by_one, self._general_seconds
+    @cached_property
+    def _closed_form(self) -> _Stage:
+        body = self._program.closed_form
+        return _Stage(block_kernel(self._program, body, self._width), _SECONDS_PER_LINE * len(body))
+
+    @cached_property
+    def _after_closed_form(self) -> list[_Stage]:
+        program = self._program
+        functions = self._recipe.functions
+        seconds = self._general.seconds_per_row * (_HASTE if program.closed_form else 1)
+        if not (body := series_body(self._recipe)):
+            return [_Stage(self.one_by_one, seconds)]
+        kernel = block_kernel(program, body, self._width)
+        if program.inner or any(function.shape is not None for function in functions):
+            return [_Stage(kernel, seconds), self._general]
+        seconds = _SECONDS_PER_STACKED_ENTRY * sum(len(function.rates) for function in functions)
+        return [_Stage(kernel, seconds, StackedSeries(program, body)), self._general]
+
+    def _in_order(self) -> Iterator[_Stage]:
+        if self._program.closed_form:
+            yield self._closed_form
+        yield from self._after_closed_form
 
     def _compile(self, kernel: BlockKernel | BatchKernel) -> Batch:
         if (batch := kernel.compiled()) not in self._machine_code:
@@ -73,41 +92,38 @@ class Stages:
         return batch
 
     def compile_first(self) -> None:
-        self._compile(next(self._kernels())[0])
+        self._compile(next(self._in_order()).kernel)
 
     def results(self, arrays: list[Vector], shape: tuple[int, ...], recover: Recovery) -> NDArray[Any]:
         """A row for each set of values. `recover` redoes one that the program fails, or raises its error."""
         with numpy.errstate(all="ignore"):
-            return self._from(self._kernels(), arrays, shape, recover)
+            if self._compiled is False or not math.prod(shape):
+                return self._in_turn(self.one_by_one.interpreted, arrays, shape, recover)
+            return self._from(self._in_order(), arrays, shape, recover)
 
     def _from(
-        self,
-        kernels: Iterator[tuple[BlockKernel | BatchKernel, float]],
-        arrays: list[Vector],
-        shape: tuple[int, ...],
-        recover: Recovery,
+        self, stages: Iterator[_Stage], arrays: list[Vector], shape: tuple[int, ...], recover: Recovery
     ) -> NDArray[Any]:
         count = math.prod(shape)
-        if self._compiled is False or not count:
+        kernel, seconds, method = next(stages)
+        if kernel.repays(count * seconds + (_SECONDS_PER_STACK if method else 0.0)):
+            if kernel.machine_code is None:  # Input that is wrong throughout does not wait for the compiler.
+                self._in_turn(self.one_by_one.interpreted, [a.flat[:1] for a in arrays], (1,), recover)
+            batch = self._compile(kernel)
+            if isinstance(kernel, BatchKernel):
+                return self._in_turn(batch, arrays, shape, recover)
+            method = kernel
+        if method is None:
             return self._in_turn(self.one_by_one.interpreted, arrays, shape, recover)
-        kernel, seconds = next(kernels)
-        if not kernel.repays(count * seconds):
-            return self._in_turn(self.one_by_one.interpreted, arrays, shape, recover)
-        if kernel.machine_code is None:  # Input that is wrong throughout should not wait for the compiler.
-            first = [array.flat[:1] for array in arrays]
-            self._in_turn(self.one_by_one.interpreted, first, (1,), recover)
-        batch = self._compile(kernel)
-        if isinstance(kernel, BatchKernel):
-            return self._in_turn(batch, arrays, shape, recover)
         out = numpy.empty((count, self._width))
-        left = kernel.fill(arrays, shape, out)
+        left = method.fill(arrays, shape, out)
         if len(left) == count:
             del out
-            return self._from(kernels, arrays, shape, recover)
+            return self._from(stages, arrays, shape, recover)
         if not len(left):
             return out
         rest = [array.reshape(-1) if array.size == 1 else flat(array, shape)[left] for array in arrays]
-        return _corrected(out, left, self._from(kernels, rest, left.shape, recover))
+        return _corrected(out, left, self._from(stages, rest, left.shape, recover))
 
     def _in_turn(
         self, batch: Batch, arrays: list[Vector], shape: tuple[int, ...], recover: Recovery

@@ -65,12 +65,36 @@ def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
     return types.none(array, types.intp, Lanes(array.dtype)), emit
 
 
+def _double_at(builder: Any, address: Any) -> Any:
+    return builder.load(builder.inttoptr(address, ir.DoubleType().as_pointer()), align=1)
+
+
 @intrinsic
 def item_at(_: Any, address: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(builder.inttoptr(values[0], ir.DoubleType().as_pointer()), align=1)
+    return types.float64(types.intp), lambda context, builder, signature, values: _double_at(builder, *values)
 
-    return types.float64(types.intp), emit
+
+@intrinsic
+def items_at(_: Any, address: Any, step: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        result = context.get_value_type(signature.return_type)(None)
+        for k in range(REAL_LANES):
+            place = builder.add(values[0], builder.mul(values[1], values[1].type(k)))
+            result = builder.insert_element(result, _double_at(builder, place), _INDEX(k))
+        return result
+
+    return Lanes(types.float64)(types.intp, types.intp), emit
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer = ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, _INDEX, _INDEX, _INDEX])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [builder.inttoptr(values[0], pointer), _INDEX(0), _INDEX(3), _INDEX(1)])
+
+    return types.none(types.intp), emit
 
 
 @intrinsic
@@ -120,6 +144,12 @@ def spread(_: Any, array: Any, position: Any) -> Any:
 @intrinsic
 def lane_count(_: Any, like: Any) -> Any:
     return types.intp(like), lambda context, *_: context.get_constant(types.intp, Lanes(like.dtype).count)
+
+
+span = lane_count
+load_span = load
+store_span = store
+repeated_span = repeated
 
 
 @intrinsic

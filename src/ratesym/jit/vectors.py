@@ -27,9 +27,35 @@ def store(array: Any, position: int, vector: Any) -> None:
     array.reshape(-1)[position : position + REAL_LANES] = vector
 
 
+def span(row: Any) -> int:
+    """The step of a loop that treats a row's floats alike: a vector's worth if compiled, and else all."""
+    return len(row)
+
+
+def load_span(row: Any, position: int) -> Any:
+    return row[position:].copy()
+
+
+def store_span(row: Any, position: int, vector: Any) -> None:
+    row[position:] = vector
+
+
+def repeated_span(like: Any, value: float) -> Any:
+    return value
+
+
 def item_at(address: int) -> float:
     """The double at an address. The caller keeps its array alive."""
     return ctypes.c_double.from_address(address).value
+
+
+def items_at(address: int, step: int) -> Any:
+    """A vector of the doubles that lie `step` bytes apart, from an address on."""
+    return numpy.array([item_at(address + k * step) for k in range(REAL_LANES)])
+
+
+def prefetch(address: int) -> None:
+    """Start to bring an address into the cache. It need not be a valid one."""
 
 
 def transposed(array: Any, position: int, stride: int) -> Any:
@@ -77,7 +103,7 @@ def floored(vector: Any, floor: Any) -> Any:
 
 
 def total(vector: Any) -> Any:
-    return numpy.sum(vector)
+    return numpy.add.reduce(vector, axis=None)
 
 
 def any_below(vector: Any, bounds: Any) -> bool:

@@ -1,7 +1,7 @@
 """Exponentials of small rate matrices, with one matrix in each lane of a vector.
 
 Only non-negative terms are added, so every entry keeps its digits. No result depends on the other lanes.
-These are helpers for compiled kernels, in which the number of states n is a constant.
+All but `stacked_exponentials` are helpers for compiled kernels, where the number of states n is a constant.
 
 Matrices come and go in one array, `work`. Entry k of matrix m is at `place + k * stride + m`, and diagonals
 are not read. Meanwhile the vectors of a matrix lie next to each other, from `scratch` on.
@@ -13,6 +13,7 @@ from typing import Any
 import numpy
 
 from ratesym.core.arrays import Vector
+from ratesym.jit.markers import not_inlined
 from ratesym.jit.vectors import REAL_LANES, any_below, binary_parts, larger, load, repeated, store
 
 MOST_STATES = 8
@@ -27,6 +28,20 @@ def _add_product(work: Vector, left: int, right: int, n: int, row: int, column: 
     for inner in range(n):
         first = load(work, left + (row * n + inner) * REAL_LANES)
         total = total + first * load(work, right + (inner * n + column) * REAL_LANES)
+    return total
+
+
+def _add_cubic(work: Vector, entry: int, size: int, degree: int, total: Any) -> Any:
+    """One entry of B, B² and B³, with the three coefficients that follow this degree."""
+    for power in range(3):
+        total = total + load(work, entry + power * size) * _TAYLOR[degree + power + 1]
+    return total
+
+
+def _row_sum(work: Vector, matrix: int, n: int, row: int) -> Any:
+    total = load(work, matrix + row * n * REAL_LANES)
+    for column in range(1, n):
+        total = total + load(work, matrix + (row * n + column) * REAL_LANES)
     return total
 
 
@@ -46,6 +61,7 @@ def _read_rates(work: Vector, place: int, stride: int, n: int, target: int) -> A
     return fastest
 
 
+@not_inlined
 def exponentials(work: Vector, place: int, stride: int, n: int, scratch: int) -> None:
     """Replace each Y by exp(Y): a Taylor series in B = Y/2^s + θI ≥ 0 with θ ≤ 1, squared s times.
 
@@ -66,33 +82,32 @@ def exponentials(work: Vector, place: int, stride: int, n: int, scratch: int) ->
             store(work, at, (fastest - rate if row == column else rate) * step)
 
     # Paterson and Stockmeyer: B to B⁴, and then Horner's rule in B⁴ over cubics in B.
-    for power in range(1, 4):
-        for row in range(n):
+    # Every place is a constant, which lets the compiler keep a row in registers.
+    fourth = scratch + 3 * size
+    current = scratch + 4 * size
+    spare = scratch + 5 * size
+    for row in range(n):
+        for power in range(1, 4):
             for column in range(n):
                 entry = _add_product(work, scratch + (power - 1) * size, scratch, n, row, column, zero)
                 store(work, scratch + power * size + (row * n + column) * REAL_LANES, entry)
-    fourth = scratch + 3 * size
-    current = scratch + 4 * size
-    following = scratch + 5 * size
     cubics = (n + 19) // 4
-    for done in range(cubics):
-        degree = 4 * (cubics - 1 - done)
-        constant = repeated(work, _TAYLOR[degree])
-        linear = _TAYLOR[degree + 1]
-        quadratic = _TAYLOR[degree + 2]
-        cubic = _TAYLOR[degree + 3]
-        for row in range(n):
+    for row in range(n):
+        start = row * n * REAL_LANES
+        for at in range(start, start + n * REAL_LANES, REAL_LANES):
+            entry = load(work, fourth + at) * _TAYLOR[4 * cubics]
+            store(work, current + at, _add_cubic(work, scratch + at, size, 4 * cubics - 4, entry))
+        for degree in range(4 * cubics - 8, -1, -4):
             for column in range(n):
-                at = (row * n + column) * REAL_LANES
-                if done == 0:
-                    entry = load(work, fourth + at) * _TAYLOR[4 * cubics]
-                else:
-                    entry = _add_product(work, current, fourth, n, row, column, zero)
-                entry = entry + load(work, scratch + 2 * size + at) * cubic
-                entry = entry + load(work, scratch + size + at) * quadratic
-                entry = entry + load(work, scratch + at) * linear
-                store(work, following + at, entry + constant if row == column else entry)
-        current, following = following, current
+                at = column * REAL_LANES
+                # The constant term of the last cubic has yet to be multiplied.
+                entry = load(work, fourth + start + at) * _TAYLOR[degree + 4]
+                entry = _add_cubic(work, scratch + start + at, size, degree, entry)
+                store(work, spare + at, _add_product(work, current, fourth, n, row, column, entry))
+            for at in range(0, n * REAL_LANES, REAL_LANES):
+                store(work, current + start + at, load(work, spare + at))
+        at = current + start + row * REAL_LANES
+        store(work, at, load(work, at) + one)
 
     # Rows are scaled to sum to 1. That stands for exp(-θ), and stops squaring from doubling any drift.
     while any_below(zero, squarings):
@@ -101,24 +116,41 @@ def exponentials(work: Vector, place: int, stride: int, n: int, scratch: int) ->
         is_kept = one - is_squared
         squarings = remaining
         for row in range(n):
-            total = zero
             for column in range(n):
                 entry = _add_product(work, current, current, n, row, column, zero)
-                store(work, following + (row * n + column) * REAL_LANES, entry)
-                total = total + entry
-            scale = is_squared / total
+                store(work, spare + (row * n + column) * REAL_LANES, entry)
+        for row in range(n):
+            scale = is_squared / _row_sum(work, spare, n, row)
             for column in range(n):
                 at = (row * n + column) * REAL_LANES
-                entry = load(work, following + at) * scale + load(work, current + at) * is_kept
-                store(work, following + at, entry)
-        current, following = following, current
+                store(work, current + at, load(work, spare + at) * scale + load(work, current + at) * is_kept)
     for row in range(n):
-        total = zero
-        for column in range(n):
-            total = total + load(work, current + (row * n + column) * REAL_LANES)
+        total = _row_sum(work, current, n, row)
+        scale = one / total
         for column in range(n):
             entry = load(work, current + (row * n + column) * REAL_LANES)
-            store(work, place + (row * n + column) * stride, entry / total)
+            # A state that is never left keeps a probability of exactly 1.
+            store(
+                work, place + (row * n + column) * stride, entry / total if row == column else entry * scale
+            )
+
+
+def stacked_exponentials(rates: Vector) -> Vector:
+    """`exponentials` by NumPy, for matrices on the last two axes."""
+    n = rates.shape[-1]
+    identity = numpy.eye(n)
+    rates = numpy.where((rates > 0) & (identity == 0), rates, 0.0)
+    leaving = rates.sum(axis=2, keepdims=True)
+    fastest = leaving.max(axis=1, keepdims=True)
+    squarings = numpy.maximum(numpy.frexp(fastest)[1], 0)
+    shifted = numpy.ldexp(rates + identity * (fastest - leaving), -squarings)
+    result = identity * _TAYLOR[n + 16]
+    for coefficient in _TAYLOR[n + 15 :: -1]:
+        result = result @ shifted + identity * coefficient
+    for done in range(squarings.max()):
+        square = result @ result
+        result = numpy.where(squarings > done, square / square.sum(axis=2, keepdims=True), result)
+    return result / result.sum(axis=2, keepdims=True)
 
 
 def _invert(work: Vector, matrix: int, n: int) -> None:
@@ -144,6 +176,7 @@ def _invert(work: Vector, matrix: int, n: int) -> None:
                     store(work, target + at, load(work, target + at) + rate * load(work, source + at))
 
 
+@not_inlined
 def gamma_generators(work: Vector, place: int, stride: int, n: int, scratch: int) -> None:
     """Replace each Y by -α·log(I - Y/α), whose exponential is the mean of exp(rY) over gamma rates r.
 
