@@ -50,6 +50,7 @@ lazy from .phylo.likelihood.ratio_test import likelihood_ratio as likelihood_rat
 lazy from .phylo.likelihood.results import TreeFit as TreeFit
 lazy from .phylo.parsimony.search import Parsimony as Parsimony
 lazy from .phylo.parsimony.search import parsimony as parsimony
+lazy from .phylo.rooting import root_tree as root_tree
 lazy from .phylo.simulation import History as History
 lazy from .phylo.simulation import simulate_alignment as simulate_alignment
 lazy from .phylo.simulation import simulate_history as simulate_history

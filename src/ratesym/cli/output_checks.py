@@ -13,7 +13,19 @@ lazy from ratesym.models import catalogue
 
 _OUTPUTS = {"output": "-o", "plot": "--plot"}
 # Any other text might name an input, so a new option is guarded without being listed.
-_NEVER_FILES = {"module", "function", "format", "what", "mode", "null", "name", "units", "rates", "rate"}
+_NEVER_FILES = {
+    "outgroup",
+    "module",
+    "function",
+    "format",
+    "what",
+    "mode",
+    "null",
+    "name",
+    "units",
+    "rates",
+    "rate",
+}
 _MODELS = {"model", "models", "special_case_of"}
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ratesym.cli.loading import is_own_file, named_model, settings, with_rate
 from ratesym.cli.output import Result, columns, deliver
+from ratesym.cli.rooting import outgroup, rooted_input, rooted_result
 from ratesym.core.errors import RatesymError, notify
 from ratesym.data.alignment import Alignment
 from ratesym.data.tree import Tree
@@ -92,6 +93,7 @@ def _facts(fit: TreeFit, errors: dict[str, float | None], per_site: bool) -> dic
     facts = _summary(fit)
     facts["newick"] = fit.newick()
     facts["standard_errors"] = errors
+    facts["parameter_changes"] = fit.parameter_changes
     facts["is_rooted"] = fit.parameterisation.is_rooted
     if per_site:
         facts["site_log_likelihoods"] = fit.site_log_likelihoods
@@ -133,8 +135,13 @@ def _report(fit: TreeFit, arguments: argparse.Namespace) -> Result:
         ["AIC, BIC", f"{fit.aic:.2f}, {fit.bic:.2f} ({fit.parameter_count} parameters, {fit.sites} sites)"],
         ["Unit of time", _unit(fit)],
     ]
-    for name, value in fit.parameters.items():
-        rows.append([name, f"{value:.6g}{_parameter_note(fit, name, errors)}"])
+    changes = fit.parameter_changes
+    texts = {
+        name: f"{value:.6g}{_parameter_note(fit, name, errors)}" for name, value in fit.parameters.items()
+    }
+    width = max((len(texts[name]) for name in changes), default=0)
+    for name, text in texts.items():
+        rows.append([name, f"{text:{width}}  {', '.join(changes[name])}" if name in changes else text])
     parts = [columns(rows)]
     if len(fit.rate_categories) > 1:
         parts.append(_category_table(fit))
@@ -156,9 +163,11 @@ def likelihood(arguments: argparse.Namespace) -> Result:
             "substitutions. Drop one of the two."
         )
     model, options = _model(arguments.model, arguments)
-    given = read_tree(arguments.tree)
+    given = rooted_input(read_tree(arguments.tree), arguments)
     if arguments.fit_lengths:
         fit = inference.fit_tree(arguments.alignment, given, model, **options)
+        if not (fit.parameterisation.is_rooted and arguments.outgroup):
+            fit = rooted_result(fit, arguments)
     else:
         fit = inference.likelihood(arguments.alignment, given, model, scaled=arguments.scaled, **options)
     return _report(fit, arguments)
@@ -169,7 +178,9 @@ def tree(arguments: argparse.Namespace) -> Result:
     options |= {
         name: getattr(arguments, name) for name in ("start", "patience", "bootstrap", "seed", "threads")
     }
-    fit = inference.find_tree(arguments.alignment, model, **options)
+    alignment = read_alignment(arguments.alignment)
+    outgroup(arguments, alignment.names)  # A slip in it is found before the search.
+    fit = rooted_result(inference.find_tree(alignment, model, **options), arguments)
     arguments.was_interrupted = fit.was_interrupted
     if arguments.output and not arguments.json:  # First, so that nothing later can lose it.
         deliver(fit.newick(), [], arguments.output)

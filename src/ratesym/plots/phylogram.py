@@ -33,6 +33,18 @@ def _places(tree: Tree[float]) -> tuple[list[float], list[float], dict[int, list
     return depths, heights, children
 
 
+def _rows(heights: list[float], children: dict[int, list[int]]) -> list[int]:
+    """An inner node takes a row between two of its subtrees, where its label is beside no tip."""
+    rows = [round(height) for height in heights]
+    last_rows = rows.copy()
+    for node in sorted(children, reverse=True):
+        below = children[node]
+        last_rows[node] = last_rows[below[-1]]
+        gaps = [last_rows[child] + 1 for child in below[:-1]]
+        rows[node] = gaps[len(gaps) // 2] if gaps else rows[below[0]]
+    return rows
+
+
 def draw_tree(tree: TreeLike, width: int = 60) -> str:
     """Draw a tree as text, with its branches to scale as far as characters allow.
 
@@ -61,7 +73,7 @@ def draw_tree(tree: TreeLike, width: int = 60) -> str:
     tree = as_tree(tree)
     depths, heights, children = _places(tree)
     unit = (max(depths) or 1.0) / width
-    rows = [round(height) for height in heights]
+    rows = _rows(heights, children)
     columns = [0]
     for node, parent in enumerate(tree.parents[1:], start=1):
         columns.append(max(round(depths[node] / unit), min(columns[parent] + 1, 2 * width)))
@@ -83,8 +95,8 @@ def draw_tree(tree: TreeLike, width: int = 60) -> str:
                 lines[rows[node]] = f"{line[:-1]}─ {label}"
             elif not line[start : start + len(label)].strip():
                 lines[rows[node]] = line[:start] + label + line[start + len(label) :]
-            else:  # A branch leaves on this row, so the label goes at its end.
-                lines[rows[node]] += f"  [{label}]"
+            else:  # A node with one child has no row to itself.
+                lines[rows[node]] += f"  [{label} is a node above]"
     bar = float(f"{unit * width / 4:.1g}")
     return "\n".join([*lines, "", f"├{'─' * (round(bar / unit) - 1)}┤ {bar:g}"])
 

@@ -89,6 +89,13 @@ def _fit_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--per-site", action="store_true", help="list each site's log-likelihood")
     command.add_argument("--errors", action="store_true", help="give standard errors even where that is slow")
     _ascertainment_option(command)
+    rooting = command.add_mutually_exclusive_group()
+    rooting.add_argument(
+        "--outgroup", metavar="NAMES", help="root the tree on these tips, with , between them"
+    )
+    rooting.add_argument(
+        "--midpoint", action="store_true", help="root the tree in the middle of its longest path"
+    )
 
 
 def _ascertainment_option(command: argparse.ArgumentParser) -> None:

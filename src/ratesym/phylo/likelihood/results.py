@@ -1,8 +1,10 @@
 """A tree with its likelihood."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import permutations
 
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import notify
@@ -14,6 +16,8 @@ from ratesym.phylo.likelihood.engine import Engine
 from ratesym.phylo.likelihood.standard_errors import StandardErrors, standard_errors
 from ratesym.phylo.time_scale import time_unit, with_scaling_applied
 from ratesym.phylo.topology import Topology
+
+_MOST_CHANGES_LISTED = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,6 +77,25 @@ class TreeFit:
     def parameters(self) -> dict[str, float]:
         """The values of all the parameters, whether fitted, observed or fixed."""
         return dict(self.parameterisation.values)
+
+    @property
+    def parameter_changes(self) -> dict[str, list[str]]:
+        """For each rate parameter that acts on only a few changes, those changes, such as A↔C or A→G."""
+        definition = self.parameterisation.definition
+        states = definition.states
+        pairs = defaultdict(set)
+        for i, j in permutations(range(len(states)), 2):
+            for symbol in definition.rates[i][j].free_symbols - set(definition.simplex.symbols):
+                pairs[symbol.name].add((i, j))
+        changes = {
+            name: [
+                f"{states[i]}{'↔' if (j, i) in pairs[name] else '→'}{states[j]}"
+                for i, j in sorted(pairs[name])
+                if i < j or (j, i) not in pairs[name]
+            ]
+            for name in self.parameters
+        }
+        return {name: found for name, found in changes.items() if 0 < len(found) <= _MOST_CHANGES_LISTED}
 
     @property
     def rate_categories(self) -> list[tuple[float, float]]:
