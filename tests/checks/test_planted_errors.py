@@ -136,7 +136,11 @@ PLANTS = [
     sevenfold("m('HKY85').transition()['A', 'C']", DECAY, "point"),
     sevenfold(f"{SELECTION}.transition()", DECAY, "point"),
     Plant("m('GTR').transition()", "-weight * (a + b), weight]", "-weight * (a - b), weight]"),
-    Plant("m('JC69+I').transition()", "working.scale(scaling) / (1 - resting))", "working.scale(scaling))"),
+    Plant(
+        "m('JC69+I').transition()",
+        "scale(scaling) / (1 - working.definition.site_rates.invariant)",
+        "scale(scaling)",
+    ),
     Plant("m('JC69').transition(closed_form=False)", '{joined((a, b))}")(t)', '{joined((a, a))}")(t)'),
     Plant(
         "m('K80').transition()['A']", "sum(at[:-1]) * self.shape[-1] + at[-1]", "at[-1] * self.shape[-1] // 2"
@@ -155,7 +159,7 @@ PLANTS = [
     Plant("m('JC69').time_to_identity()", "wanted = sympy.log(wanted)", "wanted = 7 * sympy.log(wanted)"),
     sevenfold(
         "m('K80').pattern_probability('(A:x,G:y)')",
-        "return sympy.Add(*map(sympy.Mul, pi, partial[0]))",
+        "return sympy.Add(*map(sympy.Mul, pi, partial[0], strict=False))",
         "sympy",
     ),
     sevenfold("m('HKY85').pattern_probability('((A,G),C,T)')", "*(p * x for p, x in zip(row, below,", "p"),
@@ -175,6 +179,19 @@ PLANTS = [
     Plant("rs.logdet_distance()", LOGDET, LOGDET + " * 7"),
     sevenfold("m('K80').distance_variance()", SPREAD, "sympy"),
     sevenfold("rs.logdet_variance()", SPREAD, "sympy"),
+    sevenfold(
+        "m('K80').transition().jacobian()",
+        "return [entry.xreplace(renamed) for entry in flattened(self.formulas[position]._rows)]",
+        "entry.xreplace",
+    ),
+    *(
+        Plant(
+            result,
+            "diff(variable) for variable in self.variables]",
+            "diff(variable) for variable in self.variables[::-1]]",
+        )
+        for result in ("m('K80').transition().jacobian()", "kind('parts').transition().jacobian('t', 'a')")
+    ),
     sevenfold("m('HKY85').transition().diff('kappa')", "expression.diff(s) * speed for", "expression"),
     sevenfold(
         "m('GTR').transition().diff('a')", "slope = _slope(definition.xreplace(marks), speeds)", "_slope"
@@ -186,7 +203,7 @@ PLANTS = [
     Plant(
         "rs.log_odds('HKY85')", "probability / frequencies[k % size]", "probability / frequencies[k // size]"
     ),
-    Plant("chain('* a; b *').transition()", "sympy.S.One, shift=1)", "sympy.S(7), shift=1)"),
+    Plant("chain('* a; b *').transition()", "form.entries(Power(n))", "form.entries(Power(n + 1))"),
     Plant("chain('* a; b *').eigenvalues()", EIGENVALUE, EIGENVALUE.replace("roots", "[-x for x in roots]")),
     sevenfold("chain('* a; b *').stationary()", SHARE, "presenter"),
     Plant(f"{RUIN}.absorption()", ABSORBED, ABSORBED.replace("entry, d", "7 * entry, d")),
@@ -257,7 +274,7 @@ PLANTS = [
     Plant(
         "m('F81').verify(weights=[1, 1, 1, 1])",
         "counterexample=failure.point,",
-        "counterexample=dict.fromkeys(failure.point, sympy.Rational(1, 4)),",
+        "counterexample={symbol: x**0 / 4 for symbol, x in failure.point.items()},",
     ),
     Plant(
         "m('JC69').verify(transition={'AC': '1/4 - exp(-4*t)/4'})",

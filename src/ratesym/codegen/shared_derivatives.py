@@ -34,10 +34,10 @@ _SECONDS_PER_PRODUCT = 1e-5
 _KERNEL = """
 from ratesym.markov.frechet import derivatives
 
-def kernel(values, places, categories, count, work, margins, out):
-    derivatives(values, places, {}, categories, count, work, margins, out)
+def kernel(values, places, categories, work, excess, out):
+    derivatives(values, places, {}, categories, work, excess, out)
 """
-_SIGNATURE = "void(float64[:, ::1], intp[::1], intp, intp, float64[::1], float64[:, ::1], float64[:, ::1])"
+_SIGNATURE = "void(float64[:, ::1], intp[::1], intp, float64[::1], float64[:, ::1], float64[:, ::1])"
 _ON_ARRAYS = {"max": "numpy.maximum", "choose": "numpy.where", "exp_minus_one": "numpy.expm1"}
 
 
@@ -112,7 +112,8 @@ def _forgetful(lines: Sequence[str]) -> list[str]:
 class _Inputs:
     """Writes the function that fills the kernel's runs of values, and says which rows are allowed."""
 
-    def __init__(self, parameters: Parameters) -> None:
+    def __init__(self, parameters: Parameters, size: int, directions: int) -> None:
+        self._sizes = size, directions
         self._writer = BranchlessWriter(Recipe((), (), parameters, watches_rounding=False))
         self._writer.body()
         self.emitter = self._writer.emitter
@@ -124,12 +125,14 @@ class _Inputs:
         if text not in self.runs:
             self.emitter.line(f"out[{len(self.runs)}] = {text}")
             self.runs[text] = len(self.runs)
-        return self.runs[text] * _CHUNK
+        return frechet.place_of(self.runs[text], *self._sizes)
 
     def pair(self, expression: sympy.Expr) -> list[int]:
         """Where its value and its magnitude will be."""
         self.scalars.update(*(call.free_symbols for call in expression.atoms(Computed, Bernoulli)))
-        return [self._run(self.emitter.value(expression).text), self._run(self.emitter.magnitude(expression))]
+        value = self.emitter.value(expression)
+        place = self._run(value.text)
+        return [place, place + 1 if value.safe else self._run(self.emitter.magnitude(expression))]
 
     def require_non_negative(self, expression: sympy.Expr) -> None:
         if (value := self.emitter.value(expression)).sign != 1:
@@ -152,7 +155,7 @@ class SharedDerivatives:
         self._mixture = mixture
         self._directions = len(directions)
         self._compiled = compiled
-        inputs = _Inputs(parameters)
+        inputs = _Inputs(parameters, mixture.size, len(directions))
         self._places = numpy.array(self._lay_out(inputs, directions), numpy.intp)
         self._runs = len(inputs.runs)
         self._fill = inputs.function()
@@ -184,9 +187,11 @@ class SharedDerivatives:
                 rate if k % step else mixture.stationary[k // step] if any(is_still) else zero
             )
         for direction, flag in zip(directions, is_still, strict=True):
-            places += [int(flag), 0]
-            for k, rate in list(enumerate(mixture.rates))[1:]:
-                places += inputs.pair(_slope(rate, direction) if k % step else zero)
+            slopes = [_slope(rate, direction) if k % step else zero for k, rate in enumerate(mixture.rates)]
+            kind = frechet.KEEPS_STATIONARY if flag else frechet.GENERAL
+            places += [kind if any(slope != 0 for slope in slopes) else frechet.ONLY_TIME, 0]
+            for slope in slopes[1:]:
+                places += inputs.pair(slope)
         for time, weight in mixture.categories:
             inputs.require_non_negative(time)
             places += inputs.pair(time) + inputs.pair(weight)
@@ -210,17 +215,18 @@ class SharedDerivatives:
         run = kernel.interpreted if self._compiled is False else kernel.for_work(work)
         out = numpy.empty((count, size * size * self._directions))
         is_trusted = numpy.empty((self._directions, count), bool)
-        values = numpy.empty((self._runs, _CHUNK))
-        margins = numpy.empty((self._directions, _CHUNK))
-        scratch = _aligned(frechet.work_size(size, self._directions))
+        stride = min(vectors * REAL_LANES, _CHUNK)
+        values = _aligned(self._runs * stride).reshape(self._runs, stride)
+        excess = numpy.empty((self._directions, stride))
+        scratch = _aligned(frechet.place_of(self._runs, size, self._directions) * REAL_LANES)
         with numpy.errstate(all="ignore"):
             for start in range(0, count, _CHUNK):
                 rows = slice(start, start + _CHUNK)
                 length = len(out[rows])
                 ok = self._fill(*(x[rows] if x.ndim else x for x in columns), values[:, :length])
                 values[:, length : length + -length % REAL_LANES] = 0.0
-                run(values, self._places, categories, length, scratch, margins, out[rows])
-                is_trusted[:, rows] = (margins[:, :length] >= 0) & ok
+                run(values, self._places, categories, scratch, excess, out[rows])
+                is_trusted[:, rows] = (excess[:, :length] <= 0) & ok
         whole = out.reshape(count, size * size, self._directions)
         # The kernel's subtractions would leave rounding errors where no path leads.
         whole[:, self._impossible] = 0.0
@@ -229,9 +235,9 @@ class SharedDerivatives:
 
 
 def _aligned(count: int) -> Vector:
-    """Zeros that start where a vector does, so that no load straddles two lines of the cache."""
-    padded = numpy.zeros(count + REAL_LANES)
-    return padded[-padded.ctypes.data // 8 % REAL_LANES :]
+    """An array that starts where a vector does, so that no load straddles two lines of the cache."""
+    padded = numpy.empty(count + REAL_LANES)
+    return padded[-padded.ctypes.data // 8 % REAL_LANES :][:count]
 
 
 def shared_derivatives(

@@ -87,7 +87,7 @@ def jacobian(formula: Formula, names: Sequence[str | sympy.Symbol]) -> Formula:
         None,
         {},
         (*formula.axes, layers.labels),
-        IsStack(statement, layers.certified, formula.certificate.is_definition),
+        IsStack(statement, layers.certified, formula.certificate.is_definition, layers.labels),
         formula.inputs,
         layers.recipe,
         worked=formula.worked,

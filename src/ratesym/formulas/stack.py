@@ -113,9 +113,6 @@ class Layers:
     def recipe(self) -> Recipe:
         return stacked_recipe([formula.recipe for formula in self.formulas], self.formulas[0].inputs, "J")
 
-    def rules_hold(self) -> bool:
-        return all(formula.check() for formula in self.formulas)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stack(Formula):
@@ -149,7 +146,10 @@ class Stack(Formula):
 
     def check(self) -> bool:
         if self.layers.are_rules and "expr" not in self.__dict__:
-            return self.layers.rules_hold()
+            assert isinstance(self.certificate, IsStack)
+            formulas = self.layers.formulas
+            is_in_order = self.certificate.is_in_order([formula.certificate for formula in formulas])
+            return is_in_order and all(formula.check() for formula in formulas)
         return super().check()
 
     def is_defined(self) -> bool:

@@ -23,15 +23,17 @@ from ratesym.core.arrays import Vector
 from ratesym.jit.vectors import REAL_LANES, any_below, binary_parts, larger, load, repeated, store, transposed
 
 MOST_STATES = 8
-# How far errors may exceed one rounding of a derivative's largest entry.
-GROWTH = 2000.0
+# Kinds of direction: any, one that leaves π as it is, and one that leaves the rates as they are.
+GENERAL, KEEPS_STATIONARY, ONLY_TIME = range(3)
+# The bound may be this many roundings of a derivative's highest entry, which is just under 1e-12 of it.
+GROWTH = 8000.0
 _NEGLIGIBLE = 1e-296
 _MOST_SQUARINGS = 64
 # At ‖A‖ = 2, later terms add less than 2e-17 to φ[x, y].
 _DEGREE = 24
 _PHI = numpy.array([1 / math.factorial(k + 1) for k in range(_DEGREE + 1)])
 
-# Each of these has room for n² vectors. `_POWERS` and `_SHARED` have n such places, and each level has three.
+# Each of these has room for n² vectors. `_POWERS` and `_shared` have n such places, and each level three.
 _RATES, _X, _PHI_OF_A, _CHANGE, _R, _FIRST, _SECOND, _THIRD, _POLYNOMIALS, _POWERS = range(10)
 
 
@@ -55,9 +57,9 @@ def _level(n: int, level: int) -> int:
     return (_POWERS + 2 * n + 3 * level) * n * n
 
 
-def work_size(n: int, directions: int) -> int:
-    """The floats that `derivatives` needs. After the levels come the results and their errors."""
-    return (_level(n, _MOST_SQUARINGS) + (n * n + 1) * directions + REAL_LANES) * REAL_LANES
+def place_of(number: int, n: int, directions: int) -> int:
+    """Where a row of values goes, after the levels, the results and their errors. Its size comes next."""
+    return _level(n, _MOST_SQUARINGS) + (n * n + 1) * directions + 2 * number
 
 
 def _dot(work: Vector, row: int, column: int, m: int, total: Any) -> Any:
@@ -82,7 +84,7 @@ def _norm(work: Vector, matrix: int, rows: int, m: int) -> Any:
     return largest
 
 
-def _read(work: Vector, values: Vector, row: int, places: Any, at: int, n: int, target: int) -> Any:
+def _read(work: Vector, places: Any, at: int, n: int, target: int) -> Any:
     """Put a matrix whose rows sum to 0 into the form [A; r]. Returns a bound on what rounding did to it."""
     m = n - 1
     zero = repeated(work, 0.0)
@@ -92,9 +94,9 @@ def _read(work: Vector, values: Vector, row: int, places: Any, at: int, n: int, 
         magnitude = zero
         for j in range(n):
             if j != i:
-                entry = load(values, places[at + 2 * (i * n + j)] + row)
+                entry = _get(work, places[at + 2 * (i * n + j)])
                 total = total - entry
-                magnitude = magnitude + load(values, places[at + 2 * (i * n + j) + 1] + row)
+                magnitude = magnitude + _get(work, places[at + 2 * (i * n + j) + 1])
                 if j < m:
                     _put(work, target + i * m + j, entry - _get(work, target + m * m + j) if i < m else entry)
         if i < m:
@@ -180,8 +182,8 @@ def _contraction(work: Vector, n: int) -> Any:
     return largest * 0.5
 
 
-def _square(work: Vector, n: int, squarings: Any, doubt: Any) -> tuple[int, Any]:
-    """Square P, and keep each level for the derivatives. Returns the levels and the error of C.
+def _square(work: Vector, n: int, squarings: Any, doubt: Any) -> tuple[int, Any, Any]:
+    """Square P, and keep each level for the derivatives. Returns the levels, and the errors of C and R.
 
     A level has [R; P's last row] to multiply by on the left, R for the right, and their errors. In a lane
     that has finished these are 0 and I, so no result depends on the other lanes.
@@ -215,9 +217,10 @@ def _square(work: Vector, n: int, squarings: Any, doubt: Any) -> tuple[int, Any]
         _multiply(work, _R * size, right, m, m, _SECOND * size)
         for k in range(n * m):
             _put(work, _CHANGE * size + k, _get(work, _CHANGE * size + k) + _get(work, _FIRST * size + k))
+        for k in range(m * m):
             _put(work, _R * size + k, _get(work, _SECOND * size + k))
         levels += 1
-    return levels, change_error
+    return levels, change_error, error
 
 
 def _derivative(work: Vector, n: int, levels: int, error: Any) -> tuple[Any, Any]:
@@ -263,15 +266,46 @@ def _derivative(work: Vector, n: int, levels: int, error: Any) -> tuple[Any, Any
     return error, last_error
 
 
+def _keep_still(work: Vector, places: Any, n: int) -> None:
+    """Find the last row from π·dP = 0, without the subtraction that would drown a decaying derivative."""
+    m = n - 1
+    for j in range(m):
+        entry = repeated(work, 0.0)
+        for i in range(m):
+            entry = entry - _get(work, places[2 * i * (n + 1)]) * _get(work, _THIRD * n * n + i * m + j)
+        _put(work, _THIRD * n * n + m * m + j, entry)
+
+
+def _complete(work: Vector, n: int, target: int, step: int) -> Any:
+    """Write dC out as dP, with its entries `step` apart. Returns its highest entry, or NaN if it has one."""
+    m = n - 1
+    zero = repeated(work, 0.0)
+    highest = zero
+    poison = zero
+    for i in range(n):
+        total = zero
+        for j in range(m):
+            entry = _get(work, _THIRD * n * n + m * m + j)
+            if i < m:
+                entry = entry + _get(work, _THIRD * n * n + i * m + j)
+            _put(work, target + (i * n + j) * step, entry)
+            total = total - entry
+            highest = larger(highest, entry)
+        _put(work, target + (i * n + m) * step, total)
+        highest = larger(highest, total)
+        poison = poison + total * 0.0
+    return highest + poison
+
+
 def _add_category(
-    work: Vector, values: Vector, row: int, places: Any, at: int, n: int, directions: int, doubt: Any
+    work: Vector, places: Any, n: int, directions: int, category: int, is_last: bool, doubt: Any
 ) -> None:
     """Add the derivatives of weight·(exp(time·rates) - I). `doubt` is the error of the rates."""
     m = n - 1
     size = n * n
-    zero = repeated(work, 0.0)
-    time = load(values, places[at] + row)
-    weight = load(values, places[at + 2] + row)
+    at = (2 * size + 4 * category) * (directions + 1)
+    time = _get(work, places[at])
+    weight = _get(work, places[at + 2])
     bound = larger(_norm(work, _RATES * size, m, m) * time * 0.7071067811865476, repeated(work, 1.0))
     mantissa, squarings = binary_parts(bound)
     step = mantissa / bound
@@ -279,91 +313,78 @@ def _add_category(
         _put(work, _X * size + k, _get(work, _RATES * size + k) * (time * step))
     _characteristic(work, n)
     _series(work, n)
-    span = load(values, places[at + 1] + row) * step
-    levels, change_error = _square(work, n, squarings, doubt * span * 2.0)
-    unfinished = larger(squarings - float(_MOST_SQUARINGS), zero) * 1e300 * 1e300
-    change = _norm(work, _CHANGE * size, n, m)
-    results = _level(n, _MOST_SQUARINGS)
+    span = _get(work, places[at + 1]) * step
+    levels, change_error, decay_error = _square(work, n, squarings, doubt * span * 2.0)
+    unfinished = larger(squarings - float(_MOST_SQUARINGS), repeated(work, 0.0)) * 1e300 * 1e300
+    change_error = change_error + _norm(work, _CHANGE * size, n, m)
     for direction in range(directions):
         own = at + 4 * (direction + 1)
         slopes = 2 * size * (direction + 1)
-        error = _read(work, values, row, places, slopes, n, _FIRST * size) * span
-        error = (error + load(values, places[own + 1] + row) * step * doubt) * (doubt * span + 2.0)
-        speed = load(values, places[own] + row) * step
+        speed = _get(work, places[own])
+        time_error = _get(work, places[own + 1]) * doubt
+        if places[slopes] == ONLY_TIME:
+            _multiply(work, _RATES * size, _R * size, n, m, _THIRD * size)
+            error = time_error * (decay_error + _norm(work, _R * size, m, m)) * 2.0
+        else:
+            error = _read(work, places, slopes, n, _FIRST * size) * span
+            error = (error + time_error * step) * (doubt * span + 2.0)
+            for k in range(n * m):
+                moved = _get(work, _FIRST * size + k) * (time * step)
+                _put(work, _FIRST * size + k, moved + _get(work, _RATES * size + k) * (speed * step))
+            error, last_error = _derivative(work, n, levels, error)
+            if places[slopes] == KEEPS_STATIONARY:
+                _keep_still(work, places, n)
+                last_error = error
+            error = error + last_error
+            speed = repeated(work, 1.0)
+        growth = _get(work, places[own + 2])
+        error = error * _get(work, places[at + 3]) + change_error * _get(work, places[own + 3]) + unfinished
         for k in range(n * m):
-            moved = _get(work, _FIRST * size + k) * (time * step)
-            _put(work, _FIRST * size + k, moved + _get(work, _RATES * size + k) * speed)
-        error, last_error = _derivative(work, n, levels, error)
-        last = _THIRD * size + m * m
-        if places[slopes] != 0:
-            # π·dP = 0 gives the last row without the subtraction that would drown a decaying derivative.
-            last_error = error + _norm(work, _THIRD * size, m, m)
-            for j in range(m):
-                entry = zero
-                for i in range(m):
-                    frequency = load(values, places[2 * i * (n + 1)] + row)
-                    entry = entry - frequency * _get(work, _THIRD * size + i * m + j)
-                _put(work, last + j, entry)
-        growth = load(values, places[own + 2] + row)
-        error = (error + last_error) * load(values, places[at + 3] + row)
-        error = error + (change_error + change) * load(values, places[own + 3] + row)
-        total = results + size * directions + direction
-        _put(work, total, _get(work, total) + error + unfinished)
-        for i in range(n):
-            for j in range(m):
-                k = i * m + j
-                entry = _get(work, _THIRD * size + k) * weight + _get(work, _CHANGE * size + k) * growth
-                total = results + (i * n + j) * directions + direction
-                _put(work, total, _get(work, total) + entry)
-
-
-def _complete(work: Vector, n: int, directions: int, direction: int) -> Any:
-    """Restore one derivative's rows and last column. The result is negative or NaN unless it is accurate."""
-    m = n - 1
-    zero = repeated(work, 0.0)
-    first = _level(n, _MOST_SQUARINGS) + direction
-    largest = zero
-    poison = zero
-    for i in range(n):
-        total = zero
-        for j in range(m):
-            entry = _get(work, first + (i * n + j) * directions)
-            if i < m:
-                entry = entry + _get(work, first + (m * n + j) * directions)
-                _put(work, first + (i * n + j) * directions, entry)
-            total = total - entry
-            largest = larger(largest, _size(work, entry))
-        _put(work, first + (i * n + m) * directions, total)
-        largest = larger(largest, _size(work, total))
-        poison = poison + total * 0.0
-    return largest * GROWTH + _NEGLIGIBLE - _get(work, first + n * n * directions) + poison
+            entry = _get(work, _THIRD * size + k) * (weight * speed)
+            _put(work, _THIRD * size + k, entry + _get(work, _CHANGE * size + k) * growth)
+        # Until the last category, the places of the results hold the sums so far.
+        result = _level(n, _MOST_SQUARINGS) + direction
+        if category > 0:
+            error = error + _get(work, result + size * directions)
+            for k in range(n * m):
+                _put(
+                    work,
+                    _THIRD * size + k,
+                    _get(work, _THIRD * size + k) + _get(work, result + k * directions),
+                )
+        if is_last:
+            error = error - (_complete(work, n, result, directions) * GROWTH + _NEGLIGIBLE)
+        else:
+            for k in range(n * m):
+                _put(work, result + k * directions, _get(work, _THIRD * size + k))
+        _put(work, result + size * directions, error)
 
 
 def derivatives(
-    values: Vector, places: Any, n: int, categories: int, count: int, work: Vector, margins: Any, out: Vector
+    values: Vector, places: Any, n: int, categories: int, work: Vector, excess: Vector, out: Vector
 ) -> None:
-    """For `count` rows, the derivatives of Σ weight·exp(time·rates) over categories whose weights sum to 1.
+    """For each row of `out`, the derivatives of Σ weight·exp(time·rates), where the weights sum to 1.
 
-    Each number has a run of `values`, padded to whole vectors. `places` has pairs: the start of a number's
-    run, and that of its magnitude, which bounds both its size and its error in units of rounding.
-    First come the n² rates, with π on the diagonal. Then come their n² slopes along each direction, where the
-    very first place is 1 if π stays still, and otherwise 0. Last, each category has its time and its weight,
-    and the slopes of those two along each direction.
+    Each number has a row of `values`, padded to whole vectors. `places` has pairs from `place_of`: a number,
+    and its magnitude, which bounds both its size and its error in units of rounding. First come the n² rates,
+    with π on the diagonal. Then come their n² slopes along each direction, with the direction's kind in the
+    very first place. Last, each category has its time and its weight, and their slopes along each direction.
 
-    `margins` has a row for each direction, in which `_complete` marks the results that can be trusted.
+    `excess` has a row for each direction. Where it is positive or NaN, the result is not to be trusted.
     """
-    directions = len(margins)
-    width = n * n * directions
+    directions = len(excess)
+    count, width = out.shape
     results = _level(n, _MOST_SQUARINGS)
     for row in range(0, count, REAL_LANES):
-        for k in range(width + directions):
-            _put(work, results + k, repeated(work, 0.0))
-        doubt = _read(work, values, row, places, 0, n, _RATES * n * n)
+        for number in range(len(values)):
+            value = load(values, number * values.shape[1] + row)
+            _put(work, place_of(number, n, directions), value)
+            _put(work, place_of(number, n, directions) + 1, _size(work, value))
+        doubt = _read(work, places, 0, n, _RATES * n * n)
         for category in range(categories):
-            at = (2 * n * n + 4 * category) * (directions + 1)
-            _add_category(work, values, row, places, at, n, directions, doubt)
+            _add_category(work, places, n, directions, category, category == categories - 1, doubt)
         for direction in range(directions):
-            store(margins, direction * margins.shape[1] + row, _complete(work, n, directions, direction))
+            store(excess, direction * excess.shape[1] + row, _get(work, results + width + direction))
         if count - row >= REAL_LANES and width >= REAL_LANES:
             for start in range(0, width, REAL_LANES):
                 k = min(start, width - REAL_LANES)
