@@ -8,16 +8,22 @@ from numpy.typing import NDArray
 from ratesym.alignment import batch_kernel
 from ratesym.alignment.scheme import LetterCodes, Scheme
 from ratesym.core.arrays import Vector
-from ratesym.jit.compiling import jit_function
+from ratesym.jit.compiling import JitFunction, jit_function
 
 _MODES = {"local": 0, "ungapped": 0, "global": 1, "semiglobal": 2}
 # The kernel looks scores up in banks of 32: this many letters, and a 0.
 _BANK_LETTERS = 31
 _KINDS = {1: "int8", 2: "int16", 8: "float64"}
+# What 8 bits save over 16.
+_SECONDS_PER_CELL = 2e-10
 _SIGNATURE = (
     "void(uint8[::1], int64[:, ::1], uint8[::1], int64[:, ::1], {}[:, ::1], UniTuple(float64, 4), int64, "
     "float64[:, ::1])"
 )
+
+
+def _kernel(table: NDArray[Any]) -> JitFunction:
+    return jit_function(batch_kernel.scan, _SIGNATURE.format(_KINDS[table.itemsize]), first_patience=1.5)
 
 
 class Batch(NamedTuple):
@@ -75,13 +81,21 @@ class Scorer:
             first = min(first, top)
             further = min(further, top)
             lowest = -top - 1
+        if table.itemsize == 1 and not self._repays_8_bits(queries, targets):
+            return self.scores(queries, targets, narrowest + 1)
         out = numpy.empty((len(queries.spans), len(targets.spans)))
-        kernel = jit_function(batch_kernel.scan, _SIGNATURE.format(_KINDS[table.itemsize]))
-        kernel.compiled()(*queries, *targets, table, (first, further, zero, lowest), self._mode, out)
+        _kernel(table).compiled()(*queries, *targets, table, (first, further, zero, lowest), self._mode, out)
         for row in numpy.flatnonzero(out.max(axis=1) >= ceiling):
             full = out[row] >= ceiling
             out[row, full] = self.scores(queries.subset([row]), targets.subset(full), narrowest + 1)[0]
         return out
+
+    def _repays_8_bits(self, queries: Batch, targets: Batch) -> bool:
+        """Most jobs need 16 bits somewhere, so a small one makes do with that kernel alone."""
+        kernel = _kernel(self._tables[0])
+        return kernel.machine_code is not None or kernel.repays(
+            _SECONDS_PER_CELL * float(queries.lengths.sum()) * float(targets.lengths.sum())
+        )
 
     def _widest_global(self, queries: Batch, targets: Batch) -> float:
         """No cell is above a perfect match, or below two gaps that span both sequences."""

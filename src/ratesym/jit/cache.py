@@ -14,6 +14,32 @@ def publish(path: Path, text: str) -> None:
     Path(draft.name).replace(path)
 
 
+class Tally:
+    """The time that all processes have spent on a kernel uncompiled.
+
+    The count is the file's length, so there is nothing to parse, and processes can add to it at once.
+    """
+
+    _SECONDS_PER_MARK = 0.1
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._own_marks = 0
+        self._all_marks = 0
+
+    def total_with(self, own_seconds: float) -> float:
+        """Record what this process has spent so far, and return the time of all."""
+        marks = int(own_seconds / self._SECONDS_PER_MARK)
+        if marks > self._own_marks:
+            with suppress(OSError):
+                self._path.parent.mkdir(parents=True, exist_ok=True)
+                with self._path.open("ab") as file:
+                    file.write(b"." * (marks - self._own_marks))
+                    self._all_marks = file.tell()
+            self._own_marks = marks
+        return self._all_marks * self._SECONDS_PER_MARK
+
+
 class Checksum:
     """Of the index and the machine code whose names begin with `stem`."""
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 
 from ratesym.jit import vectors
-from ratesym.jit.markers import is_inlined
+from ratesym.jit.markers import compiled_form, is_compiled_whole, is_inlined
 
 
 def _code_objects(function: FunctionType) -> Iterator[CodeType]:
@@ -25,7 +25,8 @@ def _names(function: FunctionType) -> list[str]:
 
 
 def globals_read(function: FunctionType) -> dict[str, Any]:
-    return {name: function.__globals__[name] for name in _names(function) if name in function.__globals__}
+    known = function.__globals__
+    return {name: compiled_form(known[name]) for name in _names(function) if name in known}
 
 
 def is_vector_operation(value: object) -> bool:
@@ -77,7 +78,7 @@ def _behaviour(function: FunctionType) -> Iterator[object]:
 def fingerprint(entry: FunctionType, settings: object) -> str:
     """A name that changes with anything that could change the machine code, so that none is ever stale."""
     behaviour = [list(_behaviour(function)) for function in reached_from(entry)]
-    digest = hashlib.sha256(repr((behaviour, settings)).encode())
+    digest = hashlib.sha256(repr((behaviour, settings, is_compiled_whole(entry))).encode())
     for tool in sorted(Path(__file__).parent.glob("*.py")):
         digest.update(tool.read_bytes())
     return digest.hexdigest()[:32]

@@ -13,11 +13,14 @@ from typing import Any
 
 import platformdirs
 
+from ratesym.jit.cache import Tally
 from ratesym.jit.call_graph import fingerprint
 
 _lock = threading.Lock()
 # Compiling takes this many times as long as loading what was compiled before, or more.
 _FIRST_TIME_PATIENCE = 10
+# A process that spends less than this uncompiled would gain nothing from cached code.
+_SECONDS_TO_LOAD = 0.3
 
 
 class JitFunction:
@@ -32,7 +35,10 @@ class JitFunction:
     signature
         In numba's notation. Without one, pass example arguments to `compiled`.
     patience
-        In seconds.
+        In seconds, if the machine code is cached.
+    first_patience
+        The same if it is not, which should be about the time to compile. Earlier processes' work counts too.
+        By default it is ten times `patience`.
     allocates
         False if neither the kernel nor a helper makes an array. That saves counting references to arrays.
     variant
@@ -45,6 +51,7 @@ class JitFunction:
         signature: str | None = None,
         *,
         patience: float = 0.0,
+        first_patience: float | None = None,
         allocates: bool = True,
         variant: Callable[[], Callable[..., Any]] | None = None,
     ) -> None:
@@ -52,20 +59,31 @@ class JitFunction:
         self.machine_code: Callable[..., Any] | None = None
         self._signature = signature
         self._patience = patience
+        self._first_patience = _FIRST_TIME_PATIENCE * patience if first_patience is None else first_patience
         self._allocates = allocates
         self._variant = variant
         self._spent = 0.0
 
-    def repays(self, seconds: float) -> bool:
-        """Count work that would take this long uncompiled, and say whether compiling has become worth it."""
+    def repays(self, seconds: float, ahead: float = 0.0) -> bool:
+        """Count work that would take this long uncompiled, and say whether compiling has become worth it.
+
+        `ahead` is work that is sure to follow, and will be counted when it comes.
+        """
         self._spent += seconds
-        if self.machine_code is not None or self._spent <= self._patience:
+        if self.machine_code is not None or self._spent + ahead <= self._patience:
             return self.machine_code is not None
-        return self._spent > _FIRST_TIME_PATIENCE * self._patience or os.path.exists(self._anchor)
+        if self._spent + ahead > self._first_patience or os.path.exists(self._anchor):
+            return True
+        return self._tally.total_with(self._spent - _SECONDS_TO_LOAD) > self._first_patience
 
     def for_work(self, seconds: float) -> Callable[..., Any]:
         """The better function for work that would take this long uncompiled."""
         return self.compiled() if self.repays(seconds) else self.interpreted
+
+    def load_if_cached(self) -> None:
+        """For a job that loads numba anyway, so that patience would save nothing."""
+        if self.machine_code is None and os.path.exists(self._anchor):
+            self.compiled()
 
     def compiled(self, *examples: Any) -> Callable[..., Any]:
         """The compiler gets a thread of its own, since its callbacks and finalisers would swallow Ctrl-C."""
@@ -87,6 +105,10 @@ class JitFunction:
         name = fingerprint(self._entry, (self._signature, self._allocates))
         return platformdirs.user_cache_path("ratesym") / f"ratesym_kernel_{name}.py"
 
+    @cached_property
+    def _tally(self) -> Tally:
+        return Tally(self._anchor.with_suffix(".tally"))
+
     def _compile_once(self, signature: str | tuple[Any, ...]) -> Callable[..., Any]:
         with _lock:
             from ratesym.jit.dispatchers import compiled_entry
@@ -104,7 +126,14 @@ class JitFunction:
 
 @cache
 def jit_function(
-    kernel: Callable[..., Any], signature: str | None = None, *, patience: float = 0.0, allocates: bool = True
+    kernel: Callable[..., Any],
+    signature: str | None = None,
+    *,
+    patience: float = 0.0,
+    first_patience: float | None = None,
+    allocates: bool = True,
 ) -> JitFunction:
     """One JitFunction for each kernel and signature, so that all callers' work counts towards compiling."""
-    return JitFunction(kernel, signature, patience=patience, allocates=allocates)
+    return JitFunction(
+        kernel, signature, patience=patience, first_patience=first_patience, allocates=allocates
+    )

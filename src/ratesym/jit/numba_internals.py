@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from numba.core import compiler_lock, config, runtime
+from numba.core import codegen, compiler, compiler_lock, config, runtime
 from numba.core.registry import cpu_target
 
 
@@ -19,9 +20,45 @@ def processor() -> Processor:
     return Processor(*cpu_target.target_context.codegen().magic_tuple())
 
 
-def compiler_options(is_entry: bool, allocates: bool) -> dict[str, bool]:
-    """Leave out wrappers that nothing calls, and reference counts unless arrays are made."""
-    return {"no_cfunc_wrapper": True, "no_cpython_wrapper": not is_entry, "_nrt": allocates}
+class _HelperLibrary(codegen.JITCodeLibrary):
+    """A helper is only ever linked into its entry, so it needs no optimising or machine code of its own."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalize_dynamic_globals()
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        self._ensure_finalized()
+        return 0
+
+
+class _EntryLibrary(codegen.JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Twice, as numba would have done to each helper. After one round, fitting a branch is slower."""
+        super()._optimize_final_module()
+        super()._optimize_final_module()
+
+
+class _Pipeline(compiler.Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        kind = _HelperLibrary if self.state.flags.no_cpython_wrapper else _EntryLibrary
+        self.state.library = kind(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+
+def compiler_options(is_entry: bool, allocates: bool, is_whole: bool) -> dict[str, Any]:
+    """Leave out wrappers that nothing calls, and reference counts unless arrays are made.
+
+    `is_whole` optimises a kernel as one text. numba would optimise a helper again in every caller above it.
+    """
+    options = {"no_cfunc_wrapper": True, "no_cpython_wrapper": not is_entry, "_nrt": allocates}
+    return options | {"pipeline_class": _Pipeline} if is_whole else options
 
 
 @contextmanager

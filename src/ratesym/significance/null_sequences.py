@@ -14,6 +14,9 @@ from ratesym.significance import shuffle_kernel
 
 NULLS = ("shuffle", "window", "pairs", "background", "markov", "reverse")
 Maker = Callable[[int, numpy.random.Generator], LetterCodes]
+_PERMUTE = jit_function(
+    shuffle_kernel.permute, "void(uint8[::1], int64, npy_rng, uint8[:, ::1])", first_patience=1.0
+)
 
 
 def null_maker(scheme: Scheme, codes: LetterCodes, null: str | SequenceModel, window: int) -> Maker:
@@ -39,13 +42,11 @@ def null_maker(scheme: Scheme, codes: LetterCodes, null: str | SequenceModel, wi
             .reshape(count, -1)
         )
     width = {"shuffle": len(codes), "window": whole_number(window, "The window", 2, 10**9), "pairs": 0}[null]
-    permute = jit_function(
-        shuffle_kernel.permute, "void(uint8[::1], int64, npy_rng, uint8[:, ::1])"
-    ).compiled()
 
     def shuffled(count: int, rng: numpy.random.Generator) -> LetterCodes:
         rows = numpy.tile(codes, (count, 1))
-        permute(codes, width, rng, rows)
+        seconds = len(codes) * (5e-6 + 3e-8 * count if width else 1e-5 * count)  # Uncompiled.
+        _PERMUTE.for_work(seconds)(codes, width, rng, rows)
         return rows
 
     return shuffled

@@ -117,7 +117,7 @@ def search(
     masker = Masker(scheme) if mask else None
     fill_kernel().compiled()
     if masker:
-        masker.kernel.compiled()
+        masker.kernel.load_if_cached()
     asked = _prepared_queries(scheme, records, masker)
     scan = Scan(statistics_of(scheme, seed), asked, composition)
     longest = max(len(query.text) for query in asked)

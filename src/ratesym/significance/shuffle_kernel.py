@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from numpy import int64, uint8, zeros
+from numpy import arange, int64, uint8, zeros
+
+from ratesym.jit.markers import uncompiled_as
 
 
 def shuffle(items: Any, rng: Any) -> None:
@@ -49,11 +51,31 @@ def keep_pairs(sequence: Any, rng: Any, out: Any) -> None:
         starts[out[site - 1]] += 1
 
 
+def _shuffle_rows_together(window: int, rng: Any, out: Any) -> None:
+    """With the same random numbers in the same places, so that a seed gives the same rows."""
+    count, length = out.shape
+    rows = arange(count)
+    swaps = [
+        (start, last)
+        for start in range(0, length, window)
+        for last in range(min(start + window, length) - 1, start, -1)
+    ]
+    for (start, last), chances in zip(swaps, rng.random((count, len(swaps))).T, strict=True):
+        others = start + (chances * (last - start + 1)).astype(int64)
+        out[:, last], out[rows, others] = out[rows, others], out[:, last].copy()
+
+
+@uncompiled_as(_shuffle_rows_together)
+def shuffle_rows(window: int, rng: Any, out: Any) -> None:
+    for row in range(len(out)):
+        for start in range(0, out.shape[1], window):
+            shuffle(out[row, start : start + window], rng)
+
+
 def permute(sequence: Any, window: int, rng: Any, out: Any) -> None:
     """Each row of `out` holds the sequence, and is shuffled. A window of 0 asks to keep pairs."""
-    for row in range(len(out)):
-        if window:
-            for start in range(0, len(sequence), window):
-                shuffle(out[row, start : start + window], rng)
-        else:
+    if window:
+        shuffle_rows(window, rng, out)
+    else:
+        for row in range(len(out)):
             keep_pairs(sequence, rng, out[row])

@@ -16,8 +16,14 @@ from ratesym.phylo.likelihood.kernels.entry import Call
 from ratesym.phylo.likelihood.kernels.work import SCALE_BITS
 from ratesym.phylo.topology import Topology
 
-_SECONDS_PER_PRODUCT = 1.5e-6
-_KERNELS = jit_function(entry.dispatch, patience=0.3, allocates=False)
+# Uncompiled: for each node, and for each product of a block in NumPy and in the loops that rescale.
+_SECONDS_PER_NODE = 4.5e-5
+_SECONDS_PER_PRODUCT = 2e-9
+_SECONDS_PER_LOOPED_PRODUCT = 1.5e-6
+# What the kernels cost, in evaluations. A climb costs this for each tip.
+_PASSES = {entry.EVALUATE: 1, entry.FILL_GRADIENTS: 8, entry.SMOOTH: 8, entry.CLIMB: 8, entry.SHAKE: 0}
+# Work that goes beyond a few evaluations usually goes far beyond, so cached code is loaded early.
+_KERNELS = jit_function(entry.dispatch, patience=0.01, first_patience=6.0, allocates=False)
 
 
 class Engine:
@@ -42,7 +48,10 @@ class Engine:
             tip[:, : self._size] = allowed.reshape(blocks, REAL_LANES, -1).transpose(0, 2, 1)
             self._fits_all *= allowed
         products = len(w.links) * blocks * len(w.category_rates) * w.states * (w.states + 4)
-        self._seconds = _SECONDS_PER_PRODUCT * products  # Of one pass, if it is interpreted.
+        self._looped_seconds = _SECONDS_PER_LOOPED_PRODUCT * products
+        may_rescale = w.tips * math.log2(self._size) > SCALE_BITS
+        arithmetic = self._looped_seconds if may_rescale else _SECONDS_PER_PRODUCT * products
+        self._seconds = _SECONDS_PER_NODE * len(w.links) + arithmetic  # Of one evaluation, uncompiled.
         w.powers[0, 0].reshape(w.states, w.states)[: self._size, : self._size] = numpy.eye(self._size)
         self.set_model(model)
         self.set_topology(topology)
@@ -50,9 +59,17 @@ class Engine:
     def compile(self) -> None:
         _KERNELS.compiled(self.work, self._gradients, self._moves, Call(entry.EVALUATE))
 
+    def _seconds_of(self, kernel: int) -> float:
+        return self._seconds * _PASSES[kernel] * (self.work.tips if kernel == entry.CLIMB else 1)
+
+    def expect(self, *, gradients: int = 0, climbs: int = 0) -> None:
+        """Say what work is coming, so that a job which will need compiled code gets it from the start."""
+        ahead = gradients * self._seconds_of(entry.FILL_GRADIENTS) + climbs * self._seconds_of(entry.CLIMB)
+        if _KERNELS.repays(0.0, ahead):
+            self.compile()
+
     def _run(self, call: Call) -> float:
-        passes = 1 if call.kernel == entry.EVALUATE else 6
-        if not _KERNELS.machine_code and _KERNELS.repays(self._seconds * passes):
+        if not _KERNELS.machine_code and _KERNELS.repays(self._seconds_of(call.kernel)):
             self.compile()
         dispatch = _KERNELS.machine_code or _KERNELS.interpreted
         return float(dispatch(self.work, self._gradients, self._moves, call))
@@ -171,7 +188,7 @@ class Engine:
         """Try the pending subtrees until none is left, and count the moves that were kept."""
         nodes = len(self.work.links)
         # Short calls let Ctrl-C through. Gains are estimates, so a cap rules out a cycle of moves.
-        call = Call(entry.CLIMB, most_joints=max(int(20 / self._seconds * nodes), 4))
+        call = Call(entry.CLIMB, most_joints=max(int(20 / self._looped_seconds * nodes), 4))
         kept = 0
         while self._moves.is_pending[self.work.tips :].any() and kept < 20 * nodes:
             kept += int(self._run(call))

@@ -14,6 +14,7 @@ from ratesym.phylo.likelihood.kernels.work import MAX_LENGTH
 # Gains in log-likelihood at which fitting stops, during a search and at its end.
 ROUGH = 0.01
 FINE = 1e-6
+_USUAL_GRADIENTS = 20
 
 
 class TreeObjective(Objective):
@@ -68,4 +69,5 @@ def fit(
             engine.smooth(tolerance * 100, 2)
         return TreeObjective(engine, parameterisation, fits_lengths)
 
+    engine.expect(gradients=_USUAL_GRADIENTS)
     return fitted(start, objective_at, tolerance)

@@ -1,4 +1,4 @@
-"""A compiled kernel: Fitch parsimony, improved by pruning and regrafting subtrees.
+"""A kernel: Fitch parsimony, improved by pruning and regrafting subtrees.
 
 A set of states is a bit mask. Each end of a branch has a row of sets, for the subtree that lies behind it.
 """
@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from numpy import int32, uint32
 from numpy.typing import NDArray
 
+from ratesym.jit.markers import uncompiled_as
 from ratesym.phylo.topology import Indices
 from ratesym.phylo.traversal import move_joint, other_branches, other_end, tour
 
@@ -33,11 +34,21 @@ def fitch[Sets: (uint32, NDArray[uint32])](left: Sets, right: Sets) -> Sets:
     return uint32(shared | uint32(left | right) * uint32(shared == 0))  # type: ignore[return-value]
 
 
+def _combine_rows(w: Work, left: int, right: int, out: int) -> None:
+    w.sets[out] = fitch(w.sets[left], w.sets[right])
+
+
+@uncompiled_as(_combine_rows)
 def combine(w: Work, left: int, right: int, out: int) -> None:
     for site in range(w.sets.shape[1]):
         w.sets[out, site] = fitch(w.sets[left, site], w.sets[right, site])
 
 
+def _graft_cost_of_rows(w: Work, left: int, right: int, graft: int, weights: NDArray[int32]) -> int:
+    return int(weights @ (fitch(w.sets[left], w.sets[right]) & w.sets[graft] == 0))
+
+
+@uncompiled_as(_graft_cost_of_rows)
 def graft_cost(w: Work, left: int, right: int, graft: int, weights: NDArray[int32]) -> int:
     """The changes that a subtree adds on the branch between two others."""
     cost = int32(0)

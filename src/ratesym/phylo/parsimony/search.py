@@ -23,6 +23,7 @@ MAX_SEQUENCES = 2000
 _FRUITLESS_ROUNDS = 200
 _RADIUS = 6
 _CELLS_AT_ONCE = 2**21
+_KERNEL = jit_function(regrafting.improve, first_patience=2.0, allocates=False)
 
 StateSets = NDArray[numpy.uint32]
 type _Clade = int | tuple[_Clade, _Clade]
@@ -157,10 +158,14 @@ def _ladder(sets: StateSets, order: Indices) -> Work:
     )
 
 
-def _improve(work: Work, weights: NDArray[numpy.number], radius: int, rng: numpy.random.Generator) -> int:
+def _improve(
+    work: Work, weights: NDArray[numpy.number], radius: int, rng: numpy.random.Generator, more: int = 0
+) -> int:
+    """`more` such calls are sure to follow."""
     arguments = work, weights.astype(numpy.int32), rng.permutation(len(work.ends)), radius
-    kernel = jit_function(regrafting.improve, allocates=False)
-    return int(kernel.compiled(*arguments)(*arguments))
+    seconds = len(work.ends) ** 2 * (6e-5 + 2e-8 * len(weights))  # Uncompiled.
+    kernel = _KERNEL.compiled(*arguments) if _KERNEL.repays(seconds, more * seconds) else _KERNEL.interpreted
+    return int(kernel(*arguments))
 
 
 def local_optimum(sets: StateSets, weights: NDArray[numpy.number], rng: numpy.random.Generator) -> Indices:
@@ -204,7 +209,7 @@ def _ratchet(sets: StateSets, weights: Indices, rng: numpy.random.Generator) -> 
         work = kept._replace(ends=kept.ends.copy(), links=kept.links.copy())
         # Far moves seldom help a good tree, and cost the most.
         radius = _RADIUS if fruitless % 20 else len(work.ends)
-        _improve(work, rng.poisson(weights), radius, rng)
+        _improve(work, rng.poisson(weights), radius, rng, more=2 * (_FRUITLESS_ROUNDS - fruitless))
         score = _improve(work, weights, radius, rng)
         fruitless += 1
         if score < least:

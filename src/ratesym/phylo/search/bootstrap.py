@@ -15,6 +15,7 @@ from ratesym.phylo.search.starts import by_parsimony
 from ratesym.phylo.topology import Topology
 
 _PATIENCE = 2
+CLIMBS_PER_REPLICATE = _PATIENCE + 2
 
 
 def _replicate(patterns: Patterns, parameterisation: Parameterisation, seed: list[int]) -> Topology:

@@ -33,8 +33,15 @@ class Search:
     """`best` is always a whole tree with its parameters, so work can be stopped at any time."""
 
     def __init__(
-        self, patterns: Patterns, start: Parameterisation, threads: int = 1, is_quiet: bool = False
+        self,
+        patterns: Patterns,
+        start: Parameterisation,
+        threads: int = 1,
+        is_quiet: bool = False,
+        climbs: int = 1,
     ) -> None:
+        """`climbs` is about how many the whole job will make, which decides whether to compile."""
+        self._climbs = climbs
         self._patterns = patterns
         self._threads = threads
         self._progress = None if is_quiet else Progress()
@@ -51,7 +58,7 @@ class Search:
             engine = self._idle_engines.pop()
         except IndexError:
             engine = Engine(self._patterns, parameterisation.numeric, topology)
-            engine.compile()  # Interpreting rounds differently, and one seed must give one tree.
+            engine.expect(climbs=self._climbs)
         else:
             engine.set_model(parameterisation.numeric)
             engine.set_topology(topology)

@@ -1,7 +1,7 @@
 """The best length of one branch, with the others held."""
 
 from ratesym.jit.markers import not_inlined
-from ratesym.jit.vectors import REAL_LANES, any_below, load, repeated, total
+from ratesym.jit.vectors import any_below, load_span, repeated_span, span, total
 from ratesym.phylo.likelihood.kernels.pruning import across, face, logarithm
 from ratesym.phylo.likelihood.kernels.work import MAX_LENGTH, Work
 from ratesym.phylo.traversal import tour
@@ -13,20 +13,20 @@ def linear_step(w: Work, length: float, tolerance: float) -> tuple[float, float]
 
     That is nearly so, and needs only what `across` has left. It takes the place of several Newton steps.
     """
-    zero = repeated(w.weights, 0.0)
+    zero = repeated_span(w.weights, 0.0)
     low = w.least_length - length
     high = min(2 * length + 0.2, MAX_LENGTH - length)
     step = good = 0.0
     for _ in range(12):
         derivatives = curvatures = zero
         is_beyond = False
-        for at in range(0, len(w.weights), REAL_LANES):
-            ratio = load(w.length_derivatives, at)
+        for at in range(0, len(w.weights), span(w.weights)):
+            ratio = load_span(w.length_derivatives, at)
             factor = ratio * step + 1.0
             is_beyond |= any_below(factor, zero + 1e-9)
             ratio = ratio / factor
-            derivatives = derivatives + load(w.weights, at) * ratio
-            curvatures = curvatures + load(w.weights, at) * ratio * ratio
+            derivatives = derivatives + load_span(w.weights, at) * ratio
+            curvatures = curvatures + load_span(w.weights, at) * ratio * ratio
         if is_beyond:  # Some likelihood would be negative.
             halfway = step / 2 + good / 2
             low, high = (low, halfway) if step > good else (halfway, high)
@@ -48,8 +48,9 @@ def linear_step(w: Work, length: float, tolerance: float) -> tuple[float, float]
             break
     gains = zero
     if good:
-        for at in range(0, len(w.weights), REAL_LANES):
-            gains = gains + load(w.weights, at) * logarithm(load(w.length_derivatives, at) * good + 1.0)
+        for at in range(0, len(w.weights), span(w.weights)):
+            factor = load_span(w.length_derivatives, at) * good + 1.0
+            gains = gains + load_span(w.weights, at) * logarithm(factor)
     return good, total(gains)
 
 

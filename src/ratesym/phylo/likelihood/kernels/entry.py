@@ -1,10 +1,11 @@
 """The one compiled function, through which `Engine` reaches each kernel.
 
-Compiled one by one, the five kernels would each get a copy of the helpers, and take 27 s in place of 13 s.
+Compiled one by one, the five kernels would each get a copy of the helpers, and take twice as long.
 """
 
 from typing import NamedTuple
 
+from ratesym.jit.markers import compiled_whole
 from ratesym.phylo.likelihood.kernels.branches import smooth
 from ratesym.phylo.likelihood.kernels.gradient import fill_gradients
 from ratesym.phylo.likelihood.kernels.pruning import evaluate
@@ -25,6 +26,7 @@ class Call(NamedTuple):
     steps: int = 0
 
 
+@compiled_whole
 def dispatch(w: Work, gradients: Gradients, moves: Moves, call: Call) -> float:
     if call.kernel == FILL_GRADIENTS:
         return fill_gradients(w, gradients)

@@ -1,10 +1,11 @@
 """The exact gradient of the log-likelihood, by running pruning and uniformisation backwards."""
 
-from ratesym.jit.markers import not_inlined
-from ratesym.jit.vectors import REAL_LANES, load, repeated, store, total
-from ratesym.phylo.likelihood.kernels.pruning import across, choose_common_scale, face, layout
+from ratesym.jit.markers import not_inlined, uncompiled_as
+from ratesym.jit.vectors import REAL_LANES, load, repeated_span, span, store, store_span, total
+from ratesym.phylo.likelihood.kernels import on_arrays
+from ratesym.phylo.likelihood.kernels.pruning import across, choose_common_scale, face
 from ratesym.phylo.likelihood.kernels.transitions import (
-    add_multiple,
+    add_multiples,
     add_product,
     clear,
     copy,
@@ -12,10 +13,11 @@ from ratesym.phylo.likelihood.kernels.transitions import (
     square,
     sum_series,
 )
-from ratesym.phylo.likelihood.kernels.work import MOST_JUMPS, Gradients, Work
+from ratesym.phylo.likelihood.kernels.work import MOST_JUMPS, Gradients, Work, layout
 from ratesym.phylo.traversal import other_end, tour
 
 
+@uncompiled_as(on_arrays.sum_pairs)
 def sum_pairs_sized(w: Work, gradients: Gradients, n: int, near: int, far: int) -> None:
     """Sum the products of the partials at a branch's two ends, each over its pattern's likelihood."""
     x, x_block, x_step = layout(w, near)
@@ -39,6 +41,19 @@ def sum_pairs_sized(w: Work, gradients: Gradients, n: int, near: int, far: int) 
         y += y_block
 
 
+@uncompiled_as(on_arrays.weigh_pairs)
+def weigh_pairs(w: Work, gradients: Gradients, branch: int, k: int, is_at_root: bool) -> None:
+    """The gradients in one category's P, in its time and in the root. `gradients.matrix` holds R·P."""
+    n = w.states
+    transition = w.transitions[0, k]
+    for at in range(n * n):
+        pair = w.frequencies[at // n] * total(load(gradients.pairs, (k * n * n + at) * REAL_LANES))
+        gradients.transition[at] = w.category_weights[k] * pair
+        gradients.times[branch, k] += gradients.transition[at] * (gradients.matrix[at] - transition[at])
+        if is_at_root:
+            gradients.root[k, at // n] += pair * transition[at]
+
+
 def through_series(w: Work, gradients: Gradients, jumps: float) -> None:
     """Carry the gradient in one P back to the powers of R."""
     squarings = halvings(jumps)
@@ -50,8 +65,7 @@ def through_series(w: Work, gradients: Gradients, jumps: float) -> None:
         add_product(gradients.matrix, w.matrix_copy, w.states, gradients.transition)
         add_product(w.matrix_copy, gradients.matrix, w.states, gradients.transition)
         square(w.states, w.matrix_copy, gradients.matrix)
-    for m in range(terms):
-        add_multiple(w.poisson_weights[m], gradients.transition, gradients.powers[m])
+    add_multiples(w.poisson_weights, terms, gradients.transition, gradients.powers)
 
 
 @not_inlined
@@ -73,8 +87,8 @@ def fill_gradients(w: Work, gradients: Gradients) -> float:
         near = other_end(w, branch, far)
         face(w, branch)
         log_likelihood = across(w, near, far, w.lengths[branch])
-        for at in range(0, len(gradients.pairs), REAL_LANES):
-            store(gradients.pairs, at, repeated(gradients.pairs, 0.0))
+        for at in range(0, len(gradients.pairs), span(gradients.pairs)):
+            store_span(gradients.pairs, at, repeated_span(gradients.pairs, 0.0))
         weigh_constants(w, -w.weights[w.any_variable])
         if n == 4:
             sum_pairs_sized(w, gradients, 4, near, far)
@@ -82,15 +96,8 @@ def fill_gradients(w: Work, gradients: Gradients) -> float:
             sum_pairs_sized(w, gradients, n, near, far)
         weigh_constants(w, 0.0)
         for k in range(len(w.category_rates)):
-            transition = w.transitions[0, k]
-            after_a_jump = gradients.matrix
-            clear(after_a_jump)
-            add_product(w.powers[0, 1], transition, n, after_a_jump)
-            for at in range(n * n):
-                pair = w.frequencies[at // n] * total(load(gradients.pairs, (k * n * n + at) * REAL_LANES))
-                gradients.transition[at] = w.category_weights[k] * pair
-                gradients.times[branch, k] += gradients.transition[at] * (after_a_jump[at] - transition[at])
-                if step == 0:
-                    gradients.root[k, at // n] += pair * transition[at]
+            clear(gradients.matrix)
+            add_product(w.powers[0, 1], w.transitions[0, k], n, gradients.matrix)
+            weigh_pairs(w, gradients, branch, k, step == 0)
             through_series(w, gradients, w.category_rates[k] * w.lengths[branch])
     return log_likelihood

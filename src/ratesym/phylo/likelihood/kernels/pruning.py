@@ -2,24 +2,30 @@
 
 from typing import Any
 
+import numpy
+
 from ratesym.core.arrays import Vector
-from ratesym.jit.markers import not_inlined
+from ratesym.jit.markers import not_inlined, uncompiled_as
 from ratesym.jit.vectors import (
     REAL_LANES,
     any_below,
     binary_parts,
     larger,
     load,
+    load_span,
     repeated,
+    repeated_span,
+    span,
     spread,
     store,
+    store_span,
     total,
 )
+from ratesym.phylo.likelihood.kernels import on_arrays
 from ratesym.phylo.likelihood.kernels.transitions import fill_transitions
-from ratesym.phylo.likelihood.kernels.work import SCALE_BITS, Work
+from ratesym.phylo.likelihood.kernels.work import SCALE_BITS, TINY, Work, layout
 from ratesym.phylo.traversal import other_branches, other_end
 
-TINY = 2.0**-SCALE_BITS
 LN_2 = 0.6931471805599453
 # Below this, the chance of a variable column is lost in rounding.
 LEAST_VARIABLE = 1e-14
@@ -27,6 +33,7 @@ LEAST_VARIABLE = 1e-14
 IMPOSSIBLE = 10**8
 
 
+@uncompiled_as(numpy.log)
 def logarithm(x: Any) -> Any:
     """By the series of artanh, since a call to the C library would take the lanes apart."""
     mantissa, exponent = binary_parts(x)
@@ -34,16 +41,6 @@ def logarithm(x: Any) -> Any:
     z = s * s
     tail = z * (z * (z * (z * (z * (2 / 19) + 2 / 17) + 2 / 15) + 2 / 13) + 2 / 11) + 2 / 9
     return exponent * LN_2 + s * (z * (z * (z * (z * tail + 2 / 7) + 2 / 5) + 2 / 3) + 2.0)
-
-
-def layout(w: Work, slot: int) -> tuple[int, int, int]:
-    """Where a slot starts, and the distances from one block and from one category to the next."""
-    row = w.states * REAL_LANES
-    size = w.states * len(w.weights)
-    categories = len(w.category_rates)
-    if slot < w.tips:
-        return slot * size, row, 0
-    return (w.tips + (slot - w.tips) * categories) * size, row * categories, row
 
 
 def four_rows(n: int, first: Vector, second: Vector, row: int, partials: Vector, x: int, y: int) -> Any:
@@ -88,6 +85,7 @@ def rescale(w: Work, left: int, right: int, out: int, block: int, start: int) ->
             w.scalings[out, block, k * REAL_LANES + lane] = count if most else IMPOSSIBLE
 
 
+@uncompiled_as(on_arrays.combine)
 def combine_sized(w: Work, n: int, left: int, right: int, out: int) -> None:
     x, x_block, x_step = layout(w, left)
     y, y_block, y_step = layout(w, right)
@@ -161,6 +159,7 @@ def subtract_constants(w: Work) -> None:
     w.likelihoods[w.any_variable] = max(w.likelihoods[w.any_variable], LEAST_VARIABLE)
 
 
+@uncompiled_as(on_arrays.fill_likelihoods)
 def fill_likelihoods_sized(w: Work, n: int, near: int, far: int) -> None:
     """Each pattern's likelihood, and the derivative of that itself in the branch's length."""
     x, x_block, x_step = layout(w, near)
@@ -211,12 +210,12 @@ def across(w: Work, near: int, far: int, length: float) -> float:
         fill_likelihoods_sized(w, w.states, near, far)
     if w.any_variable >= 0:
         subtract_constants(w)
-    result = repeated(w.partials, 0.0)
-    for at in range(0, len(w.weights), REAL_LANES):
-        likelihood = larger(load(w.likelihoods, at), repeated(w.partials, 1e-300))
-        store(w.length_derivatives, at, load(w.length_derivatives, at) / likelihood)
-        log_likelihood = logarithm(likelihood) - load(w.pattern_scalings, at) * (SCALE_BITS * LN_2)
-        result = result + load(w.weights, at) * log_likelihood
+    result = repeated_span(w.partials, 0.0)
+    for at in range(0, len(w.weights), span(w.weights)):
+        likelihood = larger(load_span(w.likelihoods, at), repeated_span(w.partials, 1e-300))
+        store_span(w.length_derivatives, at, load_span(w.length_derivatives, at) / likelihood)
+        log_likelihood = logarithm(likelihood) - load_span(w.pattern_scalings, at) * (SCALE_BITS * LN_2)
+        result = result + load_span(w.weights, at) * log_likelihood
     return total(result)
 
 

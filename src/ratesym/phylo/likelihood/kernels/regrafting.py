@@ -15,6 +15,8 @@ DROP = 20.0
 MARGIN = 6.0
 LEAST_GAIN = 0.02
 ROUGH = 0.3
+# Scores this close are a tie, which the first wins. Rounding, which compiling changes, must not choose.
+TIE = 1e-8
 
 
 @not_inlined
@@ -113,10 +115,10 @@ def scout(
         score = across(w, scratch, subtree, w.lengths[stem])
         if score > floor and subtree != w.root:
             score += linear_step(w, w.lengths[stem], 10 * ROUGH)[1]
-        if score > best[0]:
+        if score > best[0] + TIE:
             second = best
             best = (score, target)
-        elif score > second[0]:
+        elif score > second[0] + TIE:
             second = (score, target)
         if depth < MAX_RADIUS and score > floor:
             top = push_onward(w, moves, top, far, target, depth + 1)

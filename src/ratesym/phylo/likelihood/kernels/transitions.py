@@ -8,17 +8,23 @@ at 20, where `markov.portable.exponential` takes 0.6 µs and 57 µs when compile
 from math import exp
 
 from ratesym.core.arrays import Vector
-from ratesym.jit.markers import not_inlined
+from ratesym.jit.markers import not_inlined, uncompiled_as
 from ratesym.jit.vectors import REAL_LANES, load, repeated, spread, store
+from ratesym.phylo.likelihood.kernels import on_arrays
 from ratesym.phylo.likelihood.kernels.work import MOST_JUMPS, Work
 
 
-def add_multiple(factor: float, source: Vector, out: Vector) -> None:
-    scale = repeated(out, factor)
-    for at in range(0, len(out), REAL_LANES):
-        store(out, at, load(out, at) + scale * load(source, at))
+@uncompiled_as(on_arrays.add_multiples)
+def add_multiples(factors: Vector, count: int, source: Vector, out: Vector) -> None:
+    """Add a multiple of the source to each of the first rows."""
+    size = len(source)
+    for m in range(count):
+        scale = spread(factors, m)
+        for at in range(0, size, REAL_LANES):
+            store(out, m * size + at, load(out, m * size + at) + scale * load(source, at))
 
 
+@uncompiled_as(on_arrays.add_product)
 @not_inlined
 def add_product(left: Vector, right: Vector, n: int, out: Vector) -> None:
     for i in range(n):
@@ -30,16 +36,19 @@ def add_product(left: Vector, right: Vector, n: int, out: Vector) -> None:
                 target[j] += factor * row[j]
 
 
+@uncompiled_as(on_arrays.clear)
 def clear(out: Vector) -> None:
     for at in range(len(out)):
         out[at] = 0
 
 
+@uncompiled_as(on_arrays.copy)
 def copy(source: Vector, out: Vector) -> None:
     for at in range(len(source)):
         out[at] = source[at]
 
 
+@uncompiled_as(on_arrays.sum_series)
 @not_inlined
 def sum_series(jumps: float, powers: Vector, diameter: int, weights: Vector, out: Vector) -> int:
     """Σ Poisson(m; jumps)·R^m. The Poisson weights are left in `weights`, and their number is returned."""
@@ -83,6 +92,7 @@ def halvings(jumps: float) -> int:
     return count
 
 
+@uncompiled_as(on_arrays.fill_transitions)
 @not_inlined
 def fill_transitions(w: Work, length: float, transposed: int, out: Vector) -> None:
     """P for each category. What comes from the root's side of a branch crosses it by the transpose."""

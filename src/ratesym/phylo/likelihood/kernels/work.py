@@ -6,10 +6,12 @@ from numpy import int32, uint8
 from numpy.typing import NDArray
 
 from ratesym.core.arrays import Vector
+from ratesym.jit.vectors import REAL_LANES
 from ratesym.phylo.topology import Indices
 
 # A partial likelihood that falls below 2^-SCALE_BITS is multiplied by 2^SCALE_BITS, and that is counted.
 SCALE_BITS = 200
+TINY = 2.0**-SCALE_BITS
 # Uniformisation sums a series for at most this many expected jumps, and squares the result for more.
 MOST_JUMPS = 8.0
 SERIES_TERMS = 46
@@ -67,6 +69,16 @@ class Work(NamedTuple):
     likelihoods: Vector  # [pattern], across the last branch.
     length_derivatives: Vector  # [pattern]: of the logarithms of those, in that branch's length.
     pattern_scalings: Vector  # [pattern]: how often those were rescaled.
+
+
+def layout(w: Work, slot: int) -> tuple[int, int, int]:
+    """Where a slot starts, and the distances from one block and from one category to the next."""
+    row = w.states * REAL_LANES
+    size = w.states * len(w.weights)
+    categories = len(w.category_rates)
+    if slot < w.tips:
+        return slot * size, row, 0
+    return (w.tips + (slot - w.tips) * categories) * size, row * categories, row
 
 
 class Gradients(NamedTuple):
