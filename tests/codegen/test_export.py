@@ -119,6 +119,8 @@ def test_c(tmp_path):
         "-std=c99",
         "-pedantic",
         "-Wall",
+        "-Wextra",
+        "-Wvla",
         "-Werror",
         "-O1",
         tmp_path / "a.c",

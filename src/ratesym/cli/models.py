@@ -25,6 +25,7 @@ from ratesym.formulas.steps import Steps
 from ratesym.models.catalogue import ENTRIES, PATTERNS
 from ratesym.models.model import Model
 
+lazy from ratesym.codegen.export import can_name
 _WITH_A_SUBJECT = ("dwell-times", "hitting-times", "distribution", "pattern")
 _DOUBLE_DIGITS = 12
 _ALL_OF_A_DOUBLE = 17
@@ -88,6 +89,8 @@ def report_check(has_passed: bool, summary: str) -> None:
 
 def derive(arguments: argparse.Namespace) -> Result:
     description: dict[str, object] = {}
+    if arguments.plain and arguments.format not in LANGUAGES:
+        raise RatesymError("--plain is for exported code. Name a language too, as in --format c.")
     if arguments.steps and arguments.format in LANGUAGES:
         raise RatesymError(
             f"--steps is written as {listed(STYLES)}, not as {arguments.format}. Leave one of them out."
@@ -117,7 +120,8 @@ def derive(arguments: argparse.Namespace) -> Result:
         report_check(formula.check(), formula.certificate.summary)
     if arguments.format in LANGUAGES:
         default = re.sub(r"^(?![a-z])", "model_", re.sub(r"[^a-z0-9]+", "_", name.lower()))
-        code = formula.code(arguments.format, arguments.name or default)
+        default = default if can_name(arguments.format, default) else f"model_{default}"
+        code = formula.code(arguments.format, arguments.name or default, arguments.plain)
         return description | {"code": code} if arguments.json else code
     return description | formula.as_dict() if arguments.json else in_style(formula, arguments.format)
 

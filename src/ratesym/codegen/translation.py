@@ -1,38 +1,90 @@
 """The small subset of Python that programs are written in, translated to a language with like statements."""
 
 import ast
+import re
 from collections.abc import Sequence
 from typing import ClassVar
 
+from ratesym.codegen.pasting.listing import is_call, whole_number
 from ratesym.codegen.routines import CONSTANTS
+from ratesym.core.names import spelled
 
 _ARITHMETIC = {ast.Add: ("+", 5), ast.Sub: ("-", 5), ast.Mult: ("*", 6), ast.Div: ("/", 6)}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
-_GENERATED_RESULTS = {"closed_form": "bool", "general": "int", "evaluate": "int"}
-_ATOM = 9
+_IN_ASCII = str.maketrans({"·": "*", "↔": "<->", "→": "->", "−": "-"})
+ATOM = 9
+WIDTH = 100
+
+
+def harmless(text: str) -> str:
+    """Only characters that cannot end or escape a comment or a string in any of the languages."""
+    text = re.sub(r"[^A-Za-z0-9 .,:;()\[\]=+*/_<>-]", "_", spelled(text).translate(_IN_ASCII))
+    # Python would take "coding: x" in a first comment for the file's encoding.
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=coding)(?=[:=])", " ", text)
+
+
+def _arguments(function: ast.FunctionDef) -> dict[str, str]:
+    """The kind of each."""
+    return {
+        a.arg: ast.unparse(a.annotation) if a.annotation else "Vector" if a.arg == "out" else "float"
+        for a in function.args.args
+    }
 
 
 def indented(lines: Sequence[str]) -> list[str]:
     return [f"    {line}" for line in lines]
 
 
+def wrapped(line: str) -> list[str]:
+    """Broken after commas and operators, where every language reads on. Python needs brackets around it."""
+    if len(line) <= WIDTH or '"' in line:
+        return [line]
+    margin = " " * (len(line) - len(line.lstrip()) + 4)
+    lines: list[str] = []
+    for piece in _pieces(line, WIDTH - len(margin), ("&;", ",", "-+", "*/")):
+        if lines and len(lines[-1]) + len(piece) < WIDTH:
+            lines[-1] += f" {piece}"
+        else:
+            lines.append(margin + piece if lines else piece)
+    return lines
+
+
+def _pieces(text: str, room: int, marks: tuple[str, ...]) -> list[str]:
+    """Split after the first marks, and after later ones only what is still too long."""
+    if len(text) <= room or not marks:
+        return [text]
+    return [
+        piece for part in re.split(f"(?<=[{marks[0]}]) ", text) for piece in _pieces(part, room, marks[1:])
+    ]
+
+
+def as_text(lines: Sequence[str]) -> str:
+    return "\n".join(piece for line in lines for piece in wrapped(line))
+
+
 class Translator:
-    """Walks the functions. A backend's subclass supplies its syntax. Each function's name gains `prefix`."""
+    """Walks the functions. A backend's subclass supplies its syntax. Each function's name gains `prefix`.
+
+    `words` has the language's own names for constants and library functions. A matrix with `columns` is
+    listed row by row.
+    """
 
     words: ClassVar[dict[str, str]] = {}
     first_index = 1
     terminator = ""
     otherwise = "} else {"
 
-    def __init__(self, functions: Sequence[ast.FunctionDef], prefix: str) -> None:
+    def __init__(self, functions: Sequence[ast.FunctionDef], prefix: str, columns: int = 0) -> None:
         self.functions = {function.name: function for function in functions}
         self.prefix = prefix
         self.kinds: dict[str, str] = {}
+        self.columns = columns
         self.current = ""
+        self.depth = 0
 
     def result_kind(self, name: str) -> str:
         returns = self.functions[name].returns
-        return ast.unparse(returns) if returns else _GENERATED_RESULTS[name.removeprefix("inner_")]
+        return ast.unparse(returns) if returns else "bool" if name.endswith("closed_form") else "int"
 
     def fills_out(self, name: str) -> bool:
         return name in self.functions and self.functions[name].args.args[-1].arg == "out"
@@ -51,40 +103,60 @@ class Translator:
                 return kind if (kind := self.kind(left)) == self.kind(right) else "float"
             case ast.Call(ast.Name(name)) if name in self.functions:
                 return self.result_kind(name)
-            case ast.Call(ast.Name("zeros")):
+            case ast.Call(ast.Name("zeros" | "listed" | "positions")):
                 return "Vector"
         return "float"
 
     def translated(self) -> str:
-        return "\n\n".join("\n".join(self.function(function)) for function in self.functions.values())
+        """Every function, each followed by a blank line."""
+        return "".join(as_text(self.function(function)) + "\n\n" for function in self.functions.values())
 
     def function(self, node: ast.FunctionDef) -> list[str]:
+        return self.define(self.prefix + node.name, _arguments(node), self.body(node))
+
+    def body(self, node: ast.FunctionDef) -> list[str]:
         self.current = node.name
-        arguments = {
-            a.arg: ast.unparse(a.annotation) if a.annotation else "Vector" if a.arg == "out" else "float"
-            for a in node.args.args
-        }
-        self.kinds = dict(arguments)
-        body = self.block(node.body)
-        counters = {loop.target.id for loop in ast.walk(node) if isinstance(loop, ast.For)}  # type: ignore[attr-defined]
-        variables = {
-            name: kind for name, kind in self.kinds.items() if name not in arguments and name not in counters
-        }
-        return self.define(self.prefix + node.name, arguments, variables, body)
+        self.kinds = _arguments(node)
+        return self.block(node.body)
 
     def block(self, statements: Sequence[ast.stmt]) -> list[str]:
-        return indented([line for statement in statements for line in self.statement(statement)])
+        self.depth += 1
+        lines = [line for statement in statements for line in self.statement(statement)]
+        self.depth -= 1
+        return indented(lines)
+
+    def in_rows(self, target: str, texts: list[str]) -> list[list[str]]:
+        """An array's entries, with a row of a matrix in each list, or else all in one."""
+        width = self.columns if self.columns and len(texts) % self.columns**2 == 0 else len(texts)
+        width = self.columns if self.columns and target == "out" and len(texts) % self.columns == 0 else width
+        return [texts[start : start + width] for start in range(0, len(texts), width)]
+
+    def short_or_long(self, line: str, lines: list[str]) -> list[str]:
+        return [line] if len(line) + 4 * self.depth <= WIDTH else lines
+
+    def between(self, opening: str, target: str, texts: list[str], closing: str) -> list[str]:
+        """A list of entries, on one line if it is one row that fits."""
+        rows = [", ".join(row) for row in self.in_rows(target, texts)]
+        if len(rows) == 1 and len(opening + rows[0] + closing) < WIDTH - 4:
+            return [opening + rows[0] + closing]
+        return [opening.rstrip(), *indented([*(f"{row}," for row in rows[:-1]), rows[-1]]), closing]
 
     def statement(self, node: ast.stmt) -> list[str]:
         match node:
             case ast.Expr(ast.Constant()):
                 return []
+            case ast.Expr(ast.Call(ast.Name("require"), [condition, ast.Constant(str(message))])):
+                return self.refusal(condition, f'"{harmless(message)}"')
             case ast.Expr(ast.Call() as call):
                 return self.procedure(call)
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("listed" | "positions"), values) as value):
+                self.kinds[name] = "Vector"
+                return self.array(name, list(map(self.expression, values)), is_call(value, "positions"))
             case ast.Assign([target], value):
+                lines = self.assignment(self.expression(target), value)
                 if isinstance(target, ast.Name):
                     self.kinds.setdefault(target.id, self.kind(value))
-                return self.assignment(self.expression(target), value)
+                return lines
             case ast.Return(value):
                 return [self.leave(self.expression(value) if value else "")]
             case ast.If(test, body, []):
@@ -107,25 +179,31 @@ class Translator:
     def _expression(self, node: ast.expr) -> tuple[str, int]:
         match node:
             case ast.Constant(value):
-                return self.words.get(repr(value), repr(value)), _ATOM
+                return self.words.get(repr(value), repr(value)), ATOM
             case ast.Name(name):
-                return repr(CONSTANTS[name]) if name in CONSTANTS else self.words.get(name, name), _ATOM
+                return self.variable(name), ATOM
+            case ast.IfExp(test, first, second):
+                return self.choice(*(self.expression(part, 1) for part in (test, first, second)))
             case ast.Subscript(array, index):
-                if isinstance(index, ast.Constant) and isinstance(index.value, int):
-                    return f"{self.expression(array)}[{index.value + self.first_index}]", _ATOM
+                if (place := whole_number(index)) is not None:
+                    return f"{self.expression(array)}[{place + self.first_index}]", ATOM
                 shift = f" + {self.first_index}" if self.first_index else ""
-                return f"{self.expression(array)}[{self.expression(index)}{shift}]", _ATOM
+                return f"{self.expression(array)}[{self.expression(index)}{shift}]", ATOM
+            case ast.UnaryOp(ast.USub(), ast.BinOp(left, ast.Mult() | ast.Div() as operator, right)) if (
+                self.kind(left) != "int"
+            ):
+                return self._expression(ast.BinOp(ast.UnaryOp(ast.USub(), left), operator, right))
             case ast.UnaryOp(operator, operand):
                 negates = isinstance(operator, ast.Not)
-                return f"{'!' if negates else '-'}{self.expression(operand, _ATOM)}", 3 if negates else 6
+                return f"{'!' if negates else '-'}{self.expression(operand, ATOM)}", 3 if negates else 6
             case ast.BoolOp(ast.And(), values):
                 return " && ".join(self.expression(value, 3) for value in values), 2
             case ast.BinOp(left, ast.BitAnd(), right) if self.kind(left) == "bool":
                 return self._expression(ast.BoolOp(ast.And(), [left, right]))
             case ast.BinOp(left, ast.BitAnd() | ast.Mod() as operator, right):
                 return self.on_integers(
-                    isinstance(operator, ast.Mod), self.expression(left, _ATOM), self.expression(right, _ATOM)
-                ), _ATOM
+                    isinstance(operator, ast.Mod), self.expression(left, ATOM), self.expression(right, ATOM)
+                ), ATOM
             case ast.BinOp(ast.Constant(int(whole)), ast.Div(), right):
                 return self._expression(ast.BinOp(ast.Constant(float(whole)), ast.Div(), right))
             case ast.BinOp(left, operator, right):
@@ -144,13 +222,27 @@ class Translator:
                     if name in self.functions
                     else self.words.get(name, name).format(self.prefix)
                 )
-                return f"{callee}({', '.join(map(self.expression, arguments))})", _ATOM
+                return f"{callee}({', '.join(map(self.expression, arguments))})", ATOM
         raise NotImplementedError(ast.unparse(node))
 
-    def define(
-        self, name: str, arguments: dict[str, str], variables: dict[str, str], body: list[str]
-    ) -> list[str]:
+    def variable(self, name: str) -> str:
+        if name in CONSTANTS:
+            return repr(CONSTANTS[name])
+        return self.words.get(name, name) if name in ("INFINITY", "_") else name
+
+    def define(self, name: str, arguments: dict[str, str], body: list[str]) -> list[str]:
         raise NotImplementedError
+
+    def refusal(self, condition: ast.expr, message: str) -> list[str]:
+        """Go on only if the condition holds. The message is a string literal."""
+        raise NotImplementedError
+
+    def array(self, target: str, texts: list[str], is_whole: bool) -> list[str]:
+        """Make an array of these entries, or put them in `out`."""
+        raise NotImplementedError
+
+    def choice(self, condition: str, first: str, second: str) -> tuple[str, int]:
+        return f"{condition} ? {first} : {second}", 0
 
     def loop(self, counter: str, count: str, body: list[str]) -> list[str]:
         raise NotImplementedError

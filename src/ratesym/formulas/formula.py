@@ -26,6 +26,7 @@ from ratesym.formulas.origin import Operated, Origin, with_origin
 from ratesym.formulas.printers import text_name
 lazy from ratesym.codegen.export import export
 lazy from ratesym.codegen.function import Function
+lazy from ratesym.codegen.pasting.plain import Printed
 lazy from ratesym.data.inputs import ParameterValue
 lazy from ratesym.formulas.claims import ClaimLike
 lazy from ratesym.formulas.digits import evaluate_to_digits
@@ -385,15 +386,18 @@ class Formula(Combinable, Displayed):
         """
         return evaluate_to_digits(self.recipe, digits, values)
 
-    def code(self, language: str, name: str | None = None) -> str:
-        """Export the program that `lambdify` runs, as a self-contained function.
+    def code(self, language: str, name: str | None = None, plain: bool = False) -> str:
+        """Export it as a self-contained function that checks its input, and is as accurate as `lambdify`.
 
         Parameters
         ----------
-        language : {"python", "c", "r", "julia"}
-            The language to write.
+        language : {"python", "c", "r", "julia", "jax", "torch", "stan"}
+            The language to write. The last three can differentiate the function.
         name : str, optional
             The function's name; "formula" by default.
+        plain : bool, default False
+            Write only the formula, under the names that it is printed with. That is shorter, but it checks
+            nothing, and a comment says where it loses accuracy.
 
         Returns
         -------
@@ -401,7 +405,11 @@ class Formula(Combinable, Displayed):
             Source text. The arguments are `parameters`, in order; in C the result goes to a last one, row by
             row.
         """
-        return export(self.recipe, language, name or "formula", self.title, self.axes)
+        return export(self.recipe, language, name or "formula", self.title, self.axes, self._printed, plain)
+
+    @property
+    def _printed(self) -> Printed:
+        return Printed(self.name, self.where, lambda: (flattened(self._rows), self.where))
 
 
 def positions_of(labels: tuple[str, ...], key: str | int | slice) -> list[int]:

@@ -11,6 +11,7 @@ from ratesym.algebra.abbreviations import symbols_in
 from ratesym.algebra.indexed import notation
 from ratesym.algebra.indexed.expansion import expanded
 from ratesym.algebra.indexed.notation import Indexed, Position
+from ratesym.algebra.linear import flattened
 from ratesym.checks.indexed.derivative import IsRuleDerivative
 from ratesym.checks.indexed.proofs import FollowsRule, Proved
 from ratesym.codegen.parameters import Parameters
@@ -20,6 +21,7 @@ from ratesym.formulas import layout, rule_layout
 from ratesym.formulas.calculus import differentiated_rules
 from ratesym.formulas.formula import Axes, Chosen, Formula
 from ratesym.formulas.json import Json
+lazy from ratesym.codegen.pasting.plain import Printed
 
 _MOST_TERMS_IN_JSON = 15_000
 
@@ -128,6 +130,11 @@ class IndexedFormula(Formula):
     @property
     def _indexed(self) -> Indexed:
         return self.rule.indexed
+
+    @property
+    def _printed(self) -> Printed:
+        rule = self._indexed
+        return Printed(self.name, rule.where, lambda: (flattened(self._rows), self.where), rule)
 
     @property
     def _symbols(self) -> list[sympy.Symbol]:

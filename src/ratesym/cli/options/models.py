@@ -82,6 +82,7 @@ def add(commands: Commands) -> None:
     derive.add_argument(
         "--name", help="the name of an exported function (default: from the model and --what)"
     )
+    derive.add_argument("--plain", action="store_true", help="export only the formula, with no checks")
     derive.add_argument("--steps", action="store_true", help="show the worked derivation, step by step")
     derive.add_argument("--check", action="store_true", help="also verify the result's certificate")
 

@@ -1,7 +1,9 @@
 """The languages that code can be exported to. Each is a module of this package, and needs no other entry.
 
 A language's module has `write(export)`, which returns the text; `RESERVED`, the words that cannot name an
-argument; and, if some beginnings of names are taken too, `RESERVED_PREFIXES`.
+argument in any language; and, if some beginnings of names are taken too, `RESERVED_PREFIXES`. It may also
+have `CALLED`, further words that cannot name a variable in this language alone; `LIBRARY`, those that cannot
+name the function; and `HAS_PLAIN`.
 """
 
 import pkgutil
