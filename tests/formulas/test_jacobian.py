@@ -59,6 +59,7 @@ def test_gtr_agrees_with_mpmath_where_eigenvalues_meet_and_at_the_edges():
         [1e-12, *rates, *PI],
         [30, *rates, *PI],
         [1, *rates, 0, 0.3, 0.3, 0.4],
+        [1e-7, *rates, 1 - 6e-8, 1e-8, 2e-8, 3e-8],
     ]
     function = named("GTR").jacobian().lambdify(compiled=False)
     for found, row in zip(function(*np.transpose(rows)), rows, strict=True):
@@ -193,6 +194,7 @@ def test_exported_python_has_three_axes():
     assert_close(exported["slopes"](0.5, 3), K80.jacobian().evalf(t=0.5, kappa=3))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R")
 def test_exported_r_has_three_axes(tmp_path):
     script = tmp_path / "slopes.R"

@@ -14,6 +14,7 @@ import numpy
 import sympy
 from numpy.typing import NDArray
 
+from ratesym.algebra.abbreviations import symbols_in
 from ratesym.algebra.balls import Computed
 from ratesym.algebra.special import Bernoulli, as_cases
 from ratesym.codegen.batches import as_module
@@ -98,6 +99,16 @@ def _slope(expression: sympy.Expr, direction: Direction) -> sympy.Expr:
     return sympy.Add(*(_partial(expression, s) * speed for s, speed in direction.items() if s in present))
 
 
+def _without_subtraction(direction: Direction, parameters: Parameters) -> Direction:
+    """A frequency's own speed, 1 - π, as the sum of the others, which keeps its digits as π nears 1."""
+    speeds = dict(direction)
+    for simplex in parameters.simplices:
+        for symbol in simplex.symbols:
+            if speeds.get(symbol) == 1 - symbol / simplex.total:
+                speeds[symbol] = (sympy.Add(*simplex.symbols) - symbol) / simplex.total
+    return speeds
+
+
 def _forgetful(lines: Sequence[str]) -> list[str]:
     """Each array is dropped after its last use, so that the next one finds its memory in the cache."""
     later: set[str] = set()
@@ -118,8 +129,6 @@ class _Inputs:
         self._writer.body()
         self.emitter = self._writer.emitter
         self.runs: dict[str, int] = {}
-        # The symbols that go to routines which cannot take arrays.
-        self.scalars: set[sympy.Symbol] = set()
 
     def _run(self, text: str) -> int:
         if text not in self.runs:
@@ -129,7 +138,6 @@ class _Inputs:
 
     def pair(self, expression: sympy.Expr) -> list[int]:
         """Where its value and its magnitude will be."""
-        self.scalars.update(*(call.free_symbols for call in expression.atoms(Computed, Bernoulli)))
         value = self.emitter.value(expression)
         place = self._run(value.text)
         return [place, place + 1 if value.safe else self._run(self.emitter.magnitude(expression))]
@@ -137,6 +145,14 @@ class _Inputs:
     def require_non_negative(self, expression: sympy.Expr) -> None:
         if (value := self.emitter.value(expression)).sign != 1:
             self._writer.require([f"{value.text} >= 0.0"], None)
+
+    def scalars(self) -> list[int]:
+        """The positions of the parameters that go to routines which cannot take arrays."""
+        parameters = self._writer.recipe.parameters
+        used = symbols_in(node for node in self.emitter.values if isinstance(node, Computed | Bernoulli))
+        # Each frequency is divided by the sum of all.
+        used.update(*(simplex.symbols for simplex in parameters.simplices if used & {*simplex.symbols}))
+        return [k for k, symbol in enumerate(parameters.symbols) if symbol in used]
 
     def function(self) -> Any:
         body = "\n".join(_forgetful(self.emitter.lines))
@@ -156,10 +172,11 @@ class SharedDerivatives:
         self._directions = len(directions)
         self._compiled = compiled
         inputs = _Inputs(parameters, mixture.size, len(directions))
+        directions = [_without_subtraction(direction, parameters) for direction in directions]
         self._places = numpy.array(self._lay_out(inputs, directions), numpy.intp)
         self._runs = len(inputs.runs)
         self._fill = inputs.function()
-        self._scalars = [k for k, symbol in enumerate(parameters.symbols) if symbol in inputs.scalars]
+        self._scalars = inputs.scalars()
         size = mixture.size
         changes = numpy.array([rate != 0 for rate in mixture.rates]).reshape(size, size)
         self._impossible = [
@@ -171,27 +188,29 @@ class SharedDerivatives:
         if compiled:
             _kernel(size).compiled()
 
+    def _kind(self, inputs: _Inputs, direction: Direction, slopes: Sequence[sympy.Expr]) -> int:
+        if all(slope == 0 for slope in slopes):
+            return frechet.ONLY_TIME
+        stationary = self._mixture.stationary
+        is_still = bool(stationary) and symbols_in(stationary).isdisjoint(direction)
+        # π helps only if it is right to a few roundings.
+        if is_still and all(inputs.emitter.value(frequency).safe for frequency in stationary):
+            return frechet.KEEPS_STATIONARY
+        return frechet.GENERAL
+
     def _lay_out(self, inputs: _Inputs, directions: Sequence[Direction]) -> list[int]:
         """The table that `frechet.derivatives` describes."""
         mixture = self._mixture
         step = mixture.size + 1
         zero = sympy.S.Zero
-        # π helps only the directions that leave it still, and only if it is right to a few roundings.
-        moving = {symbol for frequency in mixture.stationary for symbol in frequency.free_symbols}
-        is_still = [bool(mixture.stationary) and moving.isdisjoint(direction) for direction in directions]
-        if any(is_still) and not all(inputs.emitter.value(x).safe for x in mixture.stationary):
-            is_still = [False] * len(directions)
-        places = []
-        for k, rate in enumerate(mixture.rates):
-            places += inputs.pair(
-                rate if k % step else mixture.stationary[k // step] if any(is_still) else zero
-            )
-        for direction, flag in zip(directions, is_still, strict=True):
-            slopes = [_slope(rate, direction) if k % step else zero for k, rate in enumerate(mixture.rates)]
-            kind = frechet.KEEPS_STATIONARY if flag else frechet.GENERAL
-            places += [kind if any(slope != 0 for slope in slopes) else frechet.ONLY_TIME, 0]
-            for slope in slopes[1:]:
-                places += inputs.pair(slope)
+        changes = [rate if k % step else zero for k, rate in enumerate(mixture.rates)]
+        slopes = [[_slope(rate, direction) for rate in changes] for direction in directions]
+        kinds = [self._kind(inputs, *pair) for pair in zip(directions, slopes, strict=True)]
+        if frechet.KEEPS_STATIONARY in kinds:
+            changes[::step] = mixture.stationary
+        places = [place for rate in changes for place in inputs.pair(rate)]
+        for kind, matrix in zip(kinds, slopes, strict=True):
+            places += [kind, 0, *(place for slope in matrix[1:] for place in inputs.pair(slope))]
         for time, weight in mixture.categories:
             inputs.require_non_negative(time)
             places += inputs.pair(time) + inputs.pair(weight)

@@ -102,7 +102,9 @@ class StackFunction(Function):
         count = math.prod(shape)
         if not count:
             return numpy.empty((0, self._width))
-        columns = [x.flat[0] if x.size == 1 else numpy.broadcast_to(x, shape).reshape(-1) for x in arrays]
+        columns: list[Any] = [
+            x.flat[0] if x.size == 1 else numpy.broadcast_to(x, shape).reshape(-1) for x in arrays
+        ]
         if self._shared and self._shared.takes(arrays):
             out, is_trusted = self._shared.evaluate(columns, count)
             for position in numpy.flatnonzero(~is_trusted.all(axis=1)).tolist():

@@ -28,6 +28,7 @@ lazy from ratesym.data.inputs import ParameterValue
 lazy from ratesym.formulas.claims import ClaimLike
 lazy from ratesym.formulas.verification import Verification
 
+lazy from ratesym.codegen.pasting.plain import Printed
 type Key = str | int | slice
 
 
@@ -144,6 +145,11 @@ class Stack(Formula):
     def _rows(self) -> Rows:
         return flattened(self.expr.tolist()) if len(self.axes) == 3 else self.expr.tolist()
 
+    @property
+    def _printed(self) -> Printed:
+        """The layers are written out only for the plain form."""
+        return Printed(self.name, {}, self._with_abbreviations)
+
     def check(self) -> bool:
         if self.layers.are_rules and "expr" not in self.__dict__:
             assert isinstance(self.certificate, IsStack)
@@ -156,7 +162,7 @@ class Stack(Formula):
         return all(formula.is_defined() for formula in self.layers.formulas)
 
     def __getitem__(self, key: Key | tuple[Key, ...]) -> Formula:
-        keys = key if isinstance(key, tuple) else (key,)
+        keys: tuple[Any, ...] = key if isinstance(key, tuple) else (key,)
         if Ellipsis in keys:
             at = keys.index(Ellipsis)
             keys = (*keys[:at], *[slice(None)] * (len(self.axes) - len(keys) + 1), *keys[at + 1 :])
