@@ -181,7 +181,7 @@ def _broken_product(product: sympy.Expr) -> list[str]:
         before = rf"\left({as_latex(front)}\right)"
     else:
         before = as_latex(front)
-    if width(front) > PAGE_WIDTH // 3:
+    if width(front) > PAGE_WIDTH // 4:
         pieces[:1] = [before, rf"\times \bigl({pieces[0]}"]
     else:
         pieces[0] = rf"{before}\bigl({pieces[0]}"
