@@ -44,8 +44,8 @@ def _frequencies(part: Part, definition: Definition) -> Values:
     """They are rescaled if they miss their sum by rounding, for each codon position apart."""
     symbols = definition.simplex.symbols
     numbers = _counted(part, [len(symbols)], listed(symbols, 4))
-    size = len(symbols) // int(definition.simplex.total)
-    values = {}
+    size = len(symbols) // max(int(definition.simplex.total), 1)
+    values: Values = {}
     for start in range(0, len(symbols), size):
         group = slice(start, start + size)
         total = sum(numbers[group])

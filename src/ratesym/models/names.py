@@ -38,10 +38,16 @@ _UNSUPPORTED = {
 
 @dataclass(frozen=True)
 class Part:
-    """A base or a suffix, with the numbers in each pair of braces after it."""
+    """A base or a suffix, with the text of any braces after it."""
 
     name: str
-    braces: tuple[Numbers, ...] = ()
+    text: str = ""
+
+    @property
+    def braces(self) -> tuple[Numbers, ...]:
+        """The numbers in each pair of braces."""
+        with located(f"In the braces of {self.name}"):
+            return tuple(map(_numbers, re.findall(r"\{([^{}]*)\}", self.text)))
 
 
 @dataclass(frozen=True)
@@ -59,14 +65,11 @@ class ModelName:
         return replace(self, parts=tuple(part for part in self.parts if part.name not in suffixes))
 
     def without_values(self) -> ModelName:
-        parts = (Part("F" if part.name == "FU" and part.braces else part.name) for part in self.parts)
+        parts = (Part("F" if part.name == "FU" and part.text else part.name) for part in self.parts)
         return ModelName(Part(self.base.name), tuple(parts))
 
     def __str__(self) -> str:
-        return "+".join(
-            part.name + "".join("{" + " ".join(map(str, numbers)) + "}" for numbers in part.braces)
-            for part in (self.base, *self.parts)
-        )
+        return "+".join(part.name + part.text for part in (self.base, *self.parts))
 
 
 def parse_name(text: str, is_named: Callable[[str], bool]) -> ModelName:
@@ -85,13 +88,13 @@ def parse_name(text: str, is_named: Callable[[str], bool]) -> ModelName:
                 raise _unsupported(found[1] + found[2], text)
             break
         base = base[: found.start()].rstrip()
-        part = Part(name, _numbers(found[3], f"+{found[2]}"))
+        part = Part(name, found[3])
         if not (part == Part("I") and "I" in (later.name for later in parts)):  # IQ-TREE 2.2 prints +I+I.
             parts.insert(0, part)
     if ARROW.search(text) and not CALL.fullmatch(base):
         return ModelName(Part(text))  # In an edge's rate, +g adds a parameter.
     if (found := _WITH_VALUES.fullmatch(base)) and is_named(found[1]):
-        return ModelName(Part(found[1], _numbers(found[2], found[1])), tuple(parts))
+        return ModelName(Part(found[1], found[2]), tuple(parts))
     if is_named(re.split(r"[{}+]", base)[0]) and re.search(r"[{}]|\+$", base):
         raise RatesymError(
             f"Cannot read the model {shortened(text)}. Values go in braces after their part, as in "
@@ -106,18 +109,13 @@ def _spelled(suffix: str) -> str:
     return _SPELLINGS.get(suffix, suffix)
 
 
-def _numbers(braces: str, part: str) -> tuple[Numbers, ...]:
+def _numbers(text: str) -> Numbers:
     """RAxML-NG separates numbers by /, which therefore divides only beside commas or spaces."""
-    groups = []
-    for inside in re.findall(r"\{([^{}]*)\}", braces):
-        inside = inside.strip()
-        separator = "/" if "," not in inside and not re.search(r"\d\s+[\d.]", inside) else r"\s*,\s*|\s+"
-        with located(f"In the braces of {part}"):
-            numbers = tuple(parse_expression(text) for text in re.split(separator, inside))
-            if not all(number.is_number for number in numbers):
-                raise RatesymError(f"{shortened(inside)} is not a list of numbers.")
-        groups.append(numbers)
-    return tuple(groups)
+    has_separator = "," in text or re.search(r"\d\s+[\d.]", text)
+    numbers = tuple(map(parse_expression, re.split(r"\s*,\s*|\s+" if has_separator else "/", text.strip())))
+    if not all(number.is_number for number in numbers):
+        raise RatesymError(f"{shortened(text)} is not a list of numbers.")
+    return numbers
 
 
 def _unsupported(suffix: str, text: str) -> RatesymError:
