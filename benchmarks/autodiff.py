@@ -8,15 +8,15 @@ import time
 
 import timing
 
-# XLA sizes its pool of threads by the cores that it may use.
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-
+# isort: split
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 import ratesym as rs
 
+# XLA sizes its pool of threads by the cores that it may use, when it first runs.
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_cpu_enable_async_dispatch", False)
 RNG = np.random.default_rng(1)
@@ -73,3 +73,5 @@ if __name__ == "__main__":
     timing.header()
     for model in PEERS:
         compare(model)
+    (overhead,) = cpu_times([jax.jit(jnp.negative)], jnp.ones(6), 500)
+    print(f"\nOf each single call, JAX's dispatch takes about {timing.duration(overhead)}.")

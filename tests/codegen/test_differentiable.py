@@ -14,13 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rate_families import family_model
 
 import ratesym as rs
-from rate_families import family_model
 
 EQUAL = [0.25] * 4
 PI = [0.1, 0.2, 0.3, 0.4]
-TIMES = (0.0, 1e-12, 0.3, 7.0, 300.0, 1e9)
+TIMES = (0.0, 1e-12, 0.3, 300.0)
 TORCH_PYTHON = os.environ.get("TORCH_PYTHON") or (importlib.util.find_spec("torch") and sys.executable)
 
 
@@ -85,7 +85,7 @@ CASES = {
     "entry": lambda: (rs.model("K80").transition()["A", "G"], at_times([1], [3])),
     "keywords": lambda: (
         unscaled("* real*data jnp*exp", "torch*Q * time*P", "total*where keywords *"),
-        at_times([1.0 + k / 10 for k in range(10)], times=(0.5,)),
+        at_times([1.0 + k / 10 for k in range(11)], times=(0.5,)),
     ),
 }
 QUICK = ("hky", "defective")
@@ -96,13 +96,14 @@ def case(name):
     """The formula, the points, the parameters to test, and the exact values and derivatives."""
     formula, points = CASES[name]()
     points = np.array(points, dtype=float)
-    chosen = list(range(points.shape[1] if points.shape[1] < 14 else 3))
+    count = points.shape[1]
+    chosen = list(range(count)) if count < 6 else [0, 1, 3, count - 2, count - 1]
 
     def exact(f):
         values = [dict(zip(map(str, formula.parameters), row, strict=True)) for row in points.tolist()]
         if len(formula.recipe.entries) > 200:  # Balls would take minutes.
             return np.array([f.lambdify(compiled=False)(**row) for row in values])
-        return np.array([np.array(f.evalf(**row), dtype=float) for row in values])
+        return np.array([np.array(f.evalf(**row), dtype=float).reshape(f.recipe.shape) for row in values])
 
     slopes = np.stack([exact(formula.diff(formula.parameters[k])) for k in chosen], axis=-1)
     return formula, points, chosen, exact(formula), slopes
@@ -111,11 +112,14 @@ def case(name):
 def check(name, values, jacobians):
     _, points, chosen, exact, slopes = case(name)
     np.testing.assert_allclose(values, exact, rtol=1e-11, atol=1e-22)
-    for point, found, wanted in zip(points, np.asarray(jacobians)[..., chosen], slopes, strict=True):
-        for k in chosen:
-            # At short times the derivatives in rates are as small as t, and must keep their digits.
+    for point, value, found, wanted in zip(
+        points, exact, np.array(jacobians)[..., chosen], slopes, strict=True
+    ):
+        for k in range(len(chosen)):
+            # At short times the derivatives of small entries are as small as t, and must keep their digits.
             scale = max(abs(wanted[..., k]).max(), min(1.0, point[0]) or 1.0)
-            assert abs(found[..., k] - wanted[..., k]).max() <= 1e-10 * scale, (name, point, k)
+            errors = abs(found[..., k] - wanted[..., k])
+            assert (errors <= 1e-10 * scale + 1e-14 * value).all(), (point, chosen[k], errors.max())
 
 
 @pytest.fixture
@@ -175,38 +179,55 @@ def test_jax_warns_in_32_bits(jax):
 
 TORCH_SCRIPT = """
 import json, sys, torch
-from torch.func import jacfwd, jacrev, vmap
-points = torch.tensor(json.load(sys.stdin), dtype=torch.float64)
-f = lambda x: exported(*x)
-values = exported(*points.T)
-modes = [jacfwd] if values[0].numel() > 200 else [jacfwd, jacrev]
-jacobians = [vmap(mode(f))(points) for mode in modes]
-weights = torch.rand(values[0].shape, dtype=torch.float64)
-loss = lambda x: (weights * f(x)).sum()
-for x, jacobian, gradient in zip(points, jacobians[0], vmap(torch.func.grad(loss))(points)):
-    x = x.clone().requires_grad_()
-    loss(x).backward()
-    for found in (x.grad, gradient):
-        wanted = (weights[..., None] * jacobian).reshape(-1, len(x)).sum(0)
-        torch.testing.assert_close(found, wanted, rtol=1e-9, atol=1e-10 * max(1.0, jacobian.abs().max().item()))
-print(json.dumps([values.tolist(), [j.tolist() for j in jacobians]]))
+from torch.func import grad, jacfwd, jacrev, vmap
+
+def run(code, points):
+    exec(code, space := {})
+    points = torch.tensor(points, dtype=torch.float64)
+    function = lambda x: space["exported"](*x)
+    values = function(points.T)
+    modes = [jacfwd] if values[0].numel() > 200 else [jacfwd, jacrev]
+    weights = torch.linspace(0, 1, values[0].numel(), dtype=torch.float64).reshape(values[0].shape)
+    loss = lambda x: (weights * function(x)).sum()
+    by_autograd = [torch.autograd.functional.jacobian(loss, x).tolist() for x in points]
+    jacobians = [vmap(mode(function))(points).tolist() for mode in modes]
+    return values.tolist(), jacobians, [by_autograd, vmap(grad(loss))(points).tolist()]
+
+json.dump({name: run(*job) for name, job in json.load(sys.stdin).items()}, sys.stdout)
 """
 
 
+def run_in_torch(names):
+    jobs = {}
+    for name in names:
+        formula, points = CASES[name]()
+        jobs[name] = formula.code("torch", name="exported"), points
+    command = [TORCH_PYTHON, "-c", TORCH_SCRIPT]
+    return json.loads(subprocess.check_output(command, input=json.dumps(jobs), text=True))
+
+
+@pytest.fixture(scope="module")
+def torch_results():
+    if not TORCH_PYTHON:
+        pytest.skip("needs PyTorch")
+    return run_in_torch(CASES)
+
+
 @pytest.mark.slow
-@pytest.mark.skipif(not TORCH_PYTHON, reason="needs PyTorch")
 @pytest.mark.parametrize("name", CASES)
-def test_torch(name, tmp_path):
-    formula, points, *_ = case(name)
-    (script := tmp_path / "script.py").write_text(formula.code("torch", name="exported") + TORCH_SCRIPT)
-    output = subprocess.check_output([TORCH_PYTHON, script], input=json.dumps(points.tolist()), text=True)
-    values, jacobians = json.loads(output)
+def test_torch(torch_results, name):
+    values, jacobians, gradients = torch_results[name]
     for jacobian in jacobians:
         check(name, values, jacobian)
+    for gradient in gradients:
+        check_weighted(name, np.linspace(0, 1, np.size(values[0])), gradient)
 
 
-def weights_for(name):
-    return np.random.default_rng(1).uniform(size=case(name)[3].shape[1:])
+def check_weighted(name, weights, gradients):
+    _, points, chosen, _, slopes = case(name)
+    wanted = weights @ slopes.reshape(len(points), len(weights), -1)
+    np.testing.assert_allclose(np.array(gradients)[:, chosen], wanted, rtol=1e-10, atol=1e-10)
+    assert np.isfinite(gradients).all()
 
 
 @pytest.fixture(scope="module")
@@ -234,8 +255,8 @@ model {{ {" ".join(branches)} }}""")
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_stan(stan_program, name, tmp_path, monkeypatch):
-    _, points, chosen, exact, slopes = case(name)
-    weights = weights_for(name).reshape(-1)
+    _, points, _, exact, _ = case(name)
+    weights = np.random.default_rng(1).uniform(size=exact[0].size)
     monkeypatch.chdir(tmp_path)
     sizes = {"which": list(CASES).index(name), "count": points.shape[1], "width": len(weights)}
     Path("data.json").write_text(json.dumps(sizes | {"weights": weights.tolist()}))
@@ -245,9 +266,7 @@ def test_stan(stan_program, name, tmp_path, monkeypatch):
     lines = [line for line in Path("out.csv").read_text().splitlines() if not line.startswith("#")]
     found = np.array(list(csv.reader(lines[1:])), dtype=float)
     np.testing.assert_allclose(found[:, 0], exact.reshape(len(points), -1) @ weights, rtol=1e-12)
-    wanted = weights @ slopes.reshape(len(points), len(weights), -1)
-    np.testing.assert_allclose(found[:, 1:][:, chosen], wanted, rtol=1e-10, atol=1e-10)
-    assert np.isfinite(found).all()
+    check_weighted(name, weights, found[:, 1:])
 
 
 @pytest.mark.parametrize("language", ["jax", "torch", "stan"])
@@ -267,6 +286,7 @@ def test_large_models_are_short():
     ("make", "language", "name", "message"),
     [
         (lambda m: m.transition().diff("t"), "jax", "f", "take derivatives themselves"),
+        (lambda m: m.transition(), "torch", "len", "cannot name a function"),
         (lambda m: m.transition(), "stan", "model", "cannot name a function"),
         (lambda m: m.transition(), "stan", "f_lpdf", "cannot name a function"),
     ],

@@ -1,9 +1,11 @@
 """Export to JAX."""
 
-from ratesym.codegen.differentiable.arrays import module_text
+from ratesym.codegen.differentiable.arrays import PYTHON_WORDS, module_text
 from ratesym.codegen.export import Export
 
-RESERVED = "jax jnp warnings"
+RESERVED = ""
+CALLED = "jax jnp warnings"
+LIBRARY = PYTHON_WORDS
 
 _PRIMITIVES = """
 def number(x):
@@ -13,8 +15,7 @@ def sparse(size, places, values):
     return jnp.zeros(size * size).at[jnp.asarray(places)].set(values).reshape(size, size)
 
 def product(A, B):
-    # A small product is quicker as plain arithmetic, which the compiler can fuse.
-    return (A[:, :, None] * B).sum(1) if len(A) <= 6 else jnp.matmul(A, B, precision="highest")
+    return jnp.matmul(A, B, precision="highest")
 
 def anywhere(condition):
     # One answer for a whole batch, so that a branch stays a branch under vmap.

@@ -7,17 +7,19 @@ import textwrap
 from ratesym.codegen.differentiable.arrays import WIDTH
 from ratesym.codegen.differentiable.routines import ROUTINES, definitions, needed, renamed
 from ratesym.codegen.differentiable.writer import body
+from ratesym.codegen.emitter import FUNCTIONS
 from ratesym.codegen.export import Export
 from ratesym.core.errors import RatesymError
 
-# Stan's arguments go by position. So they are renamed here, and stay as they are in other languages.
 RESERVED = ""
-_KEYWORDS = """array auto break cholesky_factor_corr cholesky_factor_cov column_stochastic_matrix complex
+# Stan's keywords. Many are likely names of parameters, which other languages should keep.
+CALLED = """array auto break cholesky_factor_corr cholesky_factor_cov column_stochastic_matrix complex
 complex_matrix complex_row_vector complex_vector continue corr_matrix cov_matrix data else export extern false
 fatal_error for functions generated if in int jacobian lower matrix model multiplier offset ordered parameters
 positive_ordered print profile quantities real reject repeat return row_stochastic_matrix row_vector simplex
 static struct sum_to_zero_matrix sum_to_zero_vector target then transformed true truncate tuple typedef
 unit_vector until upper var vector void while"""
+LIBRARY = " ".join(FUNCTIONS) + " beta ceil e inv lgamma log2 max min pi pow rows size sum"
 _SPECIAL_ENDING = r"(__|_(lpdf|lupdf|lpmf|lupmf|cdf|lcdf|lccdf|rng|lp|jacobian))$"
 
 _PRIMITIVES = """
@@ -230,22 +232,16 @@ def _folded(line: str) -> str:
 
 def write(export: Export) -> str:
     name = export.name
-    keywords = _KEYWORDS.split()
-    if name in keywords or re.search(_SPECIAL_ENDING, name):
+    if ending := re.search(_SPECIAL_ENDING, name):
         raise RatesymError(
-            f"{name!r} cannot name a function in Stan, where it has a meaning. Choose another."
+            f"{name!r} cannot name a function in stan, where {ending[0]} has a meaning. End it differently."
         )
-    arguments: list[str] = []
-    for given in export.arguments:
-        word = given
-        while (
-            word in (*keywords, name, *arguments)
-            or word.endswith("__")
-            or word in {*export.arguments} - {given}
-        ):
-            word += "x" if word.endswith("_") else "_"
-        arguments.append(word)
-    written = body(export.recipe, arguments, [name, *keywords])
+    arguments = list(export.arguments)
+    for k, word in enumerate(arguments):
+        while word.endswith("__") or word in (name, *arguments[:k], *arguments[k + 1 :]):
+            word += "x"
+        arguments[k] = word
+    written = body(export.recipe, arguments, [name, *CALLED.split()])
     kind = _kind(len(export.shape))
     available = definitions(_PRIMITIVES.replace("RESULT", kind))
     available |= {helper: _routine(helper, source) for helper, source in definitions(ROUTINES).items()}

@@ -1,9 +1,11 @@
 """Export to PyTorch."""
 
-from ratesym.codegen.differentiable.arrays import module_text
+from ratesym.codegen.differentiable.arrays import PYTHON_WORDS, module_text
 from ratesym.codegen.export import Export
 
-RESERVED = "torch"
+RESERVED = ""
+CALLED = "torch"
+LIBRARY = PYTHON_WORDS
 OTHER_NAMES = ("pytorch",)
 
 _PRIMITIVES = """

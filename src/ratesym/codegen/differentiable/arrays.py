@@ -1,5 +1,6 @@
 """What JAX and PyTorch share: neutral text is nearly their own, and their arrays have the same methods."""
 
+import keyword
 import re
 import textwrap
 
@@ -9,6 +10,8 @@ from ratesym.codegen.emitter import FUNCTIONS
 from ratesym.codegen.export import Export
 
 WIDTH = 110
+# A function with one of these names would not parse, or would hide what its helpers call.
+PYTHON_WORDS = " ".join(keyword.kwlist) + " all float int isinstance len range staticmethod tuple zip"
 
 # `xp` is the library's module.
 _PRIMITIVES = """

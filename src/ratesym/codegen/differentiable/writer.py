@@ -76,7 +76,10 @@ class _Writer:
             total = scalars.let("total", scalars.text(sympy.Add(*simplex.symbols) / simplex.total))
             for symbol in simplex.symbols:
                 name = scalars.text(symbol)
-                scalars.known[symbol] = scalars.let(f"f{name.removeprefix('pi')}", f"{name} / {total}"), ATOM
+                scalars.known[symbol] = (
+                    scalars.let(f"f_{name.removeprefix('pi_')}", f"{name} / {total}"),
+                    ATOM,
+                )
         if parameters.simplices:
             self.notes.append("Frequencies are divided by their sum.")
         result = self._result([self._matrix_function(function) for function in self.recipe.functions])
