@@ -156,3 +156,9 @@ def test_any_text_gives_a_square_table_or_a_clear_error(text):
         assert str(error).endswith(".")
     else:
         assert {len(found.cells), *map(len, found.cells)} == {len(found.labels)}
+
+
+def test_a_latex_matrix_without_its_end_is_named(tmp_path):
+    (tmp_path / "q.tex").write_text(r"\begin{pmatrix} - & a \\ b & - " * 30_000)
+    with pytest.raises(rs.RatesymError, match=r"has no \\end\{pmatrix\}"):
+        rs.read_model(tmp_path / "q.tex")

@@ -9,7 +9,7 @@ from ratesym.io.numerals import NUMBER
 
 _ENVIRONMENT = re.compile(
     r"\\begin\{(?P<kind>[pbBvV]?(?:small)?matrix|array|tabular|blockarray)\*?\}(?:\[\w+\])?"
-    r"(?P<body>.*?)\\end\{(?P=kind)\*?\}",
+    r"(?P<body>.*?)(?:\\end\{(?P=kind)\*?\}|(?P<unclosed>\Z))",
     re.DOTALL,
 )
 _BORDERED = re.compile(r"\\k?bordermatrix\s*\{(?P<body>.*)\}", re.DOTALL)
@@ -38,6 +38,8 @@ def latex_matrix(text: str) -> tuple[str, list[list[str]], str] | None:
         return None
     body = found["body"]
     kind = found.groupdict().get("kind")
+    if found.groupdict().get("unclosed") is not None:
+        raise RatesymError(f"\\begin{{{kind}}} has no \\end{{{kind}}}.")
     if kind in ("array", "tabular", "blockarray") and (columns := _COLUMN_FORMAT.match(body)):
         body = body[columns.end() :]
     # GTR has a rate called e.
