@@ -1,12 +1,14 @@
 """First derivatives in several variables. None is written out until it is shown or checked."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import sympy
 
-from ratesym.checks.stacks import IsStack
+from ratesym.checks.derivatives import IsDerivative
+from ratesym.checks.stacks import IsStack, Layer
 from ratesym.codegen.recipe import Direction, Recipe
 from ratesym.core.errors import RatesymError, listed
 from ratesym.core.names import spelled
@@ -32,6 +34,19 @@ class Derivatives(Layers):
     @property
     def _directions(self) -> list[Direction]:
         return [self.original.inputs.simplex_of(symbol).direction(symbol) for symbol in self.variables]
+
+    def certified(self) -> list[Layer]:
+        """All derivatives rest on one check of the original."""
+        original = self.original.certified()
+
+        def sharing(layer: Layer) -> Layer:
+            certificate = layer.formula.certificate
+            if not isinstance(certificate, IsDerivative) or self.are_rules:
+                return layer
+            shared = replace(certificate, original=original)
+            return replace(layer, formula=replace(layer.formula, certificate=shared))
+
+        return list(map(sharing, super().certified()))
 
     def layer(self, keys: tuple[Key, ...], position: int) -> Formula:
         return self.original[keys].diff(self.variables[position])

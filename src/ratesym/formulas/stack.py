@@ -23,12 +23,12 @@ from ratesym.formulas.formula import Formula, positions_of
 from ratesym.formulas.indexed import IndexedFormula
 from ratesym.formulas.json import Json
 from ratesym.formulas.printers import as_sympy
+lazy from ratesym.codegen.pasting.plain import Printed
 lazy from ratesym.codegen.stacks import stacked_recipe
 lazy from ratesym.data.inputs import ParameterValue
 lazy from ratesym.formulas.claims import ClaimLike
 lazy from ratesym.formulas.verification import Verification
 
-lazy from ratesym.codegen.pasting.plain import Printed
 type Key = str | int | slice
 
 
