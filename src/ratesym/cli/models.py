@@ -25,7 +25,6 @@ from ratesym.formulas.steps import Steps
 from ratesym.models.catalogue import ENTRIES, PATTERNS
 from ratesym.models.model import Model
 
-lazy from ratesym.codegen.export import can_name
 _WITH_A_SUBJECT = ("dwell-times", "hitting-times", "distribution", "pattern")
 _DOUBLE_DIGITS = 12
 _ALL_OF_A_DOUBLE = 17
@@ -120,7 +119,6 @@ def derive(arguments: argparse.Namespace) -> Result:
         report_check(formula.check(), formula.certificate.summary)
     if arguments.format in LANGUAGES:
         default = re.sub(r"^(?![a-z])", "model_", re.sub(r"[^a-z0-9]+", "_", name.lower()))
-        default = default if can_name(arguments.format, default) else f"model_{default}"
         code = formula.code(arguments.format, arguments.name or default, arguments.plain)
         return description | {"code": code} if arguments.json else code
     return description | formula.as_dict() if arguments.json else in_style(formula, arguments.format)

@@ -92,7 +92,7 @@ def _free_names(language: ModuleType, function: str, taken: list[str]) -> Names:
     return Names({*_shared_words(), *_words(language, "CALLED"), *taken}, (f"{function}_", *prefixes))
 
 
-def can_name(language: str, name: str) -> bool:
+def _can_name(language: str, name: str) -> bool:
     """Whether an exported function can have this name."""
     module = backend(language)
     taken = _words(module, "RESERVED", "CALLED", "LIBRARY") if hasattr(module, "LIBRARY") else _shared_words()
@@ -110,9 +110,9 @@ def export(
     is_plain: bool,
 ) -> str:
     module = backend(language)
-    if not can_name(language, name := str(name)):
+    if not _can_name(language, name := str(name)):
         repair = "Use letters, digits and _, and start with a letter"
-        if can_name(language, other := f"my_{name}") and name[:1].isalpha():
+        if _can_name(language, other := f"my_{name}") and name[:1].isalpha():
             repair = f"The language or its library has taken it. Choose another, such as {shortened(other)}"
         raise RatesymError(f"{shortened(name)!r} cannot name a function in {language}. {repair}.")
     if is_plain and not getattr(module, "HAS_PLAIN", False):

@@ -13,6 +13,8 @@ from ratesym.algebra.simplex import Simplex
 from ratesym.core.errors import RatesymError, listed, suggestion
 from ratesym.core.names import keyword_for, spelled
 
+NOT_NEGATIVE = "must not be negative"
+
 
 @dataclass(frozen=True)
 class Requirement:
@@ -59,7 +61,7 @@ class Parameters:
 
     def preceded_by(self, *symbols: sympy.Symbol) -> Parameters:
         """With non-negative arguments, such as times, at the front."""
-        requirements = [Requirement(symbol, f"{symbol.name} must not be negative") for symbol in symbols]
+        requirements = [Requirement(symbol, f"{symbol.name} {NOT_NEGATIVE}") for symbol in symbols]
         return replace(
             self, symbols=(*symbols, *self.symbols), requirements=(*requirements, *self.requirements)
         )

@@ -1,6 +1,7 @@
 """The small subset of Python that programs are written in, translated to a language with like statements."""
 
 import ast
+import math
 import re
 from collections.abc import Sequence
 from typing import ClassVar
@@ -18,7 +19,7 @@ WIDTH = 100
 
 def harmless(text: str) -> str:
     """Only characters that cannot end or escape a comment or a string in any of the languages."""
-    text = re.sub(r"[^A-Za-z0-9 .,:;()\[\]=+*/_<>-]", "_", spelled(text).translate(_IN_ASCII))
+    text = re.sub(r"[^A-Za-z0-9 .,:;()\[\]=+*/^_<>-]", "_", spelled(text).translate(_IN_ASCII))
     # Python would take "coding: x" in a first comment for the file's encoding.
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=coding)(?=[:=])", " ", text)
 
@@ -53,9 +54,14 @@ def _pieces(text: str, room: int, marks: tuple[str, ...]) -> list[str]:
     """Split after the first marks, and after later ones only what is still too long."""
     if len(text) <= room or not marks:
         return [text]
-    return [
-        piece for part in re.split(f"(?<=[{marks[0]}]) ", text) for piece in _pieces(part, room, marks[1:])
-    ]
+    parts: list[str] = []
+    for part in re.split(f"(?<=[{marks[0]}]) ", text):
+        # An index stays whole.
+        if parts and parts[-1][-1] != "," and parts[-1].count("[") > parts[-1].count("]"):
+            parts[-1] += f" {part}"
+        else:
+            parts.append(part)
+    return [piece for part in parts for piece in _pieces(part, room, marks[1:])]
 
 
 def as_text(lines: Sequence[str]) -> str:
@@ -127,7 +133,8 @@ class Translator:
 
     def in_rows(self, target: str, texts: list[str]) -> list[list[str]]:
         """An array's entries, with a row of a matrix in each list, or else all in one."""
-        width = self.columns if self.columns and len(texts) % self.columns**2 == 0 else len(texts)
+        side = math.isqrt(len(texts))
+        width = side if side > 1 and side * side == len(texts) else len(texts)
         width = self.columns if self.columns and target == "out" and len(texts) % self.columns == 0 else width
         return [texts[start : start + width] for start in range(0, len(texts), width)]
 

@@ -4,6 +4,7 @@ An array has its entries along the first axis, and a set of parameter values at 
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ratesym.core.arrays import EPSILON, Vector
 
@@ -14,7 +15,7 @@ def multiply(a: Vector, i: int, b: Vector, j: int, n: int, k: int, out: Vector) 
     out[k : k + n * n] += (left @ right).reshape(-1, n * n).T
 
 
-def is_negligible(term: Vector, total: Vector, count: int) -> Vector:
+def is_negligible(term: Vector, total: Vector, count: int) -> NDArray[np.bool]:
     return ~np.any(np.abs(term[:count]) > EPSILON * np.abs(total[:count]), axis=0)
 
 
@@ -29,5 +30,5 @@ def normalise(n: int, conserved: int, out: Vector) -> None:
         out[start : start + n * n] = filled.reshape(n * n, -1)
 
 
-def is_near(a: Vector, b: Vector, n: int) -> Vector:
+def is_near(a: Vector, b: Vector, n: int) -> NDArray[np.bool]:
     return np.all(np.abs(a[: n * n] - b[: n * n]) * n < 0.5, axis=0)

@@ -409,7 +409,10 @@ class Formula(Combinable, Displayed):
 
     @property
     def _printed(self) -> Printed:
-        return Printed(self.name, self.where, lambda: (flattened(self._rows), self.where))
+        return Printed(self.name, self.where, self._with_abbreviations)
+
+    def _with_abbreviations(self) -> tuple[list[sympy.Expr], Where]:
+        return flattened(self._rows), self.where
 
 
 def positions_of(labels: tuple[str, ...], key: str | int | slice) -> list[int]:

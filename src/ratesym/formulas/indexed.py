@@ -11,7 +11,6 @@ from ratesym.algebra.abbreviations import symbols_in
 from ratesym.algebra.indexed import notation
 from ratesym.algebra.indexed.expansion import expanded
 from ratesym.algebra.indexed.notation import Indexed, Position
-from ratesym.algebra.linear import flattened
 from ratesym.checks.indexed.derivative import IsRuleDerivative
 from ratesym.checks.indexed.proofs import FollowsRule, Proved
 from ratesym.codegen.parameters import Parameters
@@ -133,8 +132,7 @@ class IndexedFormula(Formula):
 
     @property
     def _printed(self) -> Printed:
-        rule = self._indexed
-        return Printed(self.name, rule.where, lambda: (flattened(self._rows), self.where), rule)
+        return Printed(self.name, self._indexed.where, self._with_abbreviations, self._indexed)
 
     @property
     def _symbols(self) -> list[sympy.Symbol]:

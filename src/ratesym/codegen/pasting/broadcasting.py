@@ -172,8 +172,8 @@ class NumPy(Translator):
                 start = self._set(rows, self._within(ast.Compare(counter, [ast.Lt()], [count])))
                 most = f"int(np.max({self.expression(count)}))"
                 return self.loop(name, most, indented([*start, *self._flat(body, rows)]))
-            case ast.For() if (lines := self._all_at_once(node)) is not None:
-                return lines
+            case ast.For() if at_once := self._all_at_once(node):
+                return at_once
             case ast.Return(value) if self.live:
                 return self._return(value)
         return super().statement(node)

@@ -23,7 +23,11 @@ def without_fallback(recipe: Recipe) -> Recipe | None:
     """The recipe with formulas in place of its matrix functions, or None if the argument does not apply."""
     if not recipe.functions or recipe.unknown is not None:
         return None
-    if not set(recipe.entries) <= {symbol for function in recipe.functions for symbol in function.symbols}:
+    chances = {
+        *recipe.parameters.frequencies,
+        *(s for function in recipe.functions for s in function.symbols),
+    }
+    if not all(_only_adds(entry, chances) for entry in set(recipe.entries)):
         return None
     forms: dict[sympy.Expr, sympy.Expr] = {}
     requirements = []
@@ -35,11 +39,25 @@ def without_fallback(recipe: Recipe) -> Recipe | None:
         requirements += [Requirement(value, _OVERFLOW) for value in bounded]
     return replace(
         recipe,
-        entries=tuple(forms[entry] for entry in recipe.entries),
+        entries=tuple(_with_forms(entry, forms) for entry in recipe.entries),
         parameters=recipe.parameters.requiring(*requirements),
         functions=(),
         watches_rounding=False,
     )
+
+
+def _only_adds(node: sympy.Expr, chances: set[sympy.Symbol]) -> bool:
+    """Whether it is a polynomial in probabilities, with no negative coefficient."""
+    if node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer):
+        return all(_only_adds(part, chances) for part in node.args)
+    return node in chances or bool(node.is_Rational and node >= 0)
+
+
+def _with_forms(node: sympy.Expr, forms: dict[sympy.Expr, sympy.Expr]) -> sympy.Expr:
+    """sympy would multiply out the forms, and so bring back their subtractions."""
+    if not node.args:
+        return forms.get(node, node)
+    return node.func(*(_with_forms(part, forms) for part in node.args), evaluate=False)
 
 
 def _factors(value: sympy.Expr, sign: int) -> set[sympy.Expr]:

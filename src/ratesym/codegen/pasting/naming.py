@@ -83,7 +83,9 @@ class Namer:
     def __init__(self, parameters: Parameters, where: Definitions) -> None:
         sample = Sample(parameters, where)
         self._inputs = [float(sample.value(symbol)) for symbol in parameters.symbols]
-        self._abbreviations = {_key(complex(sample.value(s)).real): s for s in reversed(list(where))}
+        self._abbreviations: dict[str, sympy.Symbol] = {}
+        for symbol in where:
+            self._abbreviations.setdefault(_key(complex(sample.value(symbol)).real), symbol)
 
     def name(self, function: Function, inputs: dict[str, str], entries: Sequence[str], names: Names) -> None:
         """`inputs` has the new name of each argument, and ends with the parameters."""

@@ -185,7 +185,7 @@ class _Writer:
             places.append("where a divisor nears 0, and can be NaN there")
         if self.recipe.functions and self._has_times:
             places.append(
-                "in entries far below their terms, as when a direct rate is near 0 or a value has decayed"
+                "in entries far below their terms: those of order t^2 at short times, or that have decayed"
             )
         else:
             places.append("where its terms nearly cancel")

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 import sympy
 from sympy.codegen.cfunctions import expm1, log1p
 
-from ratesym.algebra.abbreviations import Definitions, Where, depending_on
-from ratesym.codegen.parameters import Parameters
+from ratesym.algebra.abbreviations import Definitions, Where, depending_on, symbols_in
+from ratesym.codegen.parameters import NOT_NEGATIVE, Parameters
 from ratesym.codegen.pasting.naming import spoken
 from ratesym.codegen.pasting.sampling import Sample
 
@@ -22,12 +22,11 @@ class NoChangeRule(Exception):
 
 
 def small_variables(parameters: Parameters) -> list[sympy.Symbol]:
-    """Times, and proportions of sites that differ: those that a formula puts before the model's own."""
-    return [
-        symbol
-        for symbol in parameters.symbols
-        if Parameters(()).preceded_by(symbol).requirements[0] in parameters.requirements
-    ]
+    """Times, and proportions of sites that differ: those of `Parameters.preceded_by`, after `subs`."""
+    times = [need.value for need in parameters.requirements if need.message.endswith(NOT_NEGATIVE)]
+    others = symbols_in(need.value for need in parameters.requirements if need.value not in times)
+    found = {*times, *(symbols_in(times) - others)}
+    return [symbol for symbol in parameters.symbols if symbol in found]
 
 
 class ShortTimes:

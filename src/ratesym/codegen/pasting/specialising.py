@@ -80,45 +80,43 @@ def _is_pure(value: ast.expr) -> bool:
     )
 
 
-def _without_unused(function: Function) -> bool:
-    """Remove what is assigned and never read, and what follows a return. Says whether anything went."""
-    written = {
-        id(node.value)
-        for node in ast.walk(function)
-        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
-    }
-    read = {
-        node.id
-        for node in ast.walk(function)
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and id(node) not in written
-    }
-    read.add("out")
-    removed = []
-
-    def rule(node: ast.AST) -> object:
+def _needed(statements: list[ast.stmt], needed: set[str]) -> list[ast.stmt]:
+    """The statements that bear on those variables or on the result. What they read is added to `needed`."""
+    kept: list[ast.stmt] = []
+    for node in reversed(statements):
         match node:
             case ast.Assign([ast.Name(name) | ast.Subscript(ast.Name(name))], value):
-                if name not in read and _is_pure(value):
-                    removed.append(node)
-                    return []
-            case ast.If(_, [], []) | ast.For(body=[]):
-                return []
-            case ast.FunctionDef(body=body):
-                for place, statement in enumerate(body[:-1]):
-                    if isinstance(statement, ast.Return):
-                        removed.extend(body[place + 1 :])
-                        del body[place + 1 :]
-                        break
-        return node
+                if name not in needed and _is_pure(value):
+                    continue
+            case ast.If(test, body, others) | ast.While(test, body, others) | ast.For(_, test, body, others):
+                node = copy.copy(node)
+                node.body = _needed(body, needed)
+                node.orelse = _needed(others, needed)
+                if node.body or node.orelse:
+                    needed.update(names_read(test))
+                    kept.append(node)
+                continue
+        needed.update(names_read(node))
+        kept.append(node)
+    return kept[::-1]
 
-    rewritten(function, rule)
-    return bool(removed)
+
+def _drop_unused(function: Function) -> None:
+    """Remove what the result does not depend on, and what follows a return."""
+    ends = [place for place, node in enumerate(function.body) if isinstance(node, ast.Return)]
+    reached = function.body[: ends[0] + 1] if ends else function.body
+    needed = {"out"}
+    count = 0
+    while count < len(needed):
+        count = len(needed)
+        function.body = _needed(reached, needed)
 
 
 def simplify(function: Function, values: Mapping[str, int]) -> None:
     """Put in the values, and those of the variables that then turn out to be constant."""
     while True:
         _with_values(function, values)
+        _drop_unused(function)
         counts = names_assigned(function)
         values = {
             name: node.value.value
@@ -130,7 +128,7 @@ def simplify(function: Function, values: Mapping[str, int]) -> None:
             and isinstance(node.value, ast.Constant)
             and isinstance(node.value.value, int)
         }
-        if not _without_unused(function) and not values:
+        if not values:
             return
 
 
@@ -188,8 +186,7 @@ def specialised(functions: list[Function]) -> list[Function]:
                 sites.setdefault(node.func.id, []).append((node, limits))
     kept.reverse()
     for place, function in enumerate(kept):
-        while _without_unused(function):
-            pass
+        _drop_unused(function)
         if function is not kept[-1]:
             _drop_unused_arguments(function, kept[place + 1 :])
     called = {name for function in kept for name in called_names(function)}

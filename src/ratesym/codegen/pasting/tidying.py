@@ -59,8 +59,8 @@ def _list_arrays(function: Function) -> None:
         match statement:
             case ast.Assign([ast.Subscript(ast.Name(name), ast.Constant(int(place)))]):
                 cells.setdefault(name, {})[place] = statement
-            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("zeros"), [size])):
-                made[name] = statement, whole_number(size) or 0
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("zeros"), [length])):
+                made[name] = statement, whole_number(length) or 0
     replacements: dict[int, list[ast.stmt]] = {}
     for name, entries in cells.items():
         size = made[name][1] if name in made else len(entries)

@@ -26,6 +26,7 @@ from ratesym.formulas.operations.naming import Abbreviations, all_symbols, same_
 from ratesym.formulas.operations.sampling import sample_points
 from ratesym.formulas.origin import Derived, Operated, Substituted, with_origin
 from ratesym.formulas.printers import as_text
+lazy from ratesym.codegen.pasting.plain import Printed
 
 # A rule with more entries than this stays a rule.
 _MOST_ENTRIES_TO_WRITE = 64
@@ -266,6 +267,11 @@ class RuleAtValues(IndexedFormula):
 
     def _differentiated(self, symbol: sympy.Symbol) -> Formula:
         return self._written_out()._differentiated(symbol)
+
+    @property
+    def _printed(self) -> Printed:
+        """The rule is still the general one, so the plain form needs the entries."""
+        return Printed(self.name, {}, self._with_abbreviations)
 
     def _equations(self) -> tuple[layout.Lines, layout.Lines]:
         rules, definitions = super()._equations()
