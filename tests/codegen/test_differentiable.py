@@ -14,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.linalg
+import sympy
 from rate_families import family_model
 
 import ratesym as rs
@@ -87,8 +89,27 @@ CASES = {
         unscaled("* real*data jnp*exp", "torch*Q * time*P", "total*where keywords *"),
         at_times([1.0 + k / 10 for k in range(11)], times=(0.5,)),
     ),
+    "generator": lambda: (rs.model("HKY85").rates(), [[1, *EQUAL], [0, *PI]]),
+    "pattern": lambda: (rs.model("K80").pattern_probability("(A:x,C:y)"), [[0, 0.1, 1], [0.2, 3, 0]]),
 }
 QUICK = ("hky", "defective")
+LARGE = {"protein": "LG+F", "codon": "GY94"}
+
+
+def through_scipy(name, points, chosen):
+    """Balls would take minutes. So this takes complex steps through SciPy's exponential."""
+    model = rs.model(name)
+    rates = sympy.lambdify([model.parameters], sympy.Matrix(model.definition.rates))
+
+    def transition(x):
+        size = len(model.states)
+        pi = x[-size:] / x[-size:].sum()
+        q = np.array(rates([*x[1:-size], *pi]), dtype=complex)
+        return scipy.linalg.expm(-x[0] * q / (pi @ q.diagonal()))
+
+    steps = 1e-30j * np.eye(points.shape[1])[chosen]
+    results = np.array([np.stack([transition(x + step) for step in steps], axis=-1) for x in points])
+    return results[..., 0].real, results.imag * 1e30
 
 
 @cache
@@ -99,10 +120,11 @@ def case(name):
     count = points.shape[1]
     chosen = list(range(count)) if count < 6 else [0, 1, 3, count - 2, count - 1]
 
+    if name in LARGE:
+        return formula, points, chosen, *through_scipy(LARGE[name], points, chosen)
+
     def exact(f):
         values = [dict(zip(map(str, formula.parameters), row, strict=True)) for row in points.tolist()]
-        if len(formula.recipe.entries) > 200:  # Balls would take minutes.
-            return np.array([f.lambdify(compiled=False)(**row) for row in values])
         return np.array([np.array(f.evalf(**row), dtype=float).reshape(f.recipe.shape) for row in values])
 
     slopes = np.stack([exact(formula.diff(formula.parameters[k])) for k in chosen], axis=-1)
@@ -141,8 +163,9 @@ def loaded(formula, name="exported"):
 def test_jax(jax, name):
     formula, points, *_ = case(name)
     function = loaded(formula, name)
-    is_large = len(formula.recipe.entries) > 200
-    for mode in [jax.jacfwd] if is_large else [jax.jacrev] if name in QUICK else [jax.jacrev, jax.jacfwd]:
+    for mode in (
+        [jax.jacfwd] if name in LARGE else [jax.jacrev] if name in QUICK else [jax.jacrev, jax.jacfwd]
+    ):
         jacobians, values = jax.jit(jax.vmap(mode(lambda x: (function(*x),) * 2, has_aux=True)))(points)
         check(name, values, jacobians)
 
@@ -286,6 +309,7 @@ def test_large_models_are_short():
     ("make", "language", "name", "message"),
     [
         (lambda m: m.transition().diff("t"), "jax", "f", "take derivatives themselves"),
+        (lambda m: m.expected_counts(), "torch", "f", "integral over histories"),
         (lambda m: m.transition(), "torch", "len", "cannot name a function"),
         (lambda m: m.transition(), "stan", "model", "cannot name a function"),
         (lambda m: m.transition(), "stan", "f_lpdf", "cannot name a function"),
