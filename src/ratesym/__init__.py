@@ -54,6 +54,9 @@ lazy from .phylo.rooting import root_tree as root_tree
 lazy from .phylo.simulation import History as History
 lazy from .phylo.simulation import simulate_alignment as simulate_alignment
 lazy from .phylo.simulation import simulate_history as simulate_history
+lazy from .phylo.simulation import simulate_trait as simulate_trait
+lazy from .phylo.traits.inference import fit_trait as fit_trait
+lazy from .phylo.traits.results import TraitFit as TraitFit
 lazy from .plots.diagram import plot_chain as plot_chain
 lazy from .plots.heat_map import plot_scores as plot_scores
 lazy from .plots.null_scores import plot_null_scores as plot_null_scores

@@ -73,8 +73,9 @@ def _unit(fit: TreeFit) -> str:
     definition = fit.parameterisation.definition
     if definition.scaled and definition.speed == 1:
         return fit.time_unit
+    place = " at the root" if fit.parameterisation.numeric.stationary is None else ""
     expected = f"{fit.mean_rate:.6g} substitutions per {site_name(definition)}"
-    return f"{fit.time_unit}, in which {expected} are expected"
+    return f"{fit.time_unit}, in which {expected} are expected{place}"
 
 
 def _standard_errors(fit: TreeFit, is_asked: bool) -> dict[str, float | None]:
@@ -156,8 +157,8 @@ def _report(fit: TreeFit, arguments: argparse.Namespace) -> Result:
 
 
 def likelihood(arguments: argparse.Namespace) -> Result:
-    if arguments.fit_lengths and (arguments.rate or arguments.scaled is False):
-        option = "--rate" if arguments.rate else "--unscaled"
+    if arguments.fit_lengths and (arguments.rate or arguments.scaled is False or arguments.root):
+        option = "--rate" if arguments.rate else "--root" if arguments.root else "--unscaled"
         raise RatesymError(
             f"{option} needs the branch lengths as given, but --fit-lengths finds new ones, in expected "
             "substitutions. Drop one of the two."
@@ -169,7 +170,8 @@ def likelihood(arguments: argparse.Namespace) -> Result:
         if not (fit.parameterisation.is_rooted and arguments.outgroup):
             fit = rooted_result(fit, arguments)
     else:
-        fit = inference.likelihood(arguments.alignment, given, model, scaled=arguments.scaled, **options)
+        options |= {"scaled": arguments.scaled, "root": arguments.root}
+        fit = inference.likelihood(arguments.alignment, given, model, **options)
     return _report(fit, arguments)
 
 

@@ -72,11 +72,11 @@ class Patterns:
         )
 
 
-def patterns_of(alignment: Alignment, states: tuple[str, ...]) -> Patterns:
-    """Of the sequences that have data."""
+def patterns_of(alignment: Alignment, states: tuple[str, ...], keeps_empty: bool = False) -> Patterns:
+    """Of the sequences that have data, unless it `keeps_empty` ones."""
     patterns = _all_patterns(alignment, states)
     has_data = numpy.asarray(patterns.codes.any(axis=1))
-    if has_data.all():
+    if has_data.all() or (keeps_empty and has_data.any()):
         return patterns
     return replace(patterns, names=names_with_data(patterns.names, has_data), codes=patterns.codes[has_data])
 

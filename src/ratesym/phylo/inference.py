@@ -32,6 +32,7 @@ from ratesym.phylo.likelihood.model_options import FrequencyOption, ModelOptions
 from ratesym.phylo.likelihood.objective import FINE, fit
 from ratesym.phylo.likelihood.overall_rate import at_likely_rate
 from ratesym.phylo.likelihood.results import TreeFit, result_of
+from ratesym.phylo.root_distribution import RootLike
 from ratesym.phylo.search.bootstrap import CLIMBS_PER_REPLICATE, with_support
 from ratesym.phylo.search.climbing import Search
 from ratesym.phylo.search.starts import by_joining, by_parsimony, starting_topology
@@ -43,6 +44,7 @@ OPTIONS = (
     "categories",
     "frequencies",
     "scaled",
+    "root",
     "ascertainment",
     "start",
     "patience",
@@ -69,7 +71,7 @@ class _Problem:
         if not (self.is_open and may_need_correction(self.patterns)):
             return self
         plain = fit_on(self.patterns, self.parameterisation)
-        if not needs_correction(self.patterns, plain.parameterisation, plain.topology):
+        if not needs_correction(self.patterns, plain.parameterisation.numeric, plain.topology):
             return self
         patterns = variable_only(self.patterns)
         return replace(
@@ -102,7 +104,9 @@ def _problem(
     if len(alignment.names) < 2:
         raise RatesymError("A tree needs at least two sequences.")
     parameterisation = parameterise(alignment, model, values, options)
-    patterns = patterns_of(alignment, parameterisation.definition.states)
+    # Leaving out a sequence that has no data could move the root.
+    has_root = parameterisation.parametric.root is not None
+    patterns = patterns_of(alignment, parameterisation.definition.states, keeps_empty=has_root)
     if ascertainment:
         patterns = corrected(patterns, parameterisation)
     return _Problem(alignment.names, patterns, parameterisation, ascertainment is None)
@@ -139,6 +143,7 @@ def likelihood(
     /,
     *,
     scaled: bool | None = None,
+    root: RootLike | None = None,
     categories: int | None = None,
     frequencies: FrequencyOption = None,
     ascertainment: bool | None = None,
@@ -158,6 +163,9 @@ def likelihood(
         True makes branch lengths expected substitutions per site, and False takes the rates as written.
         By default the model is scaled, unless it is your own and its parameters can multiply all its rates
         by one factor.
+    root : str, dict or sequence of float, optional
+        The states at the tree's root: "stationary" (the default), "equal", one state, or a probability for
+        each. A model that ends in an absorbing state needs this, and its rates are then taken as written.
     categories : int, optional
         The number of gamma rate categories. A bare +G has 4.
     frequencies : {"observed", "estimated"} or sequence of float, optional
@@ -179,7 +187,8 @@ def likelihood(
     >>> round(likelihood({"a": "ACGT", "b": "ACGA"}, "(a:0.1,b:0.2);", "JC69").log_likelihood, 4)
     -8.8932
     """
-    problem = _problem(alignment, model, values, ModelOptions(categories, frequencies, scaled), ascertainment)
+    options = ModelOptions(categories, frequencies, scaled, root=root)
+    problem = _problem(alignment, model, values, options, ascertainment)
     tree = problem.tree(tree)
     topology = topology_of(tree, problem.patterns.names, problem.parameterisation.is_rooted)
     fit_on = partial(_with_parameters_fitted, tree, topology)
@@ -222,6 +231,7 @@ def likelihood_function(
     /,
     *,
     scaled: bool | None = None,
+    root: RootLike | None = None,
     categories: int | None = None,
     ascertainment: bool | None = None,
 ) -> Callable[..., float]:
@@ -237,6 +247,8 @@ def likelihood_function(
         Such as "GTR+I+G4" or "LG+R4".
     scaled : bool, optional
         Whether branch lengths are expected substitutions per site. The default is as in `likelihood`.
+    root : str, dict or sequence of float, optional
+        The states at the tree's root, as in `likelihood`.
     categories : int, optional
         The number of gamma rate categories. A bare +G has 4.
     ascertainment : bool, optional
@@ -253,7 +265,9 @@ def likelihood_function(
     >>> round(function(kappa=1), 4)
     -8.8932
     """
-    problem = _problem(alignment, model, {}, ModelOptions(categories, scaled=scaled), ascertainment)
+    problem = _problem(
+        alignment, model, {}, ModelOptions(categories, scaled=scaled, root=root), ascertainment
+    )
     topology = topology_of(problem.tree(tree), problem.patterns.names, problem.parameterisation.is_rooted)
     return _LikelihoodFunction(problem.patterns, problem.parameterisation, topology)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy
@@ -11,22 +12,25 @@ from ratesym.codegen.function import Function
 from ratesym.codegen.recipe import Recipe
 from ratesym.core.arguments import whole_number
 from ratesym.core.arrays import Vector
-from ratesym.core.errors import RatesymError, listed
+from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.core.random import Seed, as_rng
 from ratesym.data.alignment import Alignment
 from ratesym.data.inputs import ParameterValue, TreeLike
 from ratesym.data.states import state_index
-from ratesym.data.tree import notify_of_negative_lengths
+from ratesym.data.tree import Tree, notify_of_negative_lengths
 from ratesym.io.newick import as_tree
 from ratesym.markov.continuous_time import MAX_JUMPS, SiteEvolver, sample_path
 from ratesym.markov.sampling import Sampler, States
 from ratesym.models.catalogue import as_model
 from ratesym.models.model import Model
-from ratesym.phylo.time_scale import with_scaling_applied
+from ratesym.phylo.root_distribution import RootLike, has_long_run_rate, root_distribution, scaling_with_root
+from ratesym.phylo.time_scale import with_scaling_applied, with_scaling_settled
+from ratesym.phylo.tips import require_distinct
 from ratesym.substitution.site_rates.base import SiteRates
 
 MAX_LETTERS = 2 * 10**9
 _MOST_CATEGORIES = 1000
+_MOST_WORDS = 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,21 +141,79 @@ def simulate_history(
     return History(times, tuple(numpy.array(model.states, object)[path]), t)
 
 
-def _spellings(states: tuple[str, ...]) -> NDArray[numpy.bytes_]:
-    """Each state's letters. A covarion model's hidden half is not written."""
+def _words(states: tuple[str, ...]) -> list[str]:
+    """How each state is written. A covarion model's hidden half is not."""
     is_covarion = all(state.endswith(("_on", "_off")) for state in states)
-    words = [state.rpartition("_")[0] if is_covarion else state for state in states]
-    if len(set(map(len, words))) > 1 or not all(word.isascii() and " " not in word for word in words):
+    return [state.rpartition("_")[0] if is_covarion else state for state in states]
+
+
+def can_be_sequences(states: tuple[str, ...]) -> bool:
+    words = _words(states)
+    return len(set(map(len, words))) == 1 and all(word.isascii() and " " not in word for word in words)
+
+
+def _spellings(states: tuple[str, ...]) -> NDArray[numpy.bytes_]:
+    if not can_be_sequences(states):
         raise RatesymError(
-            f"To be written as sequences, states need ASCII names of one length, not {listed(states, 4)}."
+            f"To be written as sequences, states need ASCII names of one length, not {listed(states, 4)}. "
+            "`simulate_trait` takes any words."
         )
-    return numpy.array(words, "S")
+    return numpy.array(_words(states), "S")
 
 
-def _model_along_tree(given: str | Model, start: str | None, scaled: bool | None) -> Model:
+def scaling_along_tree(model: Model, start: str | None, root: RootLike | None, scaled: bool | None) -> bool:
     """A model that needs a `start` may have no mean rate, so by default it is then taken as it is."""
-    model = as_model(given)
-    return model if start is not None and scaled is None else with_scaling_applied(model, scaled)
+    definition = model.definition
+    if start is not None and scaled is None:
+        return definition.scaled
+    scaled = scaling_with_root(definition, root_distribution(definition, root), scaled)
+    return with_scaling_settled(definition, scaled).scaled
+
+
+def _root_states(
+    model: Model, start: str | None, root: RootLike | None, count: int, rng: numpy.random.Generator
+) -> States:
+    if start is not None and root is not None:
+        raise RatesymError("`start` and `root` both say how the sites begin. Give one of them.")
+    if (weights := root_distribution(model.definition, root)) is not None:
+        return Sampler(numpy.array([weights])).step(numpy.zeros(count, numpy.int32), rng)
+    states = _first_states(model, start, count, rng)
+    if start is None and not has_long_run_rate(model.definition):
+        notify(
+            f"At stationarity {model.name} is in {model.states[states[0]]} for good, so nothing changes. Say "
+            "how it starts with --root, or `root` in Python."
+        )
+    return states
+
+
+def _tip_states(
+    model: Model,
+    tree: Tree[float],
+    sites: int,
+    categories: int | None,
+    start: str | None,
+    root: RootLike | None,
+    rng: numpy.random.Generator,
+) -> Iterator[States]:
+    """In the order of the tree's tips."""
+    sites = whole_number(sites, "The number of sites", 1, MAX_LETTERS // (len(tree.tips) + 50))
+    if None in tree.lengths[1:]:
+        raise RatesymError(
+            f"The branch above {tree.labels[tree.lengths.index(None, 1)] or 'an inner node'} has no length."
+        )
+    notify_of_negative_lengths(tree)
+    evolver = SiteEvolver(model.rates().lambdify()(), _draw_site_rates(model, sites, categories, rng), rng)
+    children_left = Counter(tree.parents)
+    inner = {0: _root_states(model, start, root, sites, rng)}
+    for node, parent in enumerate(tree.parents[1:], start=1):
+        states = evolver.evolved(inner[parent], max(tree.lengths[node] or 0.0, 0.0))
+        children_left[parent] -= 1
+        if not children_left[parent]:
+            del inner[parent]
+        if children_left[node]:
+            inner[node] = states
+        else:
+            yield states
 
 
 def simulate_alignment(
@@ -164,6 +226,7 @@ def simulate_alignment(
     start: str | None = None,
     *,
     scaled: bool | None = None,
+    root: RootLike | None = None,
     **values: ParameterValue,
 ) -> Alignment:
     """Simulate an alignment, by evolving sites from the root of a tree to its tips.
@@ -186,6 +249,9 @@ def simulate_alignment(
         True makes branch lengths expected substitutions per site, and False takes the rates as written.
         By default the model is scaled, unless its parameters can multiply all its rates by one factor, or
         `start` is given. A rate from `Model.with_rate` applies either way.
+    root : str, dict or sequence of float, optional
+        How the root's states are drawn: "stationary" (the default), "equal", one state, or a probability for
+        each. The model is scaled just as `likelihood` would scale it.
     **values
         A value for each parameter.
 
@@ -199,27 +265,74 @@ def simulate_alignment(
     >>> simulate_alignment("K80", "(a:0.1,b:0.2);", 50, seed=1, kappa=2)
     <Alignment of 2 sequences and 50 sites>
     """
-    model = _at_values(_model_along_tree(model, start, scaled), values)
+    model = as_model(model)
+    if start is None or scaled is not None:
+        if scaled := scaling_along_tree(model, start, root, scaled):
+            _require_long_run_rate(model)
+        model = with_scaling_applied(model, scaled)
+    model = _at_values(model, values)
     tree = as_tree(tree)
-    rng = as_rng(seed)
     spellings = _spellings(model.states)
-    sites = whole_number(sites, "The number of sites", 1, MAX_LETTERS // (len(tree.tips) + 50))
-    if None in tree.lengths[1:]:
+    tips = _tip_states(model, tree, sites, categories, start, root, as_rng(seed))
+    return Alignment(tree.tip_names, tuple(spellings.take(states).tobytes().decode() for states in tips))
+
+
+def _require_long_run_rate(model: Model) -> None:
+    if not has_long_run_rate(model.definition):
         raise RatesymError(
-            f"The branch above {tree.labels[tree.lengths.index(None, 1)] or 'an inner node'} has no length."
+            f"{model.name} ends in one state, or has more than one stationary distribution, so it has no "
+            "mean rate. Say how it starts with --root, or `root` in Python, and take its rates as written."
         )
-    notify_of_negative_lengths(tree)
-    evolver = SiteEvolver(model.rates().lambdify()(), _draw_site_rates(model, sites, categories, rng), rng)
-    children_left = Counter(tree.parents)
-    sequences = []
-    inner = {0: _first_states(model, start, sites, rng)}
-    for node, parent in enumerate(tree.parents[1:], start=1):
-        states = evolver.evolved(inner[parent], max(tree.lengths[node] or 0.0, 0.0))
-        children_left[parent] -= 1
-        if not children_left[parent]:
-            del inner[parent]
-        if children_left[node]:
-            inner[node] = states
-        else:
-            sequences.append(spellings.take(states).tobytes().decode())
-    return Alignment(tree.tip_names, tuple(sequences))
+
+
+def simulate_traits(
+    model: Model, tree: TreeLike, count: int, root: RootLike | None, seed: Seed
+) -> dict[str, list[str]]:
+    """Each tip's state for each of several independent traits."""
+    model = _at_values(model, {})
+    tree = as_tree(tree)
+    require_distinct(tree.tip_names)
+    count = whole_number(count, "The number of traits", 1, _MOST_WORDS // len(tree.tips))
+    words = numpy.array(_words(model.states), object)
+    tips = _tip_states(model, tree, count, None, None, root, as_rng(seed))
+    return {name: words[states].tolist() for name, states in zip(tree.tip_names, tips, strict=True)}
+
+
+def simulate_trait(
+    model: str | Model,
+    tree: TreeLike,
+    /,
+    *,
+    root: RootLike = "equal",
+    seed: Seed = None,
+    **values: ParameterValue,
+) -> dict[str, str]:
+    """Simulate one discrete trait, by evolving it from the root of a tree to its tips.
+
+    Parameters
+    ----------
+    model : str or Model
+        Its rates are for one unit of the tree's branch lengths, as in `fit_trait`.
+    tree : Tree, path or str
+        With branch lengths.
+    root : str, dict or sequence of float
+        "equal", "stationary", a state, or a probability for each state.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same states.
+    **values
+        A value for each parameter.
+
+    Returns
+    -------
+    dict
+        Each tip's state, which `fit_trait` can take.
+
+    Examples
+    --------
+    >>> import ratesym as rs
+    >>> dollo = rs.from_edges("present -> absent: loss")
+    >>> simulate_trait(dollo, "(a:0,b:100);", root="present", seed=1, loss=1)
+    {'a': 'present', 'b': 'absent'}
+    """
+    tips = simulate_traits(_at_values(as_model(model), values), tree, 1, root, seed)
+    return {name: state for name, (state,) in tips.items()}

@@ -1,6 +1,8 @@
 """Matching the tips of a given tree to the sequences of an alignment."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ratesym.core.errors import RatesymError, listed, notify, suggestion
@@ -12,6 +14,11 @@ def _spellings(names: tuple[str, ...]) -> dict[str, int]:
     """Each sequence's position, by its name. Newick writes a space as an underscore, so that serves too."""
     underscored = {name.replace(" ", "_"): k for k, name in enumerate(names)}
     return underscored | {name: k for k, name in enumerate(names)}
+
+
+def require_distinct(tip_names: Iterable[str]) -> None:
+    if repeated := [name or "(no name)" for name, count in Counter(tip_names).items() if count > 1]:
+        raise RatesymError(f"Each tip needs a name of its own, but the tree repeats {listed(repeated)}.")
 
 
 def tip_numbers(tree: Tree[float], names: tuple[str, ...]) -> dict[str, int]:

@@ -121,7 +121,11 @@ class Topology(NamedTuple):
 
 
 def topology_of(
-    tree: Tree[float], names: tuple[str, ...], is_rooted: bool, least: float | None = None
+    tree: Tree[float],
+    names: tuple[str, ...],
+    is_rooted: bool,
+    least: float | None = None,
+    root_matters: bool = True,
 ) -> Topology:
     """With `least`, lengths are only a start: each is at least that, and a missing one is made up."""
     numbers = tip_numbers(tree, names)
@@ -151,18 +155,20 @@ def topology_of(
         return parts
 
     top = 0
-    while tree.parents.count(top) == 1:  # A stem below the root changes nothing.
+    while tree.parents.count(top) == 1:  # A stem counts only where the root is not at stationarity.
         top += 1
+    root_stem = sum(max(length or 0.0, 0.0) for length in tree.lengths[1 : top + 1]) if least is None else 0.0
     for node in range(len(tree.parents) - 1, top, -1):
         number, stem = joined(below.pop(node), 1)[0] if node in below else (numbers[tree.labels[node]], 0.0)
         written = tree.lengths[node]
         length = _LENGTH_IF_MISSING if written is None else max(written, least or 0.0)
         below[tree.parents[node]].append((number, stem + length))
-    if is_rooted and len(below[top]) > 2:
+    if is_rooted and root_matters and len(below[top]) > 2:
         notify(
-            "The model is not reversible, so the root matters. It is taken to be the tree's outermost node."
+            "The model is not reversible, or does not start at stationarity, so the root matters. It is "
+            "taken to be the tree's outermost node."
         )
-    last_two = [*joined(below[top], 1), (root, 0.0)] if is_rooted else joined(below[top], 2)
+    last_two = [*joined(below[top], 1), (root, root_stem)] if is_rooted else joined(below[top], 2)
     (first, first_length), (second, second_length) = last_two
     ends.append((first, second))
     lengths.append(first_length + second_length)

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 lazy from importlib.metadata import version
 
-from ratesym.cli.options import alignment, chains, models, scores, trees
+from ratesym.cli.options import alignment, chains, models, scores, traits, trees
 
 
 def parser() -> argparse.ArgumentParser:
@@ -16,7 +16,7 @@ def parser() -> argparse.ArgumentParser:
     main.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = main.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    for group in (models, chains, scores, alignment, trees):
+    for group in (models, chains, scores, alignment, trees, traits):
         group.add(commands)
     return main
 

@@ -1,6 +1,6 @@
 """The options of chain and simulate."""
 
-from ratesym.cli.options.shared import Commands, command, model_options, set_option
+from ratesym.cli.options.shared import Commands, command, model_options, root_option, set_option
 
 
 def add(commands: Commands) -> None:
@@ -58,4 +58,10 @@ def add(commands: Commands) -> None:
         "--pseudocount", type=float, default=1.0, metavar="X", help="for --like (default: 1)"
     )
     simulate.add_argument("--start", metavar="STATE", help="the first state (default: drawn at stationarity)")
+    root_option(simulate)
+    simulate.add_argument(
+        "--table",
+        action="store_true",
+        help="with --tree, write traits as CSV, as is done anyway for states of different lengths",
+    )
     simulate.add_argument("--seed", type=int, help="makes the result repeatable")

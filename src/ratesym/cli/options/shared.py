@@ -68,6 +68,16 @@ def scaling_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--rate", metavar="MU", help="use P(t) = exp(MU·t·Q); MU is a name or a number")
 
 
+def root_option(command: argparse.ArgumentParser, default: str | None = None) -> None:
+    command.add_argument(
+        "--root",
+        default=default,
+        metavar="ROOT",
+        help="the states at the tree's root: equal, stationary, one state, or probabilities such as 0.2,0.8 "
+        f"or on=0.2,off=0.8 (default: {default or 'stationary'})",
+    )
+
+
 def random_options(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--seed", type=int, default=0, metavar="N", help="for whatever is random (default: 0)"

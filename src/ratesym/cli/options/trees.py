@@ -2,7 +2,14 @@
 
 import argparse
 
-from ratesym.cli.options.shared import Commands, command, model_options, random_options, scaling_options
+from ratesym.cli.options.shared import (
+    Commands,
+    command,
+    model_options,
+    random_options,
+    root_option,
+    scaling_options,
+)
 
 
 def add(commands: Commands) -> None:
@@ -37,6 +44,7 @@ def add(commands: Commands) -> None:
     _fit_options(likelihood)
     likelihood.add_argument("--fit-lengths", action="store_true", help="fit the branch lengths too")
     scaling_options(likelihood)
+    root_option(likelihood)
 
     compare = command(
         commands,

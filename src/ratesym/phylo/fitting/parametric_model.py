@@ -18,8 +18,10 @@ from ratesym.codegen.recipe import Recipe
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
 from ratesym.markov import reachability
-from ratesym.markov.stationary import is_balanced, stationary_of_rates
+from ratesym.markov.stationary import stationary_of_rates
 from ratesym.phylo.fitting.coordinates import ParameterValue
+from ratesym.phylo.fitting.numeric_model import ModelGradient, NumericModel
+from ratesym.phylo.root_distribution import Root
 from ratesym.substitution.analysis import Analysis
 from ratesym.substitution.definition import Definition
 
@@ -36,44 +38,17 @@ class Layout(NamedTuple):
     category_rates: slice
 
 
-@dataclass(frozen=True, eq=False)
-class NumericModel:
-    """A `ParametricModel` at some values of its parameters."""
-
-    inputs: Vector
-    matrix: Vector  # Q with a mean rate of 1.
-    divisor: float  # What the rates were divided by to get it.
-    frequencies: Vector
-    diameter: int  # The most jumps that one state needs to reach another.
-    mean_rate: float  # Substitutions for each unit of branch length.
-    invariant: float
-    category_weights: Vector  # Among the sites that vary.
-    category_rates: Vector  # With `mean_rate` and 1/(1 - invariant) as factors.
-
-    @property
-    def is_reversible(self) -> bool:
-        return is_balanced(self.frequencies, self.matrix)
-
-
-class ModelGradient(NamedTuple):
-    """The gradient of a log-likelihood in these fields of a `NumericModel`, each as if it were free."""
-
-    matrix: Vector
-    frequencies: Vector
-    invariant: float
-    category_weights: Vector
-    category_rates: Vector
-
-
 @dataclass(frozen=True)
 class ParametricModel:
     """A model whose rates across sites are discrete, as a function of the inputs that `layout` lists.
 
     sympy derives those and their derivatives. π and the scale are then found numerically, so that a model
-    too large for a closed form serves as well as any.
+    too large for a closed form serves as well as any. With a `root`, a model that is not scaled needs no π,
+    and its mean rate is that at the root.
     """
 
     definition: Definition
+    root: Root = None
 
     @property
     def is_normalised(self) -> bool:
@@ -183,14 +158,17 @@ class ParametricModel:
         inputs = numpy.concatenate([found[:first_weight], self._categories(*found[first_weight:].tolist())])
         rates = numpy.where(self._places < 0, 0.0, inputs[self._places])
         closed, diameter = _structure(len(rates), (rates > 0).tobytes())
-        if len(closed) < 2:
-            reason = "ends in one state" if closed else "has more than one stationary distribution"
-            raise RatesymError(
-                f"{self.definition.name} {reason}, so branch lengths have no meaning under it."
-            )
-        frequencies = stationary_of_rates(rates, closed)
         leaving = rates.sum(axis=1)
-        divisor = 1.0 if self.definition.substitution_rate else float(frequencies @ leaving)
+        if self.root is None or self.definition.scaled:
+            stationary = self._stationary(rates, closed)
+            frequencies = stationary if self.root is None else numpy.array(self.root)
+            divisor = float(stationary @ leaving)
+        else:
+            stationary = None
+            frequencies = numpy.array(self.root)
+            divisor = float(frequencies @ leaving or leaving.mean())
+        if self.definition.substitution_rate:
+            divisor = 1.0
         mean_rate = float(inputs[self.layout.speed]) * (1.0 if self.is_normalised else divisor)
         if not mean_rate > 0:
             raise RatesymError(f"The overall rate of {self.definition.name} is 0. Give it a positive value.")
@@ -205,19 +183,33 @@ class ParametricModel:
             invariant=invariant,
             category_weights=inputs[self.layout.category_weights],
             category_rates=inputs[self.layout.category_rates] * (mean_rate / (1 - invariant)),
+            has_given_root=self.root is not None,
+            stationary=stationary,
         )
+
+    def _stationary(self, rates: Vector, closed: list[int]) -> Vector:
+        if len(closed) < 2:
+            reason = "ends in one state" if closed else "has more than one stationary distribution"
+            repair = (
+                "so it cannot start at stationarity. On a tree with given lengths, say how it starts with "
+                "--root, or `root` in Python."
+                if self.root is None
+                else "so it has no mean rate to be scaled by. Take its rates as written."
+            )
+            raise RatesymError(f"{self.definition.name} {reason}, {repair}")
+        return stationary_of_rates(rates, closed)
 
     def input_gradient(self, model: NumericModel, gradient: ModelGradient) -> Vector:
         """Carry a gradient back through `at`, to the inputs."""
         matrix_gradient = gradient.matrix
-        frequency_gradient = gradient.frequencies
+        frequency_gradient = gradient.frequencies * (self.root is None)
         if self.definition.scaled and not self.definition.substitution_rate:
             divisor_gradient = -(matrix_gradient * model.matrix).sum()
             frequency_gradient = frequency_gradient - divisor_gradient * model.matrix.diagonal()
-            matrix_gradient = matrix_gradient - numpy.diag(divisor_gradient * model.frequencies)
-        # πQ = 0 and Σπ = 1 give dπ = -π·dQ·(Q - 1π)⁻¹.
-        solved = numpy.linalg.solve(model.matrix - model.frequencies, frequency_gradient)
-        matrix_gradient = matrix_gradient - numpy.outer(model.frequencies, solved)
+            matrix_gradient = matrix_gradient - numpy.diag(divisor_gradient * model.stationary)
+        if model.stationary is not None:  # πQ = 0 and Σπ = 1 give dπ = -π·dQ·(Q - 1π)⁻¹.
+            solved = numpy.linalg.solve(model.matrix - model.stationary, frequency_gradient)
+            matrix_gradient = matrix_gradient - numpy.outer(model.stationary, solved)
         rate_gradient = (matrix_gradient - matrix_gradient.diagonal()[:, None]) / model.divisor
         summed = numpy.bincount(self._places.ravel() + 1, rate_gradient.ravel(), len(model.inputs) + 1)
         result = summed[1:].astype(float)
@@ -229,13 +221,13 @@ class ParametricModel:
         result[layout.category_rates] = gradient.category_rates * (model.mean_rate / (1 - model.invariant))
         return result
 
-    def __reduce__(self) -> tuple[Callable[[Definition], ParametricModel], tuple[Definition]]:
-        return parametric_model_of, (self.definition,)
+    def __reduce__(self) -> tuple[Callable[[Definition, Root], ParametricModel], tuple[Definition, Root]]:
+        return parametric_model_of, (self.definition, self.root)
 
 
 @lru_cache(maxsize=8)
-def parametric_model_of(definition: Definition) -> ParametricModel:
-    return ParametricModel(definition)
+def parametric_model_of(definition: Definition, root: Root = None) -> ParametricModel:
+    return ParametricModel(definition, root)
 
 
 @lru_cache(maxsize=8)

@@ -24,6 +24,7 @@ from ratesym.phylo.fitting.frequencies import counted_frequencies, frequency_lab
 from ratesym.phylo.fitting.parameterisation import Parameterisation
 from ratesym.phylo.fitting.parametric_model import ParametricModel, parametric_model_of
 from ratesym.phylo.fitting.starts import starting_parameterisation
+from ratesym.phylo.root_distribution import Root, RootLike, root_distribution, scaling_with_root
 from ratesym.phylo.time_scale import with_scaling_settled
 from ratesym.substitution.definition import Definition
 from ratesym.substitution.site_rates.catalogue import MAX_CATEGORIES
@@ -41,6 +42,7 @@ class ModelOptions:
     frequencies: FrequencyOption = None
     scaled: bool | None = None
     fits_lengths: bool = False
+    root: RootLike | None = None
 
 
 def parameterise(
@@ -69,10 +71,12 @@ def parameterise(
         raise RatesymError(
             f'The frequencies must be "observed", "estimated" or numbers, not {shortened(repr(frequencies))}.'
         )
+    root = root_distribution(model.definition, options.root)
+    scaled = scaling_with_root(model.definition, root, scaled)
     definition = with_scaling_settled(_in_categories(model.definition, options.categories), scaled)
     if options.fits_lengths:
         definition = _without_overall_rate(definition, given)
-    parametric, values = _with_values(definition, given)
+    parametric, values = with_given_values(definition, given, root)
     free = tuple(symbol for symbol in parametric.definition.symbols if symbol.name not in values)
     simplex = parametric.definition.simplex
     observed = 0
@@ -148,11 +152,11 @@ def _is_plain_number(value: object) -> bool:
     return isinstance(value, numbers.Real)
 
 
-def _with_values(
-    definition: Definition, given: Mapping[str, ParameterValue]
+def with_given_values(
+    definition: Definition, given: Mapping[str, ParameterValue], root: Root = None
 ) -> tuple[ParametricModel, Values]:
     """Plain numbers are kept apart from the model, which spares the algebra of `subs`."""
-    parametric = parametric_model_of(definition)
+    parametric = parametric_model_of(definition, root)
     values = parametric.parameters.assign(given)
     plain = {symbol: float(value) for symbol, value in values.items() if _is_plain_number(value)}
     frequencies = set(definition.simplex.symbols)
@@ -160,7 +164,7 @@ def _with_values(
         plain = {symbol: value for symbol, value in plain.items() if symbol not in frequencies}
     if others := {symbol: value for symbol, value in values.items() if symbol not in plain}:
         substituted = Model.defined_by(replace(definition, scaled=False)).subs(others).definition
-        parametric = parametric_model_of(replace(substituted, scaled=definition.scaled))
+        parametric = parametric_model_of(replace(substituted, scaled=definition.scaled), root)
     return parametric, {symbol.name: value for symbol, value in plain.items()}
 
 

@@ -77,11 +77,11 @@ def likelihood_ratio(simple: TreeFit, general: TreeFit) -> LikelihoodRatio:
         )
     bounds = _bounds_met(simple, general)
     statistic = max(2 * (general.log_likelihood - simple.log_likelihood), 0.0)
-    tails = [math.comb(bounds, k) * _chi_squared_tail(statistic, degrees - k) for k in range(bounds + 1)]
+    tails = [math.comb(bounds, k) * chi_squared_tail(statistic, degrees - k) for k in range(bounds + 1)]
     return LikelihoodRatio(statistic, degrees, sum(tails) / (1 << bounds))
 
 
-def _chi_squared_tail(statistic: float, degrees: int) -> float:
+def chi_squared_tail(statistic: float, degrees: int) -> float:
     if degrees <= 0:
         return float(statistic == 0)
     return float(mpmath.gammainc(degrees / 2, statistic / 2, regularized=True))

@@ -1,0 +1,1 @@
+"""One discrete character, or two, on a tree whose branch lengths are kept."""
