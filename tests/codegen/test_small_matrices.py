@@ -95,9 +95,8 @@ def test_rows_that_lose_digits_in_the_closed_form_are_redone():
     assert_entrywise(found[1::2, 0, 1], (-np.exp(-times) * np.expm1(-times))[1::2])
 
 
-@pytest.mark.parametrize(
-    "suffix", ["+I+G", *(pytest.param(s, marks=slow) for s in ("+I", "+G", "+G4", "+R2"))]
-)
+@slow
+@pytest.mark.parametrize("suffix", ["+I", "+G", "+G4", "+R2"])
 def test_rates_across_sites_agree_with_the_general_method(suffix):
     model = example("UNREST" + suffix)
     rng = np.random.default_rng(3)
@@ -106,6 +105,24 @@ def test_rates_across_sites_agree_with_the_general_method(suffix):
     if "p_inv" in values:
         values["p_inv"] = rng.random(30)
     assert_entrywise(model.lambdify(compiled=True)(**values), model.lambdify(compiled=False)(**values))
+
+
+def test_gamma_rates_and_invariant_sites_against_the_two_state_formula():
+    function = matrix_model("* a; b *").with_gamma().with_invariant().lambdify()
+    times = np.geomspace(1e-9, 1e9, 19)
+    shapes = np.resize([0.02, 0.7, 300], 19)
+    series = function._stages._after_closed_form[0].kernel
+    values = {"t": times, "a": 3.0, "b": 1e-4, "alpha": shapes, "p_inv": 0.25}
+    found = np.empty((19, 4))
+    assert not len(series.fill([np.array(values[s.name]) for s in function.parameters], (19,), found))
+    changed = -0.75 * np.expm1(-shapes * np.log1p(3.0001 * times / 0.75 / shapes))
+    assert_entrywise(found[:, 1:3], changed[:, None] * [3, 1e-4] / 3.0001)
+
+
+def test_parts_of_different_sizes_without_a_compiler():
+    model = rs.product(example("complex"), matrix_model("* b; c *"), matrix_model("* d; e *"))
+    values = {"t": [0.1, 30], "a": 1, "b": 2, "c": 3, "d": 4, "e": 5}
+    assert_entrywise(model.lambdify()(**values), model.lambdify(compiled=False)(**values))
 
 
 def test_the_vectorised_exponentials_are_right_to_rounding():

@@ -25,8 +25,8 @@ _NAMES = {name: getattr(numpy, name) for name in (*FUNCTIONS, "pow")} | {
 
 def _exponentials(matrix: dict[int, Any], size: int) -> None:
     rates = numpy.zeros((max(map(numpy.size, matrix.values())), size * size))
-    for k, entry in matrix.items():
-        rates[:, k] = entry
+    for k in range(size * size):
+        rates[:, k] = matrix.get(k, 0.0)
     matrix.update(enumerate(stacked_exponentials(rates.reshape(-1, size, size)).reshape(-1, size * size).T))
 
 

@@ -29,6 +29,10 @@ _SECONDS_PER_STACK = 3e-4
 _SECONDS_PER_STACKED_ENTRY = 2e-7
 # Behind a compiled closed form, even one interpreted row in a thousand would take most of the time.
 _HASTE = 50
+_HASTE_FROM_STACKS = 10
+# Rows that show how a large call will fare.
+_SAMPLE = 64
+_LARGE_CALL = 10_000
 
 
 class _Stage(NamedTuple):
@@ -79,6 +83,7 @@ class Stages:
         if program.inner or any(function.shape is not None for function in functions):
             return [_Stage(kernel, seconds), self._general]
         seconds = _SECONDS_PER_STACKED_ENTRY * sum(len(function.rates) for function in functions)
+        seconds *= _HASTE_FROM_STACKS if program.closed_form else 1
         return [_Stage(kernel, seconds, StackedSeries(program, body)), self._general]
 
     def _in_order(self) -> Iterator[_Stage]:
@@ -106,7 +111,10 @@ class Stages:
     ) -> NDArray[Any]:
         count = math.prod(shape)
         kernel, seconds, method = next(stages)
-        if kernel.repays(count * seconds + (_SECONDS_PER_STACK if method else 0.0)):
+        # One matrix in a loop, which the compiled closed form has left.
+        is_stray = count == 1 and bool(self._machine_code)
+        overhead = _SECONDS_PER_STACK * (_HASTE if is_stray else 1) if method else 0.0
+        if kernel.repays(count * seconds + overhead):
             if kernel.machine_code is None:  # Input that is wrong throughout does not wait for the compiler.
                 self._in_turn(self.one_by_one.interpreted, [a.flat[:1] for a in arrays], (1,), recover)
             batch = self._compile(kernel)
@@ -115,6 +123,8 @@ class Stages:
             method = kernel
         if method is None:
             return self._in_turn(self.one_by_one.interpreted, arrays, shape, recover)
+        if count > _LARGE_CALL and self._is_futile(method, arrays, shape):
+            return self._from(stages, arrays, shape, recover)
         out = numpy.empty((count, self._width))
         left = method.fill(arrays, shape, out)
         if len(left) == count:
@@ -122,8 +132,16 @@ class Stages:
             return self._from(stages, arrays, shape, recover)
         if not len(left):
             return out
-        rest = [array.reshape(-1) if array.size == 1 else flat(array, shape)[left] for array in arrays]
-        return _corrected(out, left, self._from(stages, rest, left.shape, recover))
+        return _corrected(out, left, self._from(stages, _picked(arrays, shape, left), left.shape, recover))
+
+    def _is_futile(self, method: object, arrays: list[Vector], shape: tuple[int, ...]) -> bool:
+        """Whether this is a closed form that would leave so many rows to the series that it saves no time."""
+        if not self._program.closed_form or method is not (kernel := self._closed_form.kernel):
+            return False
+        assert isinstance(kernel, BlockKernel)
+        rows = numpy.arange(_SAMPLE) * (math.prod(shape) // _SAMPLE)
+        left = kernel.fill(_picked(arrays, shape, rows), rows.shape, numpy.empty((_SAMPLE, self._width)))
+        return 2 * len(left) > _SAMPLE and len(self._after_closed_form) > 1
 
     def _in_turn(
         self, batch: Batch, arrays: list[Vector], shape: tuple[int, ...], recover: Recovery
@@ -147,6 +165,10 @@ class Stages:
             while (row := batch(chunk.ravel(), chunk.shape[1], row + 1, len(part), part.ravel())) < len(part):
                 redone[start + row] = recover(chunk[:, row])
         return _corrected(out, list(redone), numpy.array(list(redone.values()))) if redone else out
+
+
+def _picked(arrays: list[Vector], shape: tuple[int, ...], rows: NDArray[numpy.intp]) -> list[Vector]:
+    return [array.reshape(-1) if array.size == 1 else flat(array, shape)[rows] for array in arrays]
 
 
 def _corrected(out: Vector, rows: Any, corrections: NDArray[Any]) -> NDArray[Any]:
