@@ -12,9 +12,10 @@ from ratesym.data.encoding import Codes
 from ratesym.models.model import Model
 from ratesym.phylo.distances.pair_likelihood import JointDistribution, PairLikelihood
 from ratesym.phylo.fitting.coordinates import Values
+from ratesym.phylo.fitting.numeric_model import NumericModel
 from ratesym.phylo.fitting.objective import Evaluation, Objective, fitted
 from ratesym.phylo.fitting.parameterisation import Parameterisation
-from ratesym.phylo.fitting.parametric_model import NumericModel, parametric_model_of
+from ratesym.phylo.fitting.parametric_model import parametric_model_of
 from ratesym.phylo.fitting.starts import starting_parameterisation
 from ratesym.phylo.time_scale import with_scaling_settled
 from ratesym.substitution.site_rates.base import SiteRates

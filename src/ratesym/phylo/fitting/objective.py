@@ -9,9 +9,9 @@ import numpy
 
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
+from ratesym.phylo.fitting.numeric_model import NumericModel
 from ratesym.phylo.fitting.optimiser import maximise
 from ratesym.phylo.fitting.parameterisation import Parameterisation
-from ratesym.phylo.fitting.parametric_model import NumericModel
 
 # A logarithmic barrier keeps rates above 0 where no bound on one parameter can. It is lowered in steps.
 _BARRIERS = (0.1, 3e-3, 1e-4, 1e-6)

@@ -8,7 +8,8 @@ import sympy
 
 from ratesym.core.arrays import Vector
 from ratesym.phylo.fitting.coordinates import Coordinates, Kind, Values
-from ratesym.phylo.fitting.parametric_model import NumericModel, ParametricModel
+from ratesym.phylo.fitting.numeric_model import NumericModel
+from ratesym.phylo.fitting.parametric_model import ParametricModel
 from ratesym.substitution.definition import Definition
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.data.site_patterns import Patterns
-from ratesym.phylo.fitting.parameterisation import Parameterisation
+from ratesym.phylo.fitting.numeric_model import NumericModel
 from ratesym.phylo.likelihood.engine import Engine
 from ratesym.phylo.topology import Topology
+lazy from ratesym.phylo.fitting.parameterisation import Parameterisation
 
 _LEAST_CHANCE = 0.001
 # In a whole alignment with missing data, any constant column may have a gap. A model's misfit must not make
@@ -51,9 +52,9 @@ def may_need_correction(patterns: Patterns) -> bool:
     return bool(patterns.weights @ patterns.is_constant < _MOST_SHARE * patterns.weights @ patterns.has_data)
 
 
-def needs_correction(patterns: Patterns, parameterisation: Parameterisation, topology: Topology) -> bool:
+def needs_correction(patterns: Patterns, model: NumericModel, topology: Topology) -> bool:
     """Whether an uncorrected fit makes it implausible that so few columns may be constant. If so, say so."""
-    engine = Engine(replace(patterns, is_variable_only=True), parameterisation.numeric, topology)
+    engine = Engine(replace(patterns, is_variable_only=True), model, topology)
     sites = len(patterns.sites(patterns.has_data))
     variable = engine.variable_chance()
     if sites * math.log(variable) >= math.log(_LEAST_CHANCE):

@@ -9,7 +9,7 @@ from ratesym.core.errors import RatesymError
 from ratesym.data.site_patterns import Patterns
 from ratesym.jit.compiling import jit_function
 from ratesym.jit.vectors import REAL_LANES
-from ratesym.phylo.fitting.parametric_model import ModelGradient, NumericModel
+from ratesym.phylo.fitting.numeric_model import ModelGradient, NumericModel
 from ratesym.phylo.likelihood.kernels import entry
 from ratesym.phylo.likelihood.kernels.allocation import new_gradients, new_moves, new_work
 from ratesym.phylo.likelihood.kernels.entry import Call

@@ -5,9 +5,9 @@ import math
 import numpy
 
 from ratesym.core.arrays import Vector
+from ratesym.phylo.fitting.numeric_model import NumericModel
 from ratesym.phylo.fitting.objective import Evaluation, Objective, fitted
 from ratesym.phylo.fitting.parameterisation import Parameterisation
-from ratesym.phylo.fitting.parametric_model import NumericModel
 from ratesym.phylo.likelihood.engine import Engine
 from ratesym.phylo.likelihood.kernels.work import MAX_LENGTH
 

@@ -13,12 +13,9 @@ from ratesym.phylo.likelihood.engine import Engine
 from ratesym.phylo.likelihood.kernels.work import MAX_LENGTH
 from ratesym.phylo.likelihood.objective import ROUGH, fit
 from ratesym.phylo.likelihood.results import TreeFit, result_of
+from ratesym.phylo.search.perturbation import shake_region
 from ratesym.phylo.topology import Topology
 
-# A perturbation moves up to this many subtrees, within a region of about so many nodes, by a few steps each.
-_MOST_SHAKEN = 24
-_REGION = 30
-_MOST_STEPS = 4
 # The gain in log-likelihood that counts as an improvement.
 _GAIN = 0.03
 
@@ -119,18 +116,7 @@ class Search:
         """Move some subtrees at random within one region of the best tree, and climb again from there."""
         rng = numpy.random.default_rng(seed)
         engine = self._engine_at(self.best.topology)
-        work = engine.work
-        region = [int(rng.integers(work.tips, len(work.links)))]
-        for node in region:
-            if len(region) < _REGION:
-                neighbours = work.ends[work.links[node]].ravel().tolist()
-                region += [other for other in neighbours if other >= work.tips and other not in region]
-        engine.set_pending(False)
-        count = rng.integers(2, min(_MOST_SHAKEN, 2 * len(region)) + 1)
-        for joint in rng.choice(region, count).tolist():
-            choice = int(rng.integers(3 * 2**10))
-            engine.shake(joint, choice, steps=int(rng.integers(1, _MOST_STEPS + 1)))
-        engine.smooth(1.0, 1)
+        shake_region(engine, rng)
         return self._climbed(engine)
 
     def perturb(self, seed: int, patience: int) -> None:

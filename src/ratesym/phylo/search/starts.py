@@ -4,19 +4,19 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy
-import sympy
+lazy import sympy
 
-from ratesym.algebra.inversion import solved
 from ratesym.core.arrays import Vector
 from ratesym.data.encoding import as_masks
 from ratesym.data.site_patterns import Patterns
 from ratesym.data.tree import Tree
-from ratesym.models.model import Model
-from ratesym.phylo.distances.joining import joined
-from ratesym.phylo.distances.pair_tables import pair_tables
 from ratesym.phylo.parsimony.search import local_optimum
 from ratesym.phylo.topology import Topology, topology_of
-from ratesym.substitution.definition import t
+lazy from ratesym.algebra.inversion import solved
+lazy from ratesym.models.model import Model
+lazy from ratesym.phylo.distances.joining import joined
+lazy from ratesym.phylo.distances.pair_tables import pair_tables
+lazy from ratesym.substitution.definition import t
 
 
 @cache

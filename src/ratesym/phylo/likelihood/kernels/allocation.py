@@ -8,7 +8,7 @@ from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
 from ratesym.data.site_patterns import Patterns
 from ratesym.jit.vectors import REAL_LANES
-from ratesym.phylo.fitting.parametric_model import NumericModel
+from ratesym.phylo.fitting.numeric_model import NumericModel
 from ratesym.phylo.likelihood.kernels.work import (
     MAX_RADIUS,
     SCRATCH_SLOTS,
