@@ -20,7 +20,17 @@ from typing import Any
 import numpy
 
 from ratesym.core.arrays import Vector
-from ratesym.jit.vectors import REAL_LANES, any_below, binary_parts, larger, load, repeated, store, transposed
+from ratesym.jit.vectors import (
+    REAL_LANES,
+    any_below,
+    binary_parts,
+    larger,
+    load,
+    prefetch,
+    repeated,
+    store,
+    transposed,
+)
 
 MOST_STATES = 8
 # Kinds of direction: any, one that leaves π as it is, and one that leaves the rates as they are.
@@ -298,9 +308,12 @@ def _complete(work: Vector, n: int, target: int, step: int) -> Any:
 
 
 def _add_category(
-    work: Vector, places: Any, n: int, directions: int, category: int, is_last: bool, doubt: Any
+    work: Vector, places: Any, n: int, directions: int, category: int, is_last: bool, doubt: Any, address: int
 ) -> None:
-    """Add the derivatives of weight·(exp(time·rates) - I). `doubt` is the error of the rates."""
+    """Add the derivatives of weight·(exp(time·rates) - I). `doubt` is the error of the rates.
+
+    The memory from `address` on, where the results will go, is fetched meanwhile.
+    """
     m = n - 1
     size = n * n
     at = (2 * size + 4 * category) * (directions + 1)
@@ -318,6 +331,8 @@ def _add_category(
     unfinished = larger(squarings - float(_MOST_SQUARINGS), repeated(work, 0.0)) * 1e300 * 1e300
     change_error = change_error + _norm(work, _CHANGE * size, n, m)
     for direction in range(directions):
+        for k in range(size):
+            prefetch(address + (direction * size + k) * REAL_LANES * 8)
         own = at + 4 * (direction + 1)
         slopes = 2 * size * (direction + 1)
         speed = _get(work, places[own])
@@ -381,8 +396,9 @@ def derivatives(
             _put(work, place_of(number, n, directions), value)
             _put(work, place_of(number, n, directions) + 1, _size(work, value))
         doubt = _read(work, places, 0, n, _RATES * n * n)
+        address = numpy.intp(out.ctypes.data) + row * width * 8
         for category in range(categories):
-            _add_category(work, places, n, directions, category, category == categories - 1, doubt)
+            _add_category(work, places, n, directions, category, category == categories - 1, doubt, address)
         for direction in range(directions):
             store(excess, direction * excess.shape[1] + row, _get(work, results + width + direction))
         if count - row >= REAL_LANES and width >= REAL_LANES:
