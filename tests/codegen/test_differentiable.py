@@ -178,9 +178,10 @@ def test_second_derivatives_where_eigenvalues_meet(jax, name):
     point = np.array([40.0 if name == "GTR" else 0.3] + [0.25 if "pi" in s.name else 1 for s in symbols[1:]])
     function = loaded(formula)
     found = jax.jit(jax.hessian(lambda x: function(*x)[0, 2]))(point)
+    row = max(k for k, symbol in enumerate(symbols) if "pi" not in symbol.name)
     for k, symbol in enumerate(symbols):
-        wanted = formula.diff(symbols[-1], symbol).evalf(**dict(zip(map(str, symbols), point, strict=True)))
-        assert found[-1, k] == pytest.approx(float(wanted[0, 2]), abs=1e-10)
+        wanted = formula.diff(symbols[row], symbol).evalf(**dict(zip(map(str, symbols), point, strict=True)))
+        assert found[row, k] == pytest.approx(float(wanted[0, 2]), abs=1e-10)
 
 
 def test_jax_broadcasts_rescales_and_marks_invalid_values(jax):
