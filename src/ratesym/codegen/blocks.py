@@ -22,7 +22,7 @@ from ratesym.jit.compiling import JitFunction
 from ratesym.jit.vectors import REAL_LANES
 
 # Rows in one call, so that Ctrl-C is heard; and where arguments are copied, so that they take little memory.
-_CHUNK = 2**15
+_CHUNK = 2**17
 COPIED_CHUNK = 3000
 _CACHE_LINE = 64
 _LIBRARY_CALLS = {*FUNCTIONS, "pow"} - {"abs", "exp", "floor", "log1p", "sqrt"}

@@ -54,6 +54,8 @@ class Stages:
         self._compiled = compiled
         self._machine_code = machine_code
         self._width = len(recipe.entries)
+        # Whether a stage has ever left most of its rows. Until then, no call pays for a sample.
+        self._leaves_rows = False
 
     @cached_property
     def one_by_one(self) -> BatchKernel:
@@ -123,10 +125,11 @@ class Stages:
             method = kernel
         if method is None:
             return self._in_turn(self.one_by_one.interpreted, arrays, shape, recover)
-        if count > _LARGE_CALL and self._is_futile(method, arrays, shape):
+        if count > _LARGE_CALL and self._leaves_rows and self._is_futile(method, arrays, shape):
             return self._from(stages, arrays, shape, recover)
         out = numpy.empty((count, self._width))
         left = method.fill(arrays, shape, out)
+        self._leaves_rows |= 2 * len(left) > count
         if len(left) == count:
             del out
             return self._from(stages, arrays, shape, recover)
