@@ -38,6 +38,7 @@ lazy from .models.conversions import kappa_conversion as kappa_conversion
 lazy from .models.files import paml_text as paml_text
 lazy from .models.files import read_model as read_model
 lazy from .models.model import Model as Model
+lazy from .phylo.ancestors.results import Ancestors as Ancestors
 lazy from .phylo.distances.joining import neighbour_joining as neighbour_joining
 lazy from .phylo.distances.matrix import distances as distances
 lazy from .phylo.distances.results import Distances as Distances
@@ -51,6 +52,9 @@ lazy from .phylo.likelihood.results import TreeFit as TreeFit
 lazy from .phylo.parsimony.search import Parsimony as Parsimony
 lazy from .phylo.parsimony.search import parsimony as parsimony
 lazy from .phylo.rooting import root_tree as root_tree
+lazy from .phylo.selection.choice import choose_model as choose_model
+lazy from .phylo.selection.results import ModelChoice as ModelChoice
+lazy from .phylo.selection.results import ModelScore as ModelScore
 lazy from .phylo.simulation import History as History
 lazy from .phylo.simulation import simulate_alignment as simulate_alignment
 lazy from .phylo.simulation import simulate_history as simulate_history
@@ -62,6 +66,7 @@ lazy from .plots.heat_map import plot_scores as plot_scores
 lazy from .plots.null_scores import plot_null_scores as plot_null_scores
 lazy from .plots.phylogram import draw_tree as draw_tree
 lazy from .plots.phylogram import plot_tree as plot_tree
+lazy from .plots.pies import plot_ancestors as plot_ancestors
 lazy from .plots.transition import plot_transition as plot_transition
 lazy from .scoring.blosum import blosum as blosum
 lazy from .scoring.blosum import blosum_counts as blosum_counts

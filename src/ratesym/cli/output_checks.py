@@ -3,15 +3,18 @@
 import argparse
 import os
 from collections.abc import Iterator
+from itertools import combinations
 
+from ratesym.cli.options.ancestors import FILES
 from ratesym.core.errors import RatesymError
 from ratesym.io.writing import check_writable
 from ratesym.plots.figures import picture_format
+lazy from ratesym.cli.ancestors import check_requests
 lazy from ratesym.cli.constructors import arguments_in, is_call
 lazy from ratesym.cli.loading import is_own_file
 lazy from ratesym.models import catalogue
 
-_OUTPUTS = {"output": "-o", "plot": "--plot"}
+_OUTPUTS = {"output": "-o", "plot": "--plot"} | FILES
 # Any other text might name an input, so a new option is guarded without being listed.
 _NEVER_FILES = {
     "outgroup",
@@ -34,8 +37,11 @@ def check_targets(arguments: argparse.Namespace) -> None:
     if targets["--plot"]:
         picture_format(targets["--plot"])
     paths = {option: path for option, path in targets.items() if path and path != "-"}
-    if len({os.path.realpath(path) for path in paths.values()}) < len(paths):
-        raise RatesymError(f"-o and --plot both name {arguments.output}. Give each a file of its own.")
+    if hasattr(arguments, "ancestors"):
+        check_requests(arguments)
+    for (option, path), (other, other_path) in combinations(paths.items(), 2):
+        if os.path.realpath(path) == os.path.realpath(other_path):
+            raise RatesymError(f"{option} and {other} both name {path}. Give each a file of its own.")
     for option, path in paths.items():
         if os.path.isfile(path) and any(os.path.samefile(path, source) for source in _inputs(arguments)):
             raise RatesymError(

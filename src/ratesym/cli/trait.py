@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy
 
+from ratesym.cli.ancestors import draw_pies, write_ancestors
 from ratesym.cli.loading import named_model, settings, with_rate
 from ratesym.cli.output import Result, columns, labelled
 from ratesym.core.errors import RatesymError, listed
@@ -25,16 +26,18 @@ def trait(arguments: argparse.Namespace) -> Result:
     if isinstance(model, Model) and (clashes := {*values} & {*OPTIONS, "model"}):
         model = model.subs({name: values.pop(name) for name in clashes})
     elif clashes := {*values} & {*OPTIONS, "model"}:
-        raise RatesymError(f"{model} has no parameter {listed(sorted(clashes))}.")
+        raise RatesymError(f"The model has no parameter {listed(sorted(clashes))}.")
     options = {name: getattr(arguments, name) for name in OPTIONS}
     fit = fit_trait(arguments.table, arguments.tree, model, **options, **values)
+    write_ancestors(fit, arguments)
+    draw_pies(fit, arguments)
     return _facts(fit) if arguments.json else _report(fit)
 
 
-def _model(arguments: argparse.Namespace) -> str | Model:
+def _model(arguments: argparse.Namespace) -> str | Model | None:
     """SYM is a trait's here, and not the model of DNA. `fit_trait` explains a word that is no model."""
-    text: str = arguments.model
-    if usual_name(text) or (text.isalpha() and not os.path.exists(text)):
+    text: str | None = arguments.model
+    if text is None or usual_name(text) or (text.isalpha() and not os.path.exists(text)):
         if arguments.rate:
             raise RatesymError(f"--rate is for a matrix of your own. {listed(NAMES)} have their own rates.")
         return text

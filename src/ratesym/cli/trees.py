@@ -1,17 +1,14 @@
-"""The commands likelihood, compare and tree."""
+"""The commands likelihood and tree."""
 
 import argparse
-import itertools
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ratesym.cli.ancestors import write_ancestors
 from ratesym.cli.loading import is_own_file, named_model, settings, with_rate
 from ratesym.cli.output import Result, columns, deliver
 from ratesym.cli.rooting import outgroup, rooted_input, rooted_result
 from ratesym.core.errors import RatesymError, notify
-from ratesym.data.alignment import Alignment
-from ratesym.data.tree import Tree
 from ratesym.io.alignments import read_alignment
 from ratesym.io.newick import read_tree
 from ratesym.models.catalogue import is_named, parsed_name
@@ -19,19 +16,17 @@ from ratesym.models.model import Model
 from ratesym.models.names import ModelName, Part
 from ratesym.phylo import inference
 from ratesym.phylo.likelihood.model_options import asks_for_estimated_frequencies, with_named_values
-from ratesym.phylo.likelihood.ratio_test import likelihood_ratio
 from ratesym.phylo.likelihood.results import TreeFit
 from ratesym.phylo.time_scale import site_name
 from ratesym.plots.figures import save
 from ratesym.plots.phylogram import draw_tree, plot_tree
-from ratesym.substitution.definition import Definition
 
 # Standard errors take two gradients for each branch.
 _MOST_WORK_FOR_ERRORS = 10**8
 _MOST_DRAWN = 100
 
 
-def _model(text: str, arguments: argparse.Namespace) -> tuple[Model, dict[str, Any]]:
+def model_and_options(text: str, arguments: argparse.Namespace) -> tuple[Model, dict[str, Any]]:
     """The model, and the keywords for a function of `inference`."""
     name = ModelName(Part(text)) if is_own_file(text) else parsed_name(text)
     is_in_catalogue = is_named(name.base.name)
@@ -53,7 +48,7 @@ def _model(text: str, arguments: argparse.Namespace) -> tuple[Model, dict[str, A
     return model, options | values
 
 
-def _summary(fit: TreeFit) -> dict[str, Any]:
+def summary(fit: TreeFit) -> dict[str, Any]:
     return {
         "model": fit.name,
         "log_likelihood": fit.log_likelihood,
@@ -91,7 +86,7 @@ def _standard_errors(fit: TreeFit, is_asked: bool) -> dict[str, float | None]:
 
 
 def _facts(fit: TreeFit, errors: dict[str, float | None], per_site: bool) -> dict[str, Any]:
-    facts = _summary(fit)
+    facts = summary(fit)
     facts["newick"] = fit.newick()
     facts["standard_errors"] = errors
     facts["parameter_changes"] = fit.parameter_changes
@@ -163,7 +158,7 @@ def likelihood(arguments: argparse.Namespace) -> Result:
             f"{option} needs the branch lengths as given, but --fit-lengths finds new ones, in expected "
             "substitutions. Drop one of the two."
         )
-    model, options = _model(arguments.model, arguments)
+    model, options = model_and_options(arguments.model, arguments)
     given = rooted_input(read_tree(arguments.tree), arguments)
     if arguments.fit_lengths:
         fit = inference.fit_tree(arguments.alignment, given, model, **options)
@@ -172,11 +167,17 @@ def likelihood(arguments: argparse.Namespace) -> Result:
     else:
         options |= {"scaled": arguments.scaled, "root": arguments.root}
         fit = inference.likelihood(arguments.alignment, given, model, **options)
+    write_ancestors(fit, arguments)
     return _report(fit, arguments)
 
 
 def tree(arguments: argparse.Namespace) -> Result:
-    model, options = _model(arguments.model, arguments)
+    model: Model | None = None
+    options = {"ascertainment": arguments.ascertainment}
+    if arguments.model is not None:
+        model, options = model_and_options(arguments.model, arguments)
+    elif arguments.settings or arguments.code:
+        raise RatesymError(f"{'--code' if arguments.code else '--set'} needs a model. Name one with -m.")
     options |= {
         name: getattr(arguments, name) for name in ("start", "patience", "bootstrap", "seed", "threads")
     }
@@ -192,56 +193,5 @@ def tree(arguments: argparse.Namespace) -> Result:
             save(plot_tree(fit), arguments.plot)
         except RatesymError as error:
             notify(f"There is no figure. {error}")
+    write_ancestors(fit, arguments)
     return fit.newick() if arguments.format == "newick" and not arguments.json else _report(fit, arguments)
-
-
-def _identity(model: Model) -> Definition:
-    """The same for two spellings of a model, such as +G and +G4."""
-    return replace(model.definition, name="", site_rates=model.definition.site_rates.discrete())
-
-
-def _comparable_fits(
-    alignment: Alignment, topology: Tree[float], models: list[tuple[Model, dict[str, Any]]]
-) -> list[TreeFit]:
-    """If one model gets +ASC by default, all do. One that is also listed with +ASC stays as its contrast."""
-    asked = {_identity(model) for model, options in models if options["ascertainment"]}
-    for model, options in models:
-        if options["ascertainment"] is None and _identity(model) in asked:
-            options["ascertainment"] = False
-    fits = [inference.fit_tree(alignment, topology, model, **options) for model, options in models]
-    unasked = [k for k, (_, options) in enumerate(models) if options["ascertainment"] is None]
-    if any(fits[k].ascertainment for k in unasked):
-        for k in unasked:
-            model, options = models[k]
-            if not fits[k].ascertainment and model.definition.site_rates.invariant == 0:
-                options["ascertainment"] = True
-                fits[k] = inference.fit_tree(alignment, topology, model, **options)
-    return fits
-
-
-def compare(arguments: argparse.Namespace) -> Result:
-    alignment = read_alignment(arguments.alignment)
-    topology = read_tree(arguments.tree)
-    models = [_model(text, arguments) for text in arguments.models]
-    if len({len(model.states[0]) == 3 for model, _ in models}) > 1:
-        raise RatesymError("Codon models count sites differently, so compare them only with each other.")
-    fits = sorted(_comparable_fits(alignment, topology, models), key=lambda fit: fit.aic)
-    tests = []
-    for simple, general in itertools.permutations(fits, 2):
-        with suppress(RatesymError):
-            tests.append((simple.name, general.name, likelihood_ratio(simple, general)))
-    if arguments.json:
-        ratios = [{"simple": simple, "general": general} | test._asdict() for simple, general, test in tests]
-        return {"models": list(map(_summary, fits)), "likelihood_ratios": ratios}
-    fit_rows = [
-        [fit.name, f"{fit.log_likelihood:.3f}", str(fit.parameter_count), f"{fit.aic:.2f}", f"{fit.bic:.2f}"]
-        for fit in fits
-    ]
-    test_rows = [
-        [simple, general, f"{test.statistic:.2f}", str(test.degrees_of_freedom), f"{test.p_value:.3g}"]
-        for simple, general, test in tests
-    ]
-    parts = [columns([["model", "log-likelihood", "parameters", "AIC", "BIC"], *fit_rows])]
-    if test_rows:
-        parts.append(columns([["model", "within", "2·Δ ln L", "df", "p"], *test_rows]))
-    return "\n\n".join([*parts, f"Unit of time: {fits[0].time_unit}"])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -80,8 +80,13 @@ class Tree[Length]:
                 rows.append((parent, self.labels[node], length))
         return Tree(*zip(*rows, strict=True))
 
-    def newick(self) -> str:
+    def newick(self, comments: Sequence[str] = ()) -> str:
         """Write the tree as Newick text.
+
+        Parameters
+        ----------
+        comments : sequence of str, optional
+            For each node, text to put in square brackets after its label. It must have none of its own.
 
         Returns
         -------
@@ -104,6 +109,8 @@ class Tree[Length]:
                     pieces.append(")")
                 if self.labels[node]:
                     pieces.append(_quoted(self.labels[node]))
+                if comments and comments[node]:
+                    pieces.append(f"[{comments[node]}]")
                 if self.lengths[node] is not None:
                     pieces.append(f":{self.lengths[node]:.12g}")
 

@@ -7,7 +7,7 @@ from functools import cache, cached_property, partial
 from typing import Literal
 
 from ratesym.core.arguments import whole_number
-from ratesym.core.errors import RatesymError, listed, notify, shortened
+from ratesym.core.errors import RatesymError, listed, notify
 from ratesym.core.parallel import thread_count
 from ratesym.core.random import Seed, as_rng
 from ratesym.data.inputs import AlignmentLike, TreeLike
@@ -21,6 +21,7 @@ from ratesym.phylo.distances.joining import MAX_JOINED
 from ratesym.phylo.fitting.coordinates import ParameterValue
 from ratesym.phylo.fitting.parameterisation import Parameterisation
 from ratesym.phylo.likelihood.ascertainment import (
+    checked_choice,
     corrected,
     may_need_correction,
     needs_correction,
@@ -35,11 +36,11 @@ from ratesym.phylo.likelihood.results import TreeFit, result_of
 from ratesym.phylo.root_distribution import RootLike
 from ratesym.phylo.search.bootstrap import CLIMBS_PER_REPLICATE, with_support
 from ratesym.phylo.search.climbing import Search
-from ratesym.phylo.search.starts import by_joining, by_parsimony, starting_topology
+from ratesym.phylo.search.starts import MAX_SEARCHED, by_joining, by_parsimony, starting_topology
+from ratesym.phylo.selection.choice import choose_model
 from ratesym.phylo.tips import matched_tree
 from ratesym.phylo.topology import Topology, topology_of
 
-MAX_SEARCHED = 10_000
 OPTIONS = (
     "categories",
     "frequencies",
@@ -91,15 +92,11 @@ def _problem(
     options: ModelOptions,
     ascertainment: bool | None,
 ) -> _Problem:
-    if ascertainment not in (None, True, False):
-        raise RatesymError(f"`ascertainment` is True, False or None, not {shortened(repr(ascertainment))}.")
+    ascertainment = checked_choice(ascertainment)
     if isinstance(model, str):
         name = parsed_name(model)
-        has_suffix = "ASC" in name.suffixes
         model = str(name.without("ASC"))
-        if has_suffix and ascertainment is False:
-            raise RatesymError(f"{model}+ASC asks for what ascertainment=False turns off. Drop one.")
-        ascertainment = has_suffix or ascertainment
+        ascertainment = checked_choice(ascertainment, model, "ASC" in name.suffixes)
     alignment = as_alignment(alignment)
     if len(alignment.names) < 2:
         raise RatesymError("A tree needs at least two sequences.")
@@ -314,13 +311,24 @@ def fit_tree(
     """
     options = ModelOptions(categories, frequencies, fits_lengths=True)
     problem = _problem(alignment, model, values, options, ascertainment)
-    start = starting_topology(problem.tree(tree), problem.patterns, problem.parameterisation.is_rooted)
-    return problem.fitted(partial(_with_lengths_fitted, start))
+    given = problem.tree(tree)
+    start = starting_topology(given, problem.patterns, problem.parameterisation.is_rooted)
+    return replace(problem.fitted(partial(_with_lengths_fitted, start)), starting_tree=given)
+
+
+def _chosen_model(alignment: AlignmentLike, ascertainment: bool | None) -> str:
+    choice = choose_model(alignment, ascertainment=ascertainment)
+    weight = choice.scores[0].weight
+    notify(
+        f"No model was given, so {choice.best} was chosen. It has the lowest BIC of "
+        f"{len(choice.scores) + len(choice.ruled_out)} models, and a weight of {weight:.2f}."
+    )
+    return choice.best
 
 
 def find_tree(
     alignment: AlignmentLike,
-    model: str | Model,
+    model: str | Model | None = None,
     /,
     *,
     start: Literal["parsimony", "nj"] | TreeLike | None = None,
@@ -339,8 +347,9 @@ def find_tree(
     ----------
     alignment : path, Alignment or dict
         A sequence with no data is left out, with a notice.
-    model : str or Model
-        Such as "GTR+I+G4" or "LG+R4". It is always scaled, since the lengths set the overall rate.
+    model : str or Model, optional
+        Such as "GTR+I+G4" or "LG+R4". It is always scaled, since the lengths set the overall rate. By
+        default it is the best by `choose_model`, which a notice names.
     start : {"parsimony", "nj"} or tree, optional
         The tree to climb from. By default a parsimony tree and a neighbour-joining tree are both tried.
     patience : int, optional
@@ -372,16 +381,25 @@ def find_tree(
     >>> find_tree({"a": "ACGT", "b": "ACGA", "c": "ACTA"}, "JC69").tree.tip_names
     ('a', 'b', 'c')
     """
+    threads = thread_count(threads)
+    rng = as_rng(seed)
+    patience = None if patience is None else whole_number(patience, "The patience", 0, 10**6)
+    bootstrap = whole_number(bootstrap, "The number of bootstrap replicates", 0, 10**5)
+    if model is None:
+        if values or categories is not None or frequencies is not None:
+            raise RatesymError(
+                f"{listed(values) or '`categories` or `frequencies`'} can be given only with a model. Put one "
+                'second, as in find_tree(alignment, "HKY85+G4", kappa=2).'
+            )
+        alignment = as_alignment(alignment)
+        model = _chosen_model(alignment, ascertainment)
     options = ModelOptions(categories, frequencies, fits_lengths=True)
     problem = _problem(alignment, model, values, options, ascertainment)
     patterns = problem.patterns
     count = len(patterns.names)
-    threads = thread_count(threads)
-    rng = as_rng(seed)
     if count > MAX_SEARCHED:
         raise RatesymError(f"A search takes at most {MAX_SEARCHED:,} sequences, and there are {count:,}.")
-    patience = max(20, count // 4) if patience is None else whole_number(patience, "The patience", 0, 10**6)
-    bootstrap = whole_number(bootstrap, "The number of bootstrap replicates", 0, 10**5)
+    patience = max(20, count // 4) if patience is None else patience
     search_seed, bootstrap_seed = rng.integers(2**63, size=2).tolist()
     makers = {"parsimony": partial(by_parsimony, patterns, rng), "nj": partial(by_joining, patterns)}
     if start is None:

@@ -95,18 +95,23 @@ def outgroup_names(outgroup: str | Iterable[str], tips: Collection[str]) -> list
     return names
 
 
+def is_support(label: str) -> bool:
+    """Whether an inner node's label is a number, and so belongs to the branch above it."""
+    return bool(_SUPPORT.fullmatch(label))
+
+
 def _unrooted(tree: Tree[float]) -> tuple[_Neighbours, dict[int, str]]:
     """Each node's branches, and its name."""
     tips = set(tree.tips)
-    is_support = [n not in tips and bool(_SUPPORT.fullmatch(label)) for n, label in enumerate(tree.labels)]
-    names = defaultdict(str, {n: label for n, label in enumerate(tree.labels) if not is_support[n]})
+    supports = [n not in tips and is_support(label) for n, label in enumerate(tree.labels)]
+    names = defaultdict(str, {n: label for n, label in enumerate(tree.labels) if not supports[n]})
     children = Counter(tree.parents)
     top = 0
     while children[top] == 1:
         top += 1
     neighbours: _Neighbours = defaultdict(dict)
     for node in range(top + 1, len(tree.parents)):
-        branch = _Branch(tree.lengths[node], tree.labels[node] if is_support[node] else "")
+        branch = _Branch(tree.lengths[node], tree.labels[node] if supports[node] else "")
         neighbours[node][tree.parents[node]] = neighbours[tree.parents[node]][node] = branch
     if children[top] == 2:
         (first, one), (second, other) = neighbours.pop(top).items()

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from typing import Any
 
+import numpy
+lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 
 from ratesym.core.arguments import whole_number
+from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
 from ratesym.data.inputs import TreeLike
 from ratesym.data.tree import Tree
@@ -121,20 +124,27 @@ def plot_tree(tree: TreeLike) -> Figure:
     """
     axis_label = f"branch length (unit: {tree.time_unit})" if hasattr(tree, "time_unit") else "branch length"
     tree = as_tree(tree)
+    figure, axes, places = bare_tree(tree, axis_label, "#1f4e79")
+    tips = set(tree.tips)
+    for node, (label, (depth, height)) in enumerate(zip(tree.labels, places, strict=True)):
+        style: dict[str, Any] = {"xytext": (4, 0), "va": "center", "fontsize": 9}
+        if node not in tips:
+            style = {"xytext": (-2, 2), "ha": "right", "fontsize": 7, "color": "#c0392b"}
+        axes.annotate(literal(label), (depth, height), textcoords="offset points", **style)
+    return figure
+
+
+def bare_tree(tree: Tree[float], axis_label: str, colour: str) -> tuple[Figure, Axes, Vector]:
+    """The branches without labels, and the x and y of each node."""
     if len(tree.tips) > MAX_DRAWN:
         raise RatesymError(f"A figure shows at most {MAX_DRAWN:,} tips, and the tree has {len(tree.tips):,}.")
     depths, heights, children = _places(tree)
     figure = new_figure(7.0, 1.0 + len(tree.tips) * (0.3 if len(tree.tips) < 20 else 0.16))
     axes = figure.subplots()
-    axes.hlines(heights[1:], [depths[parent] for parent in tree.parents[1:]], depths[1:], "#1f4e79")
+    axes.hlines(heights[1:], [depths[parent] for parent in tree.parents[1:]], depths[1:], colour)
     spans = [(depths[node], heights[below[0]], heights[below[-1]]) for node, below in children.items()]
     across, tops, bottoms = zip(*spans, strict=True)
-    axes.vlines(across, tops, bottoms, "#1f4e79")
-    for node, label in enumerate(tree.labels):
-        style: dict[str, Any] = {"xytext": (4, 0), "va": "center", "fontsize": 9}
-        if node in children:
-            style = {"xytext": (-2, 2), "ha": "right", "fontsize": 7, "color": "#c0392b"}
-        axes.annotate(literal(label), (depths[node], heights[node]), textcoords="offset points", **style)
+    axes.vlines(across, tops, bottoms, colour)
     axes.set(xlabel=axis_label, yticks=[], ylim=(max(heights) + 1.5, -1.5))
     axes.spines[["left", "right", "top"]].set_visible(False)
-    return figure
+    return figure, axes, numpy.column_stack([depths, heights])

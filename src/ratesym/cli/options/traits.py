@@ -1,5 +1,6 @@
 """The options of trait."""
 
+from ratesym.cli.options.ancestors import ancestor_options
 from ratesym.cli.options.shared import Commands, command, root_option, set_option
 
 
@@ -17,10 +18,9 @@ def add(commands: Commands) -> None:
     trait.add_argument(
         "-m",
         "--model",
-        default="ER",
         metavar="MODEL",
         help="ER, SYM, ARD, ordered, a file with a rate matrix or edges, or edges such as "
-        "'present -> absent: loss' (default: ER)",
+        "'present -> absent: loss' (default: ER, or ARD for two traits)",
     )
     trait.add_argument(
         "--column",
@@ -42,3 +42,7 @@ def add(commands: Commands) -> None:
         help="how many sets of rates to climb from (default: 12)",
     )
     trait.add_argument("--seed", type=int, default=0, metavar="N", help="for those starts (default: 0)")
+    trait.add_argument(
+        "--plot", metavar="FILE", help="draw the tree with a pie at each node, as .png, .svg or .pdf"
+    )
+    ancestor_options(trait, has_sites=False)

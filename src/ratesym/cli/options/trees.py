@@ -2,6 +2,7 @@
 
 import argparse
 
+from ratesym.cli.options.ancestors import ancestor_options
 from ratesym.cli.options.shared import (
     Commands,
     command,
@@ -49,14 +50,25 @@ def add(commands: Commands) -> None:
     compare = command(
         commands,
         "compare",
-        "trees",
         "compare",
-        "fit several models on a topology, and compare them",
-        "examples/primates.phy examples/primates.nwk JC69 HKY85 HKY85+G4",
+        "compare",
+        "rank the usual models and any of your own by BIC, or test the models that you list on a tree",
+        "examples/primates.phy",
     )
     _alignment_option(compare)
-    compare.add_argument("tree", metavar="TREE", help="a Newick or NEXUS file")
-    compare.add_argument("models", nargs="+", metavar="MODEL", help="names or files")
+    compare.add_argument(
+        "models",
+        nargs="*",
+        metavar="MODEL",
+        help="names or files to try beside the usual models. If the first is a TREE, the others are fitted "
+        "on it just as they are written, with likelihood-ratio tests",
+    )
+    compare.add_argument("--tree", metavar="TREE", help="rank the models on this topology, with no search")
+    compare.add_argument("--only", action="store_true", help="leave out the usual models")
+    compare.add_argument("--all", action="store_true", help="fit and list even the models that cannot win")
+    compare.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="for the tree's search (default: 0)"
+    )
     _ascertainment_option(compare)
 
     tree = command(
@@ -64,11 +76,12 @@ def add(commands: Commands) -> None:
         "tree",
         "trees",
         "tree",
-        "search for the tree with the highest likelihood; -o takes its Newick",
+        "search for the tree with the highest likelihood, under the best model by BIC unless -m names one; "
+        "-o takes its Newick",
         "examples/primates.phy -m HKY85+G4 --bootstrap 100",
     )
     _alignment_option(tree)
-    _fit_options(tree)
+    _fit_options(tree, needs_model=False)
     tree.add_argument(
         "--start", metavar="TREE", help="parsimony, nj or a Newick or NEXUS file (default: the first two)"
     )
@@ -92,11 +105,12 @@ def _alignment_option(command: argparse.ArgumentParser) -> None:
     )
 
 
-def _fit_options(command: argparse.ArgumentParser) -> None:
-    model_options(command, "-m", "--model", required=True)
+def _fit_options(command: argparse.ArgumentParser, needs_model: bool = True) -> None:
+    model_options(command, "-m", "--model", required=needs_model)
     command.add_argument("--per-site", action="store_true", help="list each site's log-likelihood")
     command.add_argument("--errors", action="store_true", help="give standard errors even where that is slow")
     _ascertainment_option(command)
+    ancestor_options(command)
     rooting = command.add_mutually_exclusive_group()
     rooting.add_argument(
         "--outgroup", metavar="NAMES", help="root the tree on these tips, with , between them"

@@ -16,6 +16,7 @@ from ratesym.phylo.likelihood.engine import Engine
 from ratesym.phylo.likelihood.standard_errors import StandardErrors, standard_errors
 from ratesym.phylo.time_scale import time_unit, with_scaling_applied
 from ratesym.phylo.topology import Topology
+lazy from ratesym.phylo.ancestors.results import Ancestors
 
 _MOST_CHANGES_LISTED = 4
 
@@ -40,6 +41,8 @@ class TreeFit:
         The best tree of each bootstrap replicate.
     was_interrupted : bool
         Whether Ctrl-C ended the search or the bootstrap early.
+    starting_tree : Tree or None
+        The tree that `fit_tree` was given, which has any names of inner nodes.
     """
 
     tree: Tree[float]
@@ -51,6 +54,7 @@ class TreeFit:
     fits_lengths: bool
     replicates: tuple[Tree[float], ...] = ()
     was_interrupted: bool = False
+    starting_tree: Tree[float] | None = None
 
     @property
     def name(self) -> str:
@@ -157,6 +161,28 @@ class TreeFit:
         if self.topology.tips == 2:  # The one branch is shown as two halves.
             errors /= 2
         return None, *(None if math.isnan(error) else error for error in errors.tolist())
+
+    def ancestors(self, *, hidden: bool = False) -> Ancestors:
+        """Infer the states at the inner nodes, the changes on the branches and the rates of the sites.
+
+        Parameters
+        ----------
+        hidden : bool
+            Whether to keep apart states such as A_on and A_off, which are both seen as A.
+
+        Returns
+        -------
+        Ancestors
+            Posterior probabilities and expectations on `tree`, as arrays, tables and annotated Newick.
+
+        Examples
+        --------
+        >>> import ratesym as rs
+        >>> fit = rs.likelihood({"a": "AC", "b": "AT", "c": "GT"}, "((a:0.1,b:0.1)ab:0.1,c:0.1)top;", "JC69")
+        >>> fit.ancestors().likeliest["ab"]
+        'AT'
+        """
+        return Ancestors(self, hidden)
 
     def newick(self) -> str:
         """Write the tree as Newick text.
