@@ -63,3 +63,9 @@ def test_a_rate_with_very_many_parameters():
     model = rs.Model([["*", sympy.Add(*symbols)], [1, "*"]])
     found = model.transition().lambdify(compiled=False)(t=1, **{s.name: 1 / 990 for s in symbols})
     assert found[0, 1] == pytest.approx(0.432332358381694, rel=1e-12)
+
+
+def test_a_decay_that_no_precision_can_follow_is_refused():
+    derivative = rs.model("HKY85").transition(closed_form=False).diff("kappa")
+    with pytest.raises(rs.TooLargeError, match="too near to 0"):
+        derivative.evalf(t=1e9, kappa=1, pi=[0.25] * 4)

@@ -9,7 +9,18 @@ import flint
 import numpy
 import sympy
 
-from ratesym.algebra.balls import UNDEFINED, Ball, Balls, log2, number, settled, sign, sign_of, too_extreme
+from ratesym.algebra.balls import (
+    MAX_BITS,
+    UNDEFINED,
+    Ball,
+    Balls,
+    log2,
+    number,
+    settled,
+    sign,
+    sign_of,
+    too_extreme,
+)
 from ratesym.algebra.simplex import SUM_TOLERANCE
 from ratesym.codegen.recipe import MatrixFunction, Recipe
 from ratesym.codegen.routines import python_routines
@@ -49,7 +60,7 @@ def _entries(
     def compute() -> tuple[list[Ball], int]:
         if recipe.unknown is not None:
             return [_root(recipe, point)], 0
-        evaluator = _Evaluator(recipe, point)
+        evaluator = _Evaluator(recipe, point, wanted_bits=bits)
         return list(map(evaluator.value, finite)), evaluator.span + evaluator.decay // 4
 
     found = dict(zip(finite, settled(compute, bits, negligible), strict=True))
@@ -118,8 +129,15 @@ def _checked_point(recipe: Recipe, values: Sequence[sympy.Expr], with_requiremen
 class _Evaluator(Balls):
     """Values in a recipe. `decay` is the binary places by which its matrix functions may have decayed."""
 
-    def __init__(self, recipe: Recipe, point: Point, known: dict[sympy.Symbol, Ball] | None = None) -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        point: Point,
+        known: dict[sympy.Symbol, Ball] | None = None,
+        wanted_bits: int = _MOST_BITS_FOR_A_SERIES,
+    ) -> None:
         super().__init__(point)
+        self.wanted_bits = wanted_bits
         self.known.update(known or {})
         self.decay = 0
         for function in recipe.functions:
@@ -139,6 +157,8 @@ class _Evaluator(Balls):
             self.decay += self.span * int(self.value(function.steps).floor())
         else:
             self.decay += 3 * int(largest.ceil().upper().unique_fmpz() or 0) if log2(largest) < 60 else 2**62
+        if self.decay > MAX_BITS and flint.ctx.prec > 4 * self.wanted_bits + _MOST_BITS_FOR_A_SERIES:
+            raise too_extreme()  # No precision could follow this decay, and the last attempts are slow.
         if flint.ctx.prec > _MANY_BITS and function.shortcuts.terms is not None and not function.reward:
             # A decay far below the working precision is no reason to look further.
             span = self.span
