@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from ratesym.core.errors import RatesymError, listed, notify
+from ratesym.core.errors import RatesymError, listed, notify, shortened
 from ratesym.data.site_patterns import Patterns
 from ratesym.phylo.fitting.numeric_model import NumericModel
 from ratesym.phylo.likelihood.engine import Engine
@@ -16,6 +16,15 @@ _LEAST_CHANCE = 0.001
 _MOST_SHARE = 0.5
 
 
+def checked_choice(ascertainment: bool | None, model: str = "", has_suffix: bool = False) -> bool | None:
+    """Whether to correct, from the keyword and any +ASC on a model. None leaves it to the default rule."""
+    if ascertainment not in (None, True, False):
+        raise RatesymError(f"`ascertainment` is True, False or None, not {shortened(repr(ascertainment))}.")
+    if has_suffix and ascertainment is False:
+        raise RatesymError(f"{model}+ASC asks for what ascertainment=False turns off. Drop one.")
+    return has_suffix or ascertainment
+
+
 def corrected(patterns: Patterns, parameterisation: Parameterisation) -> Patterns:
     """The patterns under +ASC, which the user asked for."""
     if parameterisation.definition.site_rates.invariant != 0:
@@ -23,12 +32,16 @@ def corrected(patterns: Patterns, parameterisation: Parameterisation) -> Pattern
             f"{parameterisation.definition.name}+ASC: +ASC says that constant columns were removed, so "
             "nothing is left to estimate +I from. Drop one of the two."
         )
+    refuse_constant_columns(patterns)
+    return variable_only(patterns)
+
+
+def refuse_constant_columns(patterns: Patterns) -> None:
     if len(sites := patterns.sites(patterns.is_plainly_constant)):
         raise RatesymError(
             f"+ASC is for alignments of variable sites only, but {len(sites)} of the {len(patterns.of_site)} "
             f"columns are constant: {listed(sites, 8)}. Drop +ASC, or remove those columns."
         )
-    return variable_only(patterns)
 
 
 def variable_only(patterns: Patterns) -> Patterns:

@@ -18,6 +18,8 @@ lazy from ratesym.phylo.distances.joining import joined
 lazy from ratesym.phylo.distances.pair_tables import pair_tables
 lazy from ratesym.substitution.definition import t
 
+MAX_SEARCHED = 10_000
+
 
 @cache
 def _equal_rates_distance(size: int) -> Callable[[Vector], Vector]:

@@ -11,6 +11,7 @@ import sympy
 from ratesym.algebra.balls import UNDEFINED, Ball, Computed, Routine, precision, too_extreme
 from ratesym.substitution.site_rates.base import Argument, Category, Range, SiteRates
 from ratesym.substitution.site_rates.incomplete_gamma import (
+    SHAPE_BOUNDS,
     gamma_digamma,
     gamma_log_quantile,
     gamma_partial_mean,
@@ -30,7 +31,7 @@ class DiscreteGamma(SiteRates):
 
     @classmethod
     def arguments(cls, count: int) -> list[Argument]:
-        return [Argument(("alpha", "gamma_shape"), "the gamma shape", Range(0.8, 0.02, 1000.0))]
+        return [Argument(("alpha", "gamma_shape"), "the gamma shape", Range(0.8, *SHAPE_BOUNDS))]
 
     @property
     def categories(self) -> tuple[Category, ...]:

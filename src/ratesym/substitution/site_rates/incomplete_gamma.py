@@ -6,6 +6,9 @@ derivative in the shape. The routines keep to the subset of Python that is trans
 
 from math import exp, log, log1p, sqrt
 
+# The range within which a shape is fitted.
+SHAPE_BOUNDS = (0.02, 1000.0)
+
 
 def gamma_series(shape: float, x: float, order: int, tolerance: float) -> float:
     """Σ x^k/((shape + 1)…(shape + k)) over k ≥ 1, or for order 1 minus its derivative in the shape."""

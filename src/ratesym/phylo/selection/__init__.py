@@ -1,0 +1,1 @@
+"""Choosing a substitution model by BIC."""
