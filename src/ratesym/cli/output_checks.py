@@ -28,6 +28,9 @@ _NEVER_FILES = {
     "units",
     "rates",
     "rate",
+    "root",
+    "states",
+    "column",
 }
 _MODELS = {"model", "models", "special_case_of"}
 

@@ -102,7 +102,9 @@ def _columns_in(text: str, is_tip: Callable[[str], bool]) -> list[Column]:
     header, body = _header_and_body(rows, is_tip)
     widths = sorted(len(row.cells) for row in body)
     usual = widths[len(widths) // 2]
-    if header and header[0] and usual == len(header) + 1 and not _NAME_HEADING.fullmatch(header[0]):
+    starts_with_species = any(is_tip(row.cells[0]) for row in body)
+    is_over_species = bool(header) and starts_with_species and _NAME_HEADING.fullmatch(header[0])
+    if header and header[0] and usual == len(header) + 1 and not is_over_species:
         header = ["", *header]  # R's write.table puts nothing above the names of rows.
     if usual <= len(header) < widths[-1]:
         wide = next(row for row in body if len(row.cells) > len(header))

@@ -203,7 +203,7 @@ class ParametricModel:
         """Carry a gradient back through `at`, to the inputs."""
         matrix_gradient = gradient.matrix
         frequency_gradient = gradient.frequencies * (self.root is None)
-        if self.definition.scaled and not self.definition.substitution_rate:
+        if model.stationary is not None and self.definition.scaled and not self.definition.substitution_rate:
             divisor_gradient = -(matrix_gradient * model.matrix).sum()
             frequency_gradient = frequency_gradient - divisor_gradient * model.matrix.diagonal()
             matrix_gradient = matrix_gradient - numpy.diag(divisor_gradient * model.stationary)

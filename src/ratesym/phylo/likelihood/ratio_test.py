@@ -63,6 +63,12 @@ def likelihood_ratio(simple: TreeFit, general: TreeFit) -> LikelihoodRatio:
     names = simple.patterns.names
     if names != general.patterns.names or simple.sites != general.sites:
         raise RatesymError("The two fits are not of the same sequences and sites.")
+    if simple.sites == 1 and _tip_states(simple) != _tip_states(general):
+        raise RatesymError("The two fits are not of the same trait, with the same states.")
+    if simple.parameterisation.parametric.root != general.parameterisation.parametric.root:
+        raise RatesymError(
+            f"{simple.name} and {general.name} start differently. Fit both with the same root."
+        )
     if simple.ascertainment != general.ascertainment:
         raise RatesymError(
             f"Only one of {simple.name} and {general.name} is corrected by +ASC, so neither contains the "
@@ -79,6 +85,11 @@ def likelihood_ratio(simple: TreeFit, general: TreeFit) -> LikelihoodRatio:
     statistic = max(2 * (general.log_likelihood - simple.log_likelihood), 0.0)
     tails = [math.comb(bounds, k) * chi_squared_tail(statistic, degrees - k) for k in range(bounds + 1)]
     return LikelihoodRatio(statistic, degrees, sum(tails) / (1 << bounds))
+
+
+def _tip_states(fit: TreeFit) -> list[list[float]]:
+    """Of the first site."""
+    return list(fit.patterns.allowed[fit.patterns.codes[:, 0]].tolist())
 
 
 def chi_squared_tail(statistic: float, degrees: int) -> float:

@@ -18,7 +18,8 @@ from ratesym.phylo.tips import require_distinct
 MAX_STATES = 64
 # "none" is not here, since it is often a state.
 _MISSING = {"", "?", "-", ".", "na", "nan", "n/a", "#n/a", "<na>", "null", "unknown", "missing"}
-_SEPARATOR = re.compile(r"\s*[/&+|,;]\s*|\s+or\s+")
+# A plus that ends a word, as in Rh+/Rh-, belongs to it.
+_SEPARATOR = re.compile(r"\s*[/&|,;]\s*|(?<=\w)\s*\+\s*(?=\w)|\s+or\s+")
 _MOST_LISTED = 30
 
 
@@ -124,7 +125,9 @@ def _entry(cell: str, known: Sequence[str], has_plus: bool) -> list[str]:
     if re.fullmatch(r"\d+\.0+", cell):
         return [cell.partition(".")[0]]
     parts = _SEPARATOR.split(cell)
-    return parts if all(parts) else [cell]
+    if not all(parts):
+        return [cell]
+    return [] if "?" in parts else parts
 
 
 def _one_spelling(words: Iterable[str], known: Sequence[str]) -> dict[str, str]:
@@ -156,7 +159,14 @@ def character_of(
     are_numbers = all(map(is_number, found)) and not any("%" in state or "," in state for state in found)
     if not found:
         raise RatesymError(f"No tip has a state for {column.name}.")
-    if len(found) > MAX_STATES or (are_numbers and len(found) > max(10, len(names) / 2)):
+    known_tips = sum(map(bool, tips))
+    has_fractions = are_numbers and any("." in state for state in found)
+    if has_fractions and not known and len(found) > max(2, known_tips / 2):
+        raise RatesymError(
+            f"{column.name} seems to hold measurements, such as {listed(sorted(found)[:3])}. Group them into "
+            "a few states, or choose another column."
+        )
+    if len(found) > MAX_STATES:
         raise RatesymError(
             f"{column.name} has {len(found)} different values, such as {listed(sorted(found)[:3])}. "
             f"A trait has a few discrete states, and at most {MAX_STATES}. Group the values, or choose "

@@ -38,13 +38,15 @@ from ratesym.substitution.definition import Definition
 
 OPTIONS = ("column", "root", "states", "starts", "seed")
 _MOST_STARTS = 1000
+# A rate that brings this many changes on an average branch might as well be infinite.
+_RUNAWAY_CHANGES = 30
 
 
 def fit_trait(
     traits: TraitsLike,
     tree: TreeLike,
     /,
-    model: str | PathLike | Model = "ER",
+    model: str | PathLike | Model | None = None,
     *,
     column: str | Sequence[str] | None = None,
     root: RootLike = "equal",
@@ -62,9 +64,9 @@ def fit_trait(
         are only in the table or only in the tree are listed in a notice.
     tree : Tree, path or str
         With branch lengths, in any unit. Its outermost node is the root.
-    model : {"ER", "SYM", "ARD", "ordered"}, path or Model
+    model : {"ER", "SYM", "ARD", "ordered"}, path or Model, optional
         One rate, one for each pair of states, one for each change, one for each change between neighbouring
-        states, or your own matrix.
+        states, or your own matrix. The default is ER for one trait, and ARD for two.
     column : str or pair of str, optional
         The trait, if the table has several. Two give Pagel's test of correlated evolution.
     root : str, dict or sequence of float
@@ -87,11 +89,11 @@ def fit_trait(
     --------
     >>> fit = fit_trait({"a": "red", "b": "red", "c": "blue", "d": "blue"}, "((a:1,b:1):4,(c:1,d:1):4);")
     >>> fit.states, round(fit.log_likelihood, 3), round(fit.parameters["q"], 3)
-    (('blue', 'red'), -2.002, 0.1)
+    (('blue', 'red'), -1.957, 0.113)
     """
     tree = _with_lengths(as_tree(tree))
     names = tree.tip_names
-    chosen = _as_model(model)
+    chosen = _as_model("ER" if model is None else model)
     problem = _Problem(
         tree, root, whole_number(starts, "The number of starts", 1, _MOST_STARTS), as_rng(seed)
     )
@@ -114,7 +116,7 @@ def fit_trait(
     for character in characters:
         _check_states(character, chosen)
     if len(characters) == 2:
-        return _pagel(problem, chosen, characters[0], characters[1], values)
+        return _pagel(problem, "ARD" if model is None else chosen, characters[0], characters[1], values)
     return problem.fit(characters[0], usual_model(chosen, characters[0].states), values)
 
 
@@ -250,6 +252,8 @@ class _Problem:
         best = best_fit(engine, start, self.starts, self.rng, guesses)
         if engine.log_likelihood() == -math.inf:
             raise _impossible(engine, character, definition)
+        if best.free:
+            _notify_of_runaway_rates(engine, definition)
         return TraitFit(
             tree=self.tree,
             log_likelihood=engine.log_likelihood(),
@@ -269,6 +273,16 @@ def _root_matters(start: Parameterisation) -> bool:
     rates = start.definition.rates
     is_symmetric = rates == tuple(zip(*rates, strict=True))
     return not (is_symmetric and is_balanced(start.numeric.frequencies, start.numeric.matrix))
+
+
+def _notify_of_runaway_rates(engine: TraitEngine, definition: Definition) -> None:
+    lengths = engine.pruning.lengths
+    places = numpy.argwhere(rate_matrix(engine.model) * lengths[lengths > 0].mean() > _RUNAWAY_CHANGES)
+    if changes := [f"{definition.states[i]} → {definition.states[j]}" for i, j in places]:
+        notify(
+            f"Under {definition.name}, these changes are so fast that the tree sets no upper limit on their "
+            f"rates: {listed(changes, 6)}. Only ratios of such rates mean anything. Try fewer parameters."
+        )
 
 
 def _impossible(engine: TraitEngine, character: Character, definition: Definition) -> RatesymError:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy
+import sympy
 
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
@@ -42,8 +43,8 @@ def best_fit(
     return best
 
 
-def _is_multiple(rate: object) -> bool:
-    factor, rest = rate.as_coeff_Mul()  # type: ignore[attr-defined]
+def _is_multiple(rate: sympy.Expr) -> bool:
+    factor, rest = rate.as_coeff_Mul()
     return bool(factor > 0 and rest.is_Symbol)
 
 

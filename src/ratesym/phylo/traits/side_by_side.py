@@ -29,13 +29,14 @@ def maximise_each(
     count, size = points.shape
     rows = numpy.arange(count)
     inverses = numpy.tile(variance * numpy.eye(size), (count, 1, 1))
-    fractions = numpy.ones(count)  # Of the full step, which shrinks after each trial that fails.
-    recent_gains = numpy.ones(count)
+    fractions: Vector = numpy.ones(count)  # Of the full step, which shrinks after each trial that fails.
+    recent_gains: Vector = numpy.ones(count)
     is_going = numpy.isfinite(values)
     for _ in range(_MOST_STEPS):
         if not is_going.all():
-            state = rows, points, values, gradients, inverses, fractions, recent_gains
-            rows, points, values, gradients, inverses, fractions, recent_gains = (x[is_going] for x in state)
+            rows = rows[is_going]
+            state: tuple[Vector, ...] = points, values, gradients, inverses, fractions, recent_gains
+            points, values, gradients, inverses, fractions, recent_gains = (x[is_going] for x in state)
             if not len(rows):
                 break
         steps = numpy.matvec(inverses, gradients)
