@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import mpmath
@@ -10,6 +11,7 @@ import sympy
 from ratesym.core.errors import RatesymError
 from ratesym.models.model import Model
 from ratesym.phylo.likelihood.results import TreeFit
+from ratesym.substitution.definition import Definition
 from ratesym.substitution.site_rates.base import SiteRates
 
 
@@ -126,13 +128,19 @@ def _contains(general: TreeFit, simple: TreeFit) -> bool:
     has_same_rate = math.isclose(general.mean_rate, simple.mean_rate)
     if not (general.fits_lengths or _has_free_rate(general) or has_same_rate):
         return False
-    return inner.rates == outer.rates or _matrix(simple).special_case_of(_matrix(general)).holds is True
+    return inner.rates == outer.rates or _is_special_case(_matrix(simple), _matrix(general))
 
 
-def _matrix(fit: TreeFit) -> Model:
+@lru_cache(maxsize=1024)
+def _is_special_case(inner: Definition, outer: Definition) -> bool:
+    """One proof serves the same two matrices under any rates across sites."""
+    return Model.defined_by(inner).special_case_of(Model.defined_by(outer)).holds is True
+
+
+def _matrix(fit: TreeFit) -> Definition:
     """The model's rates as written, and nothing else."""
     definition = fit.parameterisation.definition
-    return Model.defined_by(replace(definition, site_rates=SiteRates(), scaled=False, speed=sympy.S.One))
+    return replace(definition, name="", site_rates=SiteRates(), scaled=False, speed=sympy.S.One)
 
 
 def _has_free_rate(fit: TreeFit) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy
 
@@ -29,7 +30,7 @@ from ratesym.phylo.topology import Topology, topology_of
 lazy from ratesym.models.model import Model
 lazy from ratesym.phylo import inference
 lazy from ratesym.phylo.likelihood.results import TreeFit
-lazy from ratesym.phylo.selection.listed import Listed
+lazy from ratesym.phylo.selection.listed import Listed, ListedCandidate
 
 # About how much work a choice takes, which decides whether to compile.
 _GRADIENTS = 300
@@ -121,11 +122,13 @@ class _Contest:
 
 def _refitted(alignment: Alignment, tree: Tree[float], best: Candidate) -> TreeFit:
     is_corrected = best.patterns.is_variable_only
-    if isinstance(best, TabulatedCandidate):
+    if not isinstance(best, ListedCandidate):
         return inference.fit_tree(alignment, tree, best.name, ascertainment=is_corrected)
-    listed: Listed = best.listed  # type: ignore[attr-defined]
-    keywords = {"frequencies": listed.frequencies, "ascertainment": is_corrected, **listed.values}
-    return inference.fit_tree(alignment, tree, listed.varied(best.variation), **keywords)  # type: ignore[arg-type]
+    listed = best.listed
+    keywords: dict[str, Any] = {"frequencies": listed.frequencies, **listed.values}
+    return inference.fit_tree(
+        alignment, tree, listed.varied(best.variation), ascertainment=is_corrected, **keywords
+    )
 
 
 def _scores(estimates: list[Estimate], everything: Iterable[Estimate]) -> tuple[ModelScore, ...]:

@@ -12,7 +12,7 @@ from ratesym.data.site_patterns import Patterns
 from ratesym.models import catalogue
 from ratesym.models.model import Model
 from ratesym.models.names import Part
-from ratesym.phylo.fitting.coordinates import ParameterValue
+from ratesym.phylo.fitting.coordinates import Kind, ParameterValue
 from ratesym.phylo.fitting.numeric_model import NumericModel
 from ratesym.phylo.fitting.parameterisation import Parameterisation
 from ratesym.phylo.likelihood.model_options import FrequencyOption, ModelOptions, parameterise
@@ -33,6 +33,7 @@ from ratesym.substitution.definition import Definition
 _LEAST_STARTING_INVARIANT = 0.02
 _MOST_STARTING_INVARIANT = 0.9
 _MOST_STARTING_SHAPE = 10.0
+_MOST_STARTING_FACTOR = 50.0
 
 
 def label_of(text: str) -> str:
@@ -118,6 +119,12 @@ class ListedCandidate(Candidate):
         if relative and relative.candidate.family == self.family:
             free = [symbol.name for symbol in self._first.free]
             values = {name: relative.values[name] for name in free if name in relative.values}
+            if relative.candidate is not self and not self._first.parametric.guarded.any():
+                for symbol, kind in self._first.coordinates.kinds.items():
+                    if kind is Kind.POSITIVE and symbol.name in values:
+                        usual = self._first.values[symbol.name]
+                        low, high = usual / _MOST_STARTING_FACTOR, usual * _MOST_STARTING_FACTOR
+                        values[symbol.name] = min(max(values[symbol.name], low), high)
         if self._shape:
             values[self._shape] = min(start.shape, _MOST_STARTING_SHAPE)
         if self._invariant:

@@ -51,7 +51,7 @@ class ModelChoice:
     scores : tuple of ModelScore
         Best first: the five best, all others within 14 of the best BIC, and the models that you listed.
     ruled_out : mapping
-        For the name of each other model, a value that its BIC is above.
+        For the name of each other model, the least BIC that the fits which were made leave open to it.
     tree : Tree
         The tree that the models were compared on, with the best model's branch lengths.
     sites : int

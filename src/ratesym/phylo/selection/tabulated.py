@@ -132,6 +132,8 @@ class TabulatedCandidate(Candidate):
         if table.code and start.relative and isinstance(start.relative.candidate, TabulatedCandidate):
             related = start.relative.model
             flows = (table.classes * (related.frequencies[:, None] * related.matrix)).sum(axis=(1, 2))
+            if start.relative.candidate is not self:  # A rate near 0 would have no gradient to rise by.
+                flows += 1 / (1 + len(self.patterns.of_site) * start.topology.lengths.sum())
             pairs = (table.classes * numpy.outer(table.frequencies, table.frequencies)).sum(axis=(1, 2))
             log_rates = numpy.log(flows / pairs)
             log_rates -= (log_rates.max() + log_rates.min()) / 2
@@ -226,7 +228,8 @@ class _Objective:
         varying = 1 - model.invariant
         in_spread = 0.0
         if self._candidate.variation.has_gamma:
-            in_spread = -shape * (1 + shape) * (gradient.category_rates @ _gamma_rates(shape)[1]) / varying
+            in_shape = float(gradient.category_rates @ _gamma_rates(shape)[1]) / varying
+            in_spread = -shape * (1 + shape) * in_shape
         in_invariant = gradient.invariant + gradient.category_rates @ model.category_rates / varying
         roots = point[self._count + 3 :]
         in_roots = 2 * math.exp(point[self._count + 2]) * roots * in_lengths[self._branches]

@@ -55,7 +55,7 @@ def character_models(count: int) -> list[str]:
 def usual_tables(alignment: Alignment, states: tuple[str, ...]) -> list[Table]:
     """For DNA or protein."""
     counts = state_counts(encode(alignment, states), len(states))
-    counted = numpy.maximum(counts / max(counts.sum(), 1), _RAREST)
+    counted = numpy.maximum(counts / max(int(counts.sum()), 1), _RAREST)
     counted /= counted.sum()
     tables = []
     if states == DNA:
