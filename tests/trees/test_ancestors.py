@@ -237,6 +237,7 @@ def test_rooting_keeps_the_states_and_turns_the_changes_round():
     ("labels", "names"),
     [
         (("", "95", "80"), ("Node1", "Node2", "Node3")),
+        (("root", "95", "80"), ("root", "Node2", "Node3")),
         (("6", "7", "8"), ("6", "7", "8")),
         (("x", "x", "a"), ("Node1", "Node2", "Node3")),
         (("Node2", "", "deep"), ("Node2", "Node2_", "deep")),

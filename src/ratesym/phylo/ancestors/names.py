@@ -15,11 +15,11 @@ def inner_nodes(tree: Tree[float]) -> list[int]:
 
 
 def _own_names(tree: Tree[float]) -> dict[int, str]:
-    """Numbers are supports, unless every inner node has a different one, the root included."""
+    """Numbers are supports, unless the root has one too and no inner node's label is missing or repeated."""
     labels = {node: tree.labels[node] for node in inner_nodes(tree)}
     uses = Counter(tree.labels)
     names = {node: label for node, label in labels.items() if label and uses[label] == 1}
-    if len(names) == len(labels):
+    if len(names) == len(labels) and is_support(names[0]):
         return names
     return {node: name for node, name in names.items() if not is_support(name)}
 

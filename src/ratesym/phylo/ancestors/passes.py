@@ -7,6 +7,7 @@ step of NumPy, so nothing waits for a compiler.
 Children are multiplied as logarithms. The way down carries only probabilities, so it needs no rescaling.
 """
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -67,6 +68,7 @@ class Passes:
     def __init__(self, tree: Tree[float], patterns: Patterns, model: NumericModel) -> None:
         self._patterns = patterns
         self._model = model
+        self._categories: Vector | None = None
         self._size = len(model.frequencies)
         self._inner = len(tree.parents) - len(tree.tips)
         lengths = numpy.array([0.0, *tree.lengths[1:]], float).clip(0.0)
@@ -82,11 +84,10 @@ class Passes:
 
     def category_probabilities(self) -> Vector:
         """[pattern, category], with invariant sites first if the model has any."""
-        parts = []
-        for block in self._blocks(self._branches.transitions()):
-            varying = block.partials[0].sum(axis=1)
-            parts.append(numpy.vstack([block.invariant.sum(axis=0), varying]).T)
-        return numpy.concatenate(parts)[:, 0 if self._model.invariant else 1 :]
+        if self._categories is None:
+            deque(self._blocks(self._branches.transitions()), maxlen=0)
+        assert self._categories is not None
+        return self._categories[0 if self._model.invariant else 1 :].T
 
     def state_probabilities(self, groups: Vector) -> Vector:
         """[inner node, pattern, group]. Each row of `groups` is 1 at the states that count as one."""
@@ -111,10 +112,14 @@ class Passes:
         return self._branches.expected_changes(weights)
 
     def _blocks(self, transitions: Vector) -> Iterator[_Block]:
+        """Any way up finds the categories' posterior too, so that is kept."""
+        categories = []
         for start in range(0, len(self._patterns.weights), self._width):
             with numpy.errstate(divide="ignore", under="ignore"):
                 block = self._up(slice(start, start + self._width), transitions)
+            categories.append(numpy.vstack([block.invariant.sum(axis=0), block.partials[0].sum(axis=1)]))
             yield block
+        self._categories = numpy.hstack(categories)
 
     def _tips(self, step: _Step, patterns: slice) -> Vector:
         """With one category, which stands for all."""
