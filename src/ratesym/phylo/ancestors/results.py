@@ -184,7 +184,7 @@ class Ancestors:
         -------
         dict of numpy.ndarray
             For `pandas.DataFrame`. The columns are node, site (not for a trait), the likeliest state, and
-            p_ with each state's name.
+            ``p_`` with each state's name.
         """
         rows = self.probabilities.reshape(-1, len(self.states))
         sites = self._fit.sites
@@ -220,7 +220,7 @@ class Ancestors:
         -------
         dict of numpy.ndarray
             For `pandas.DataFrame`. The columns are site, the mean rate, the likeliest category, that
-            category's rate, and p_ with each category's number. Invariant sites are category 0.
+            category's rate, and ``p_`` with each category's number. Invariant sites are category 0.
         """
         probabilities = self.category_probabilities
         first = 0 if self._fit.parameterisation.numeric.invariant else 1
