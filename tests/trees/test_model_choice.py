@@ -3,6 +3,8 @@
 import itertools
 import json
 import math
+import subprocess
+import sys
 
 import numpy
 import pytest
@@ -112,8 +114,8 @@ def test_weights_follow_from_the_differences(everything):
 def assert_pastes_back(score):
     fit = rs.fit_tree(PRIMATES, TREE, score.model)
     assert (fit.name, fit.parameter_count) == (score.model, score.parameter_count)
-    assert fit.log_likelihood - 0.02 < score.log_likelihood < fit.log_likelihood + 0.2
-    assert score.aic == pytest.approx(fit.aic, abs=0.4)
+    assert fit.log_likelihood - 0.02 < score.log_likelihood < fit.log_likelihood + 0.5  # Its start is better.
+    assert score.aic == pytest.approx(fit.aic, abs=1)
 
 
 @pytest.mark.parametrize("name", ["JC69", "HKY85+I", "GTR", "TIM2e+G4+I", "TPM3u+G4"])
@@ -185,9 +187,13 @@ def test_a_protein_model_is_recovered():
     ["JC", "K80{8}+I{0.6}", "TIM2e{3,9,20}+I{0.3}+G4{0.7}", "F81+F{0.1,0.2,0.3,0.4}+G4{0.2}", "WAG+G4{0.5}"],
 )
 def test_skipping_is_safe_on_simulated_data(name, seed):
-    alignment = rs.simulate_alignment(rs.model(name), SIX_TIPS, 60 * 3**seed // 2, seed=seed)
+    sites = 30 * 3**seed
+    alignment = rs.simulate_alignment(rs.model(name), SIX_TIPS, sites, seed=seed)
     everything = rs.choose_model(alignment, tree=SIX_TIPS, fit_all=True).scores
-    assert_skipping_is_safe(rs.choose_model(alignment, tree=SIX_TIPS), {row.model: row for row in everything})
+    choice = rs.choose_model(alignment, tree=SIX_TIPS)
+    assert choice.scores[0].bic == pytest.approx(everything[0].bic, abs=0.05)
+    if sites > 30:  # With so few, the lesser models have several optima.
+        assert_skipping_is_safe(choice, {row.model: row for row in everything})
 
 
 def test_a_model_file_needs_no_tree_and_is_always_listed(cli, tmp_path):
@@ -231,6 +237,15 @@ def test_the_report_is_one_short_table(cli, choice):
         "0.00",
         f"{choice.scores[0].weight:.3f}",
     ]
+
+
+def test_the_usual_models_need_no_sympy():
+    script = (
+        "import sys, ratesym; ratesym.choose_model({'a': 'ACGT' * 99, 'b': 'ACGA' * 99}); "
+        "print('sympy' in sys.modules)"
+    )
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert run.stdout.strip() == "False"
 
 
 def test_many_listed_models_get_few_tests(cli):

@@ -72,7 +72,7 @@ def compare(arguments: argparse.Namespace) -> Result:
             raise RatesymError(f"{text} is a tree. Give one tree, right after the alignment or with --tree.")
     alignment = read_alignment(arguments.alignment)
     topology = read_tree(tree) if tree else None
-    if is_tree_first and texts and topology:
+    if is_tree_first and texts and topology is not None:
         return tested_on_tree(alignment, topology, texts, arguments)
     models = [_listed(text, arguments) for text in texts]
     choice = choose_among(

@@ -9,9 +9,10 @@ from ratesym.core.errors import RatesymError, shortened
 from ratesym.data.alignment import Alignment
 from ratesym.data.alphabets import PROTEIN
 from ratesym.data.site_patterns import Patterns
+from ratesym.io.edge_text import ARROW
 from ratesym.models import catalogue
 from ratesym.models.model import Model
-from ratesym.models.names import Part
+from ratesym.models.names import CALL, Part
 from ratesym.phylo.fitting.coordinates import Kind, ParameterValue
 from ratesym.phylo.fitting.numeric_model import NumericModel
 from ratesym.phylo.fitting.parameterisation import Parameterisation
@@ -80,7 +81,9 @@ class Listed:
         return [self, replace(self, label=f"{self.label}+F", frequencies="observed")]
 
     def variations(self) -> tuple[Variation, ...]:
-        """A model that says how its rates vary is taken as written."""
+        """A model that says how its rates vary is taken as written. So are edges, where +G4 adds to a rate."""
+        if ARROW.search(self.label) and not CALL.fullmatch(self.label):
+            return (UNIFORM,)
         site_rates = self.definition.site_rates
         return (UNIFORM,) if site_rates.suffix or site_rates.invariant != 0 else VARIATIONS
 
