@@ -81,7 +81,7 @@ class Listed:
         return [self, replace(self, label=f"{self.label}+F", frequencies="observed")]
 
     def variations(self) -> tuple[Variation, ...]:
-        """A model that says how its rates vary is taken as written. So are edges, where +G4 adds to a rate."""
+        """A model that says how its rates vary is taken as written, as are edges, which take no suffix."""
         if ARROW.search(self.label) and not CALL.fullmatch(self.label):
             return (UNIFORM,)
         site_rates = self.definition.site_rates
