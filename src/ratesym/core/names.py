@@ -13,11 +13,17 @@ GREEK |= {name.title(): letter.upper() for name, letter in GREEK.items() if lett
 # For abbreviations whose usual letters the user has taken.
 SPARE_LETTERS = ("y", "z", "zeta", "xi", "chi", "psi")
 _SPELLED = {ord(letter): name for name, letter in GREEK.items()}
+_BEFORE_GREEK = re.compile(rf"(?<!\w)\\(?=(?:{'|'.join(GREEK)})(?![A-Za-z]))")
 
 
 def spelled(name: str) -> str:
-    """The name with its Greek letters spelt out: κ_R is kappa_R."""
-    return unicodedata.normalize("NFKC", name).translate(_SPELLED)
+    """The name with its Greek letters spelt out, and without LaTeX's marks: κ_{R} is kappa_R."""
+    return unmarked(unicodedata.normalize("NFKC", name)).translate(_SPELLED)
+
+
+def unmarked(text: str) -> str:
+    """Without LaTeX's braces around a subscript, or its backslash before a Greek letter."""
+    return _BEFORE_GREEK.sub("", re.sub(r"_\{(\w+)\}", r"_\1", text))
 
 
 def keyword_for(name: str) -> str:

@@ -10,7 +10,7 @@ import sympy
 from ratesym.algebra.simplex import Simplex
 from ratesym.checks.claims import Position
 from ratesym.core.errors import RatesymError, listed, shortened
-from ratesym.core.names import look, spelled
+from ratesym.core.names import look, spelled, unmarked
 from ratesym.formulas.formula import Axes, Formula
 
 INDICES = ("i", "j")
@@ -80,6 +80,9 @@ class Form:
                 places.append(label)
             elif str(label) in axis:
                 places.append(axis.index(str(label)))
+            elif (bare := [unmarked(state) for state in axis]).count(str(label)) == 1:
+                # A claim's text loses LaTeX's marks as it is read, so the state C_{1} arrives as C_1.
+                places.append(bare.index(str(label)))
             else:
                 raise RatesymError(f"There is no state {shortened(label)}. The states are {listed(axis)}.")
         return tuple(places)

@@ -14,7 +14,7 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from ratesym.core.decimals import decimal_places, suggests_decimals
-from ratesym.core.names import GREEK, joined, look
+from ratesym.core.names import GREEK, joined, look, unmarked
 from ratesym.formulas.notation import LatexNotation, TextNotation
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -101,6 +101,8 @@ def _parts(name: str) -> tuple[list[str], str, str, str]:
     while found := re.match(r"∂(\S+) ", name):
         variables.append(found[1])
         name = name[found.end() :]
+    if name not in _VERBATIM.get():
+        name = unmarked(name)
     bare = name.rstrip("'") or name
     found = re.fullmatch(r"([^_]+)_(.+)|([^\W\d_]+)(\d+)", bare)
     primes = name[len(bare) :]

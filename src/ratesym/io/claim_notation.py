@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ratesym.core.errors import RatesymError, shortened
+from ratesym.core.names import unmarked
 from ratesym.io.expressions import MAX_LENGTH, MAX_NESTING, plain_powers
 from ratesym.io.numerals import NUMBER
 
@@ -44,7 +45,7 @@ def plain_names(text: str) -> str:
     """Without LaTeX's marks on names, so that \\pi_{A} is pi_A."""
     text = re.sub(r"\\(?:left|right|[bB]igg?[lr]?)\b", "", without_markup(text))
     text = re.sub(r"\\(?:cdot|times)", "*", text)
-    text = re.sub(r"_\{(\w+)\}", r"_\1", text)
+    text = unmarked(text)
     for _ in range(min(text.count("frac"), MAX_NESTING)):  # From the inside out.
         text = re.sub(r"(\^|\\sqrt)\{([^{}]*)\}", r"\1(\2)", text)
         text = re.sub(r"\\[dt]?frac *(\{[^{}]*\}|\d) *(\{[^{}]*\}|\d)", _as_quotient, text)

@@ -9,6 +9,7 @@ from typing import NoReturn, TypeVar
 import sympy
 
 from ratesym.core.errors import RatesymError, shortened
+from ratesym.core.names import unmarked
 from ratesym.io.numerals import NUMBER, plain_signs
 
 MAX_LENGTH = 5000
@@ -85,7 +86,7 @@ class _Parser:
     def __init__(self, text: str, functions: Functions) -> None:
         self.text = text
         self.functions = functions
-        text = plain_powers(plain_signs(text))
+        text = unmarked(plain_powers(plain_signs(text)))
         self.tokens = _TOKEN.findall(text)[::-1]
         self.depth = 0
 
