@@ -28,7 +28,7 @@ def is_undefined(expression: sympy.Expr) -> bool:
     return bool(expression.has(sympy.nan, sympy.zoo))
 
 
-def _at(expression: sympy.Expr, values: Values) -> sympy.Expr:
+def value_at(expression: sympy.Expr, values: Values) -> sympy.Expr:
     """A rate that reads 0/0 at the values has its limit there."""
     if not is_undefined(value := within_limits(expression, values)):
         return value
@@ -47,12 +47,13 @@ def parameters_at(parameters: Parameters, values: Values, simplices: Sequence[Si
 
     requirements = []
     for requirement in parameters.requirements:
-        value = _at(requirement.value, values)
+        value = value_at(requirement.value, values)
         if not (value.is_number or is_undefined(value) or is_plainly_positive(-value, parameters.positive)):
             requirements.append(replace(requirement, value=value))
         elif not value.is_number or sign_of(value) not in ((1,) if requirement.strict else (0, 1)):
             given = [f"{s} = {shortened(x)}" for s, x in values.items() if requirement.value.has(s)]
-            raise RatesymError(f"Cannot substitute {listed(given)}: {requirement.message}.")
+            reason = "a time or a rate is not finite there. Use limit()" if is_undefined(value) else None
+            raise RatesymError(f"Cannot substitute {listed(given)}: {reason or requirement.message}.")
     symbols = tuple(dict.fromkeys(replaced(parameters.symbols)))
     # As in t = t1 + t2, the terms of what is positive are presumed to be so.
     sums = [values[s] for s in parameters.positive if s in values]
@@ -141,14 +142,14 @@ def _function_at(function: MatrixFunction, values: Values) -> MatrixFunction:
     if function.steps is not None:
         function = replace(function, steps=function.steps.xreplace(values))
     if not function.directions:
-        return _mapped(function, lambda expression: _at(expression, values))
+        return _mapped(function, lambda expression: value_at(expression, values))
     # The rates must be differentiated before they get their values.
     hidden = {symbol: sympy.Dummy(symbol.name) for symbol in values}
     directions = tuple(
         {hidden.get(symbol, symbol): sympy.S(speed).xreplace(hidden) for symbol, speed in direction.items()}
         for direction in function.directions
     )
-    late = {symbol: _at(value, values) for symbol, value in function.late.items()}
+    late = {symbol: value_at(value, values) for symbol, value in function.late.items()}
     late |= {hidden[symbol]: value for symbol, value in values.items()}
     return replace(_mapped(function, lambda x: x.xreplace(hidden)), directions=directions, late=late)
 
@@ -192,8 +193,8 @@ def _with_values(recipe: Recipe, values: Values, parameters: Parameters) -> Reci
         changes.update(zip(old.symbols, new.symbols, strict=True))
     return replace(
         recipe,
-        entries=tuple(_at(entry, changes) for entry in recipe.entries),
-        robust=tuple(_at(entry, changes) for entry in recipe.robust),
+        entries=tuple(value_at(entry, changes) for entry in recipe.entries),
+        robust=tuple(value_at(entry, changes) for entry in recipe.robust),
         functions=functions,
         parameters=parameters,
     )

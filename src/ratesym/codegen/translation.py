@@ -12,13 +12,15 @@ from ratesym.core.names import spelled
 
 _ARITHMETIC = {ast.Add: ("+", 5), ast.Sub: ("-", 5), ast.Mult: ("*", 6), ast.Div: ("/", 6)}
 _COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
-_IN_ASCII = str.maketrans({"·": "*", "↔": "<->", "→": "->", "−": "-"})
+_IN_ASCII = str.maketrans({"·": "*", "↔": "<->", "→": "->", "−": "-", "∞": "inf"})
 ATOM = 9
 WIDTH = 100
 
 
 def harmless(text: str) -> str:
     """Only characters that cannot end or escape a comment or a string in any of the languages."""
+    # Documentation tools give @ a meaning, so the matrix product is named.
+    text = text.replace(" @ ", " times ").replace("⁻¹", "^-1")
     text = re.sub(r"[^A-Za-z0-9 .,:;()\[\]=+*/^_<>-]", "_", spelled(text).translate(_IN_ASCII))
     # Python would take "coding: x" in a first comment for the file's encoding.
     return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=coding)(?=[:=])", " ", text)

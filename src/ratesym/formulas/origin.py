@@ -10,6 +10,8 @@ import sympy
 
 lazy from ratesym.formulas.formula import Formula
 
+_GIVEN_BOTH_ENDS = ("expected_counts", "dwell_times")
+
 
 class Origin:
     """Where a formula came from."""
@@ -33,6 +35,13 @@ class Derived(Origin):
     method: str
     arguments: tuple[Any, ...] = ()
     is_continuous: bool = True
+
+    def is_limit_for(self, special: Any) -> bool:
+        """Whether the special case's result is this one's limit. A mean is set to 0 once no path is left."""
+        if self.method not in _GIVEN_BOTH_ENDS:
+            return True
+        general: Any = self.source
+        return bool(special.analysis.generator.reachable == general.analysis.generator.reachable)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import itertools
 import math
 import numbers
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +25,7 @@ from ratesym.codegen.composition import (
 from ratesym.codegen.parameters import Parameters
 from ratesym.codegen.recipe import Flat, Recipe
 from ratesym.core.errors import RatesymError, TooLargeError, listed, shortened
-from ratesym.core.names import Namer
+from ratesym.core.names import Namer, spelled
 from ratesym.formulas.formula import Axes, Formula
 from ratesym.formulas.operations.naming import Abbreviations, all_symbols, same_names
 from ratesym.formulas.origin import Operated, with_origin
@@ -34,6 +34,7 @@ from ratesym.formulas.stack import Stack, stacked
 from ratesym.io.expressions import MAX_EXPONENT, exact
 
 MAX_PRODUCTS = 10_000
+INFINITY: tuple[str, ...] = ("oo", "inf", "Inf", "infinity", "Infinity")
 _LONGEST_TITLE = 90
 _NAMES = ("F", "Phi")
 _OPERATORS = {
@@ -66,7 +67,19 @@ def exact_value(given: object) -> sympy.Expr:
         raise RatesymError(
             f"{shortened(value)} is not a finite real number, or an expression in plain symbols."
         )
+    if isinstance(given, str) and any(symbol.name in INFINITY for symbol in value.free_symbols):
+        raise RatesymError(f"{shortened(given)} is not finite. To let a parameter grow, use limit().")
     return value
+
+
+def refuse_vector_names(new: Iterable[sympy.Symbol], inputs: Parameters) -> None:
+    """A new parameter called pi would take the name of all the frequencies."""
+    for symbol in new:
+        if spelled(symbol.name) in inputs.vector_names:
+            raise RatesymError(
+                f"{symbol} stands for all the frequencies, so it cannot be part of an expression. Name one "
+                "frequency, or use model.stationary() for the vector."
+            )
 
 
 def _given(value: Any) -> Formula | None:
@@ -141,24 +154,33 @@ def binary(sign: str, left: Any, right: Any) -> Formula:
     left, right = (side if isinstance(side, Formula) else _given(side) for side in (left, right))
     if left is None or right is None:
         return NotImplemented
-    if max(len(left.axes), len(right.axes)) > 2:
+    is_beside = sign != "@" and (_is_like_a_layer(left, right) or _is_like_a_layer(right, left))
+    if is_beside or max(len(left.axes), len(right.axes)) > 2:
         return _layer_by_layer(sign, left, right)
     axes, operation = _matrix_product(left, right) if sign == "@" else _entrywise(sign, left, right)
     origin = Operated(_METHODS[sign], (left, right))
     return _combination(f"{_label(left)} {sign} {_label(right)}", sign, origin, axes, operation)
 
 
+def _is_like_a_layer(side: Formula, stack: Formula) -> bool:
+    """Whether its labels show that it goes with each layer, as P does with each derivative in J / P."""
+    if not isinstance(stack, Stack) or isinstance(side, Given) or not 0 < len(side.axes) < len(stack.axes):
+        return False
+    return set(stack.axes[-1]) != set(side.axes[-1]) == set(stack.axes[-2])
+
+
 def _layer_by_layer(sign: str, left: Formula, right: Formula) -> Formula:
-    """With three axes, as in a Jacobian, each position of the last is done by itself."""
-    stack = left if len(left.axes) == 3 else right
+    """Each position of a Jacobian's last axis is done by itself."""
+    stack = left if len(left.axes) >= len(right.axes) else right
     assert isinstance(stack, Stack)
     if sign == "@":
         stack.require_matrix("@")
-    owners = [side if side.axes else stack for side in (left, right)]
+    whole = [side for side in (left, right) if not side.axes or _is_like_a_layer(side, stack)]
+    owners = [stack if side in whole else side for side in (left, right)]
     labels = _common(owners[0].axes[-1], owners[1].axes[-1], owners)
 
     def layer(side: Formula, k: int) -> Formula:
-        if not side.axes:
+        if side in whole:
             return side
         if isinstance(side, Given):
             return as_given([row[k] for row in side._rows], side.shape[:-1])
@@ -327,6 +349,8 @@ def _combination(
     # A model's symbols come first, so that a name in text means the model's parameter.
     for k, operand in sorted(enumerate(operands), key=lambda pair: isinstance(pair[1], Given)):
         own = operand.inputs
+        if isinstance(operand, Given):
+            refuse_vector_names(own.symbols, inputs)
         twins[k] = same_names(all_symbols(own), inputs)
         if twins[k]:
             renamed = [

@@ -18,12 +18,12 @@ from ratesym.algebra.signs import is_plainly_positive
 from ratesym.algebra.special import CONDITIONAL, Continued, is_rational
 from ratesym.algebra.steady import computable
 from ratesym.checks.expansions import FromPowers, IsExpansion, Path
-from ratesym.codegen.composition import is_undefined, joined_parameters, parameters_at
-from ratesym.codegen.parameters import Parameters
+from ratesym.codegen.composition import is_undefined, joined_parameters, parameters_at, value_at
+from ratesym.codegen.parameters import Parameters, Requirement
 from ratesym.codegen.recipe import MatrixFunction, Recipe
 from ratesym.core.errors import RatesymError, TooLargeError, located, shortened
 from ratesym.formulas.formula import Formula
-from ratesym.formulas.operations.arithmetic import Given, exact_value
+from ratesym.formulas.operations.arithmetic import INFINITY, Given, exact_value
 from ratesym.formulas.operations.naming import Abbreviations, same_names
 from ratesym.formulas.operations.powers import Powers, plain
 from ratesym.formulas.operations.sampling import sample_points
@@ -36,6 +36,9 @@ MAX_ENTRIES = 4096
 _SPARE_TERMS = (0, 1, 2, 4, 8)
 _LONGEST_TO_REWRITE = 400
 _BITS = 512
+_INFINITIES = {mark + name: -1 if mark == "-" else 1 for mark in ("", "+", "-") for name in (*INFINITY, "∞")}
+# The value of one of these at a point need not be its limit there.
+_JUMPS = (sympy.Piecewise, sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling, sympy.frac, sympy.Mod)
 
 
 def recipe_from_display(
@@ -106,6 +109,18 @@ class _Expansion:
 
     def expander(self, order: int, known: dict[sympy.Symbol, Series]) -> Expander:
         return Expander(order, known, self.is_zero, self.is_negative)
+
+    def broken_requirement(self) -> Requirement | None:
+        """One that is seen to fail all along the end of the path."""
+        for requirement in self.formula.inputs.requirements:
+            if requirement.value.has(*self.path):
+                with suppress(RatesymError, TooFewTerms):
+                    expander = self.expander(2, {})
+                    series = expander.of(plain(requirement.value).xreplace(self.path))
+                    first = expander.stripped(series, series.order)
+                    if first.terms and self.is_negative(first.terms[first.lowest]):
+                        return requirement
+        return None
 
     def abbreviation_for(self, expression: sympy.Expr) -> sympy.Expr | None:
         """A number times an abbreviation that is proved equal to the expression, as β is to the scale."""
@@ -251,8 +266,8 @@ class _Expansion:
 
 
 def _point(formula: Formula, symbol: sympy.Symbol, given: object) -> sympy.Expr:
-    if isinstance(given, str) and given.strip() in ("oo", "inf", "∞"):
-        return sympy.oo
+    if isinstance(given, str) and (sign := _INFINITIES.get(given.strip())):
+        return sign * sympy.oo
     if isinstance(given, float | sympy.Expr) and abs(given) == sympy.oo:
         return sympy.S(given)
     point = exact_value(given)
@@ -298,6 +313,20 @@ def series(formula: Formula, name: str | sympy.Symbol, order: int, around: objec
         return expansion.result(entries, int(order), title, "the Taylor series of")
 
 
+def _is_only_approached(requirement: Requirement, values: Where) -> bool:
+    """As x = 0 is for the time 1/x, or for a gamma shape x."""
+    value = value_at(requirement.value, values)
+    return is_undefined(value) or (requirement.strict and value == 0)
+
+
+def _path_to_point(
+    formula: Formula, symbol: sympy.Symbol, point: sympy.Expr, inputs: Parameters
+) -> Iterator[_Expansion]:
+    """From above, unless only the values below the point are allowed."""
+    above = _Expansion(formula, {symbol: point + STEP}, inputs)
+    yield _Expansion(formula, {symbol: point - STEP}, inputs) if above.broken_requirement() else above
+
+
 def _paths_to_infinity(
     formula: Formula, symbol: sympy.Symbol, sign: int, inputs: Parameters
 ) -> Iterator[_Expansion]:
@@ -321,8 +350,10 @@ def _paths_to_infinity(
 
 
 def _is_in_formulas_only(origin: Origin | None, symbol: sympy.Symbol) -> TypeGuard[Operated]:
-    """Whether the symbol enters an operation only through formulas that have limits of their own."""
+    """Whether the symbol enters a continuous operation only through formulas with limits of their own."""
     if not isinstance(origin, Operated) or origin.bound:
+        return False
+    if any(isinstance(x, sympy.Lambda) and x.has(*_JUMPS) for x in origin.arguments):
         return False
     return not any(isinstance(x, Given) and symbol in x.inputs.symbols for x in origin.operands)
 
@@ -331,23 +362,22 @@ def limit(formula: Formula, name: str | sympy.Symbol, given: object) -> Formula:
     symbol = _variable(formula, name)
     point = _point(formula, symbol, given)
     title = f"{formula.title}, as {as_text(symbol)} → {as_text(point)}"
-    if point.is_finite is not False and not any(
-        part.has(*CONDITIONAL, sympy.floor) for part in formula._shown
-    ):
-        return formula.subs({symbol: point})
     inputs = formula.inputs
-    if point == -sympy.oo and any(requirement.value == symbol for requirement in inputs.requirements):
-        raise RatesymError(f"{symbol} cannot tend to -∞, since it must not be negative.")
-    if not point.is_infinite:
-        inputs = parameters_at(inputs, {symbol: point}, inputs.simplices)
-        expansions: Any = [_Expansion(formula, {symbol: point + STEP}, inputs)]
-    else:
+    if point.is_infinite:
         inputs = inputs.restricted_to({*inputs.symbols} - {symbol})
         inputs = replace(inputs, ignored=tuple(other for other in inputs.ignored if other != symbol))
         expansions = _paths_to_infinity(formula, symbol, 1 if point > 0 else -1, inputs)
+    else:
+        kept = tuple(r for r in inputs.requirements if not _is_only_approached(r, {symbol: point}))
+        if kept == inputs.requirements and not any(x.has(*CONDITIONAL, *_JUMPS) for x in formula._shown):
+            return formula.subs({symbol: point})
+        inputs = parameters_at(replace(inputs, requirements=kept), {symbol: point}, inputs.simplices)
+        expansions = _path_to_point(formula, symbol, point, inputs)
     with located(f"No limit was found as {symbol} → {as_text(point)}"):
         reason = None
         for expansion in expansions:
+            if broken := expansion.broken_requirement():
+                raise RatesymError(f"Such values are not allowed, since {broken.message}.")
             try:
                 return expansion.result(expansion.limits(), 1, title, "the limit of")
             except NoSeries as error:

@@ -20,7 +20,7 @@ from ratesym.core.errors import RatesymError, listed, located, shortened
 from ratesym.formulas import layout
 from ratesym.formulas.formula import Axes, Chosen, Formula
 from ratesym.formulas.indexed import IndexedFormula
-from ratesym.formulas.operations.arithmetic import Given, as_given, exact_value
+from ratesym.formulas.operations.arithmetic import Given, as_given, exact_value, refuse_vector_names
 from ratesym.formulas.operations.expansion import at_hole, recipe_from_display
 from ratesym.formulas.operations.naming import Abbreviations, all_symbols, same_names
 from ratesym.formulas.operations.sampling import sample_points
@@ -48,6 +48,7 @@ def substituted(formula: Formula, pairs: Iterable[tuple[Any, Any]]) -> Formula:
             if isinstance(value, Formula) and value.axes:
                 raise RatesymError("A value must be a scalar. Take one entry of that formula.")
             value = exact_value(value.explicit() if isinstance(value, Formula) else value)
+            refuse_vector_names(value.free_symbols, formula.inputs)
         values[symbol] = value.xreplace(same_names(value.free_symbols, formula.inputs))
     result = _at(formula, values)
     if result is not formula:
@@ -161,6 +162,8 @@ def _repeated(formula: Formula, values: Where) -> Formula | None:
         return None
     if isinstance(origin, Derived):
         source = origin.source.subs(**{symbol.name: value for symbol, value in early.items()})
+        if not origin.is_limit_for(source):
+            return None
         result = getattr(source, origin.method)(*origin.arguments)
     else:
         result = origin.repeated([_at(operand, early) for operand in origin.operands])
