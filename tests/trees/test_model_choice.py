@@ -114,8 +114,10 @@ def test_weights_follow_from_the_differences(everything):
 def assert_pastes_back(score):
     fit = rs.fit_tree(PRIMATES, TREE, score.model)
     assert (fit.name, fit.parameter_count) == (score.model, score.parameter_count)
-    assert fit.log_likelihood - 0.02 < score.log_likelihood < fit.log_likelihood + 0.5  # Its start is better.
-    assert score.aic == pytest.approx(fit.aic, abs=1)
+    # These data have no G↔T change. `fit_tree` holds that rate at 1, so its larger models can stop short.
+    shortfall = 1.0 if score.model.startswith(("GTR", "SYM", "TVM")) or "+G4+I" in score.model else 0.02
+    assert fit.log_likelihood - 0.02 < score.log_likelihood < fit.log_likelihood + shortfall
+    assert score.aic == pytest.approx(fit.aic, abs=2 * shortfall)
 
 
 @pytest.mark.parametrize("name", ["JC69", "HKY85+I", "GTR", "TIM2e+G4+I", "TPM3u+G4"])
