@@ -209,3 +209,10 @@ def test_a_parsimony_result_serves_as_a_tree(tips):
     assert rs.fit_tree(alignment, found, "JC69").log_likelihood == pytest.approx(
         rs.fit_tree(alignment, tree, "JC69").log_likelihood, abs=1e-4
     )
+
+
+@pytest.mark.parametrize(("name", "best"), [("GTR+G4", -2618.199), ("TVMe+G4", -2710.586)])
+def test_a_rate_that_sinks_early_in_a_fit_comes_back(name, best):
+    """G↔T's best rate is 0 here. The values are from `choose_model`, which has other coordinates."""
+    fit = rs.fit_tree("examples/primates.phy", "examples/primates.nwk", name)
+    assert fit.log_likelihood == pytest.approx(best, abs=0.01)

@@ -39,8 +39,8 @@ def counted_frequencies(
     """Frequencies that are named after states or, in a codon model, after bases, or bases and positions."""
     if is_by_position(simplex, states):
         letters = bases(alignment)
-        counts = [state_counts(letters[:, position::3], len(DNA)).astype(float) for position in range(3)]
-        frequencies = numpy.concatenate(list(map(_proportions, counts)))
+        by_position = [state_counts(letters[:, k::3], len(DNA)).astype(float) for k in range(3)]
+        frequencies = numpy.concatenate(list(map(_proportions, by_position)))
         return dict(zip(map(str, simplex.symbols), frequencies.tolist(), strict=True))
     if len(states[0]) == 3 and len(simplex.symbols) <= len(DNA):
         states = DNA

@@ -9,12 +9,15 @@ import numpy
 
 from ratesym.core.arrays import Vector
 from ratesym.core.errors import RatesymError
+from ratesym.phylo.fitting.coordinates import Kind
 from ratesym.phylo.fitting.numeric_model import NumericModel
 from ratesym.phylo.fitting.optimiser import maximise
 from ratesym.phylo.fitting.parameterisation import Parameterisation
 
 # A logarithmic barrier keeps rates above 0 where no bound on one parameter can. It is lowered in steps.
 _BARRIERS = (0.1, 3e-3, 1e-4, 1e-6)
+# How far below the largest rate a sunken one is tried, in natural logarithms.
+_DEPTHS = (5.0, 8.0, 11.0)
 
 
 class Evaluation(NamedTuple):
@@ -77,5 +80,36 @@ def fitted(
         objective.barrier = barrier
         least_gain = max(tolerance, barrier / 10)
         point = maximise(objective, objective.start, objective.bounds, objective.variances, least_gain)
+        for _ in range(objective.count):
+            if (lifted := _lifted(objective, point, least_gain)) is None:
+                break
+            point = maximise(objective, lifted, objective.bounds, objective.variances, least_gain)
         best = objective.settle(point)
     return best
+
+
+def _lifted(objective: Objective, point: Vector, least_gain: float) -> Vector | None:
+    """A better point, if a rate has sunk so far below the others that its logarithm has no slope to climb.
+
+    That rate may be the one that is fixed at 1, and then all the others come down.
+    """
+    is_rate = numpy.zeros(len(point), bool)
+    is_rate[: objective.count] = objective.parameterisation.coordinates.is_of_kind[Kind.POSITIVE]
+    top = point[is_rate].max(initial=0.0)
+    moves = [
+        (numpy.eye(1, len(point), k)[0], top - point[k])
+        for k in numpy.flatnonzero(is_rate & (top - point > _DEPTHS[0]))
+    ]
+    if top > _DEPTHS[0]:
+        moves.append((-1.0 * is_rate, top))
+    if not moves:
+        return None
+    value, gradient = objective(point)
+    trials = [
+        numpy.clip(point + (depth - shallower) * direction, *objective.bounds)
+        for direction, depth in moves
+        for shallower in _DEPTHS
+        if direction @ gradient > 0 and depth > shallower + 1
+    ]
+    values = [objective(trial)[0] for trial in trials]
+    return trials[numpy.argmax(values)] if trials and max(values) > value + least_gain else None
