@@ -39,10 +39,10 @@ lazy from .models.files import paml_text as paml_text
 lazy from .models.files import read_model as read_model
 lazy from .models.model import Model as Model
 lazy from .phylo.ancestors.results import Ancestors as Ancestors
+lazy from .phylo.best_tree import find_tree as find_tree
 lazy from .phylo.distances.joining import neighbour_joining as neighbour_joining
 lazy from .phylo.distances.matrix import distances as distances
 lazy from .phylo.distances.results import Distances as Distances
-lazy from .phylo.inference import find_tree as find_tree
 lazy from .phylo.inference import fit_tree as fit_tree
 lazy from .phylo.inference import likelihood as likelihood
 lazy from .phylo.inference import likelihood_function as likelihood_function

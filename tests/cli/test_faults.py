@@ -102,7 +102,7 @@ def test_five_sequences_fit_in_two_gigabytes_of_addresses(command):
 
 
 def test_ctrl_c_ends_a_compilation_at_once(tmp_path):
-    command = [*COMMAND, "tree", ROOT / "examples/primates.phy", "-m", "JC69", "--start", "nj"]
+    command = [*COMMAND, "tree", ROOT / "examples/primates.phy", "-m", "JC69", "--bootstrap", "10000"]
     with subprocess.Popen(
         command,
         stderr=subprocess.PIPE,

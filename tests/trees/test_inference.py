@@ -214,5 +214,5 @@ def test_a_parsimony_result_serves_as_a_tree(tips):
 @pytest.mark.parametrize(("name", "best"), [("GTR+G4", -2618.199), ("TVMe+G4", -2710.586)])
 def test_a_rate_that_sinks_early_in_a_fit_comes_back(name, best):
     """G↔T's best rate is 0 here. The values are from `choose_model`, which has other coordinates."""
-    fit = rs.fit_tree("examples/primates.phy", "examples/primates.nwk", name)
+    fit = rs.fit_tree(PRIMATES, TREE, name)
     assert fit.log_likelihood == pytest.approx(best, abs=0.01)

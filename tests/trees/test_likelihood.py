@@ -149,7 +149,8 @@ def test_a_deep_tree_is_read_fitted_drawn_and_written():
     tree = rs.read_tree(CASES / "newick-deep/deep.nwk")
     assert (len(tree.tips), sum(filter(None, tree.lengths))) == (5001, 10_000)
     assert rs.read_tree(tree.newick()) == tree
-    fit = rs.fit_tree(rs.simulate_alignment("JC69", tree, 4, seed=1), tree, "JC69")
+    alignment = rs.simulate_alignment(rs.model("JC69").with_rate(0.001), tree, 4, seed=1)
+    fit = rs.fit_tree(alignment, tree, "JC69")
     assert set(rs.read_tree(fit.newick()).tip_names) == set(tree.tip_names)
     assert len(rs.draw_tree(fit).splitlines()) == 2 * 5001 + 1
 

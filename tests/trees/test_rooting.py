@@ -6,9 +6,12 @@ import random
 
 import pytest
 from hypothesis import given, strategies
+from oracles import ROOT
 
 import ratesym as rs
 from ratesym.io.newick import as_tree
+
+PRIMATES = ROOT / "examples/primates.phy"
 
 
 def random_tree(seed):
@@ -92,10 +95,10 @@ def test_what_cannot_be_rooted_is_refused(tree, outgroup, message):
 
 
 def test_the_command_line_roots_the_fitted_tree_and_keeps_one_that_it_cannot_root(cli):
-    command = ("likelihood", "examples/primates.phy", "examples/primates.nwk", "-m", "JC69", "--fit-lengths")
+    command = ("likelihood", PRIMATES, ROOT / "examples/primates.nwk", "-m", "JC69", "--fit-lengths")
     tree = as_tree(json.loads(cli(*command, "--outgroup", "Gibbon, Orangutan", "--json")[1])["newick"])
     assert [len(clade(tree, node)) for node, parent in enumerate(tree.parents) if parent == 0] == [3, 2]
-    search = ("tree", "examples/primates.phy", "-m", "JC69", "--patience", 0, "--format", "newick")
+    search = ("tree", PRIMATES, "-m", "JC69", "--patience", 0, "--format", "newick")
     status, newick, messages = cli(*search, "--outgroup", "Human,Gibbon")
     assert (status, len(as_tree(newick).tips)) == (0, 5)
     assert "left unrooted" in messages

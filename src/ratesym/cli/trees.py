@@ -15,6 +15,7 @@ from ratesym.models.catalogue import is_named, parsed_name
 from ratesym.models.model import Model
 from ratesym.models.names import ModelName, Part
 from ratesym.phylo import inference
+from ratesym.phylo.best_tree import find_tree
 from ratesym.phylo.likelihood.model_options import asks_for_estimated_frequencies, with_named_values
 from ratesym.phylo.likelihood.results import TreeFit
 from ratesym.phylo.time_scale import site_name
@@ -183,7 +184,7 @@ def tree(arguments: argparse.Namespace) -> Result:
     }
     alignment = read_alignment(arguments.alignment)
     outgroup(arguments, alignment.names)  # A slip in it is found before the search.
-    fit = rooted_result(inference.find_tree(alignment, model, **options), arguments)
+    fit = rooted_result(find_tree(alignment, model, **options), arguments)
     arguments.was_interrupted = fit.was_interrupted
     if arguments.output and not arguments.json:  # First, so that nothing later can lose it.
         deliver(fit.newick(), [], arguments.output)

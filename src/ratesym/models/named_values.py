@@ -24,10 +24,10 @@ def values_in(name: ModelName, definition: Definition) -> Values:
             values |= _frequencies(part, definition)
         elif part.name == "I":
             values[str(definition.site_rates.invariant)] = _counted(part, [1], "the proportion")[0]
-        elif part.name[0] in "GR":
-            values |= _site_rates(part, definition)
-        else:
+        elif part.name in ("FO", "FQ", "ASC"):
             raise RatesymError(f"+{part.name} takes no values in braces. For frequencies, write +F{{…}}.")
+        else:
+            values |= _site_rates(part, definition)
     return values
 
 

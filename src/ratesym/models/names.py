@@ -18,7 +18,6 @@ CALL = re.compile(r"\s*([A-Za-z][\w-]*)\((.*)\)\s*", re.DOTALL)
 CODON_FREQUENCIES = ("F1X4", "F3X4")
 
 _SPELLINGS = {"FC": "F", "FE": "FQ", "F61": "F", "IO": "I", "IU": "I", "ASC_LEWIS": "ASC"}
-_SUPPORTED = re.compile(rf"{suffix_pattern()}|I|F[OQU]?|F[13]X4|ASC")
 _BRACES = r"(?:\s*\{[^{}]*\}){0,2}"
 _LAST_SUFFIX = re.compile(rf"([+*])\s*(\w+)({_BRACES})\s*$")
 _WITH_VALUES = re.compile(rf"([^{{}}]+?)({_BRACES})")
@@ -83,7 +82,7 @@ def parse_name(text: str, is_named: Callable[[str], bool]) -> ModelName:
     parts: list[Part] = []
     while found := _LAST_SUFFIX.search(base, max(0, len(base) - _LONGEST_SUFFIX)):
         name = _spelled(found[2])
-        if found[1] != "+" or not _SUPPORTED.fullmatch(name):
+        if found[1] != "+" or not re.fullmatch(rf"{suffix_pattern()}|I|F[OQU]?|F[13]X4|ASC", name):
             if is_named(re.split(r"[{+*]", base)[0]):
                 raise _unsupported(found[1] + found[2], text)
             break
