@@ -203,7 +203,8 @@ def main():
     if data:
         alignments = [data / f"phylo/fasta/{name}.fasta" for name in ("DS1", "example", "DS4", "M126")]
         for script, *inputs in [
-            ("derivation",), ("evaluation",), ("distances",), ("chains",),
+            ("first_run",), ("derivation",), ("evaluation",), ("large",), ("jacobian",), ("autodiff",),
+            ("distances",), ("chains",), ("traits",), ("ancestors",), ("model_choice", *alignments),
             ("scoring", data / "blosum/blocks_5.0.dat", *alignments),
             ("significance", data / "proteins/scop40.fa"),
             ("trees", *alignments),

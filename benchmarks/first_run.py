@@ -31,7 +31,7 @@ def examples(page):
             yield f"Python, up to {lines[-1][:40].strip()}…", [sys.executable, "-c", source]
         else:
             for line in re.findall(r"^\$ (ratesym .*)", block, re.M):
-                yield line, [Path(sys.executable).with_name("ratesym"), *shlex.split(line)[1:]]
+                yield line, [Path(sys.executable).with_name("ratesym"), *shlex.split(line, comments=True)[1:]]
 
 
 def with_empty_cache(command):

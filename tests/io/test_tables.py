@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from oracles import CASES, ROOT
 
 import ratesym as rs
+from ratesym.io import layouts
 from ratesym.io.tables import parse_table
 
 ROWS = [
@@ -162,3 +163,10 @@ def test_a_latex_matrix_without_its_end_is_named(tmp_path):
     (tmp_path / "q.tex").write_text(r"\begin{pmatrix} - & a \\ b & - " * 30_000)
     with pytest.raises(rs.RatesymError, match=r"has no \\end\{pmatrix\}"):
         rs.read_model(tmp_path / "q.tex")
+
+
+def test_lines_without_spaces_are_not_tried_as_headers(monkeypatch):
+    """Trying each against all the lines below it would take cubic time."""
+    monkeypatch.setattr(layouts, "_under_header", None)
+    lines = ["0.5,0.5", "0.25,0.75"]
+    assert layouts.with_diagonal_marked(lines) == lines

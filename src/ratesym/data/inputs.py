@@ -7,7 +7,7 @@ import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, SupportsBytes, SupportsFloat
 
-from numpy.typing import NDArray
+lazy from numpy.typing import NDArray
 
 from ratesym.data.alignment import Alignment
 from ratesym.data.tree import Tree

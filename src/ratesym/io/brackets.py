@@ -46,7 +46,7 @@ def pasted_matrix(text: str) -> Pasted | None:
         if "&" in text.partition("\\end")[2].partition("\\begin")[2]:
             raise TwoTables()
         return _placed(before, cells, after, text, is_latex=True)
-    if not re.search(r"[\[{⎡]|\bc\s*\(", text):
+    if not (any(bracket in text for bracket in "[{⎡") or ("(" in text and re.search(r"\bc\s*\(", text))):
         return None
     if "⎢" in text and re.search("─|⎢ +(\\d +)+⎥\\n⎢.*[^\\W\\d]|⎡ +(\\d *)+⎤\\n⎢.*[^\\W\\d]", text):
         raise RatesymError(

@@ -17,12 +17,14 @@ def with_diagonal_marked(lines: list[str]) -> list[str]:
             continue
         # A word at the margin is the corner.
         header = [word for word in re.finditer(r"\S+", line) if word.start() > 0]
+        if not header or len({word[0] for word in header}) < len(header):
+            continue
         block = []
         for below in lines[start + 1 :]:
             if not (row := _under_header(below, header)):
                 break
             block.append(row)
-        if header and {row[0] for row in block} >= {word[0] for word in header}:
+        if {row[0] for row in block} >= {word[0] for word in header}:
             marked[start + 1 : start + 1 + len(block)] = map(" ".join, block)
     return marked
 

@@ -97,7 +97,7 @@ def _lines(numbered: Lines) -> Lines:
     for number, line in numbered:
         # R's prompt, rules, and the sizes that MATLAB, Julia and pandas print.
         if not re.match(r"\s*(#*\s*>\s|sep=|\[?\d+( rows x |\*)\d+ [A-Za-z])|[\s|:-]*---[\s|:-]*$", line):
-            lines.append((number, re.sub(r"^\s*#+ |\s+#\s.*", "", line)))
+            lines.append((number, re.sub(r"^\s*#+ |\s+#\s.*", "", line) if "#" in line else line))
     return [(number, line) for number, line in lines if line.strip()]
 
 
