@@ -142,7 +142,7 @@ for lane in range(0, count, {REAL_LANES}):
             known[target] = True
             body.append(line)
         if is_remembered and target != "ok" and not _CELL.search(line):
-            # A slow routine's arguments, such as the shape of the gamma law, are often the same in every row.
+            # A slow routine's arguments, such as the shape of the gamma, are often the same in every row.
             earlier = {name: f"{name}{suffix}_before" for name in operands}
             self.setup += [f"{name} = INFINITY - INFINITY" for name in (target + suffix, *earlier.values())]
             is_new = " or ".join(f"{name} != {before}" for name, before in earlier.items())

@@ -58,10 +58,12 @@ def plot_ancestors(fit: TreeFit | Ancestors) -> Figure:
     _add_pies(axes, places[inner], ancestors.probabilities, colours, diameter)
     allowed = numpy.array([[state in own for state in states] for own in ancestors.tip_states.values()])
     is_unknown = allowed.all(axis=1, keepdims=True)
-    shares = numpy.hstack([allowed & ~is_unknown, is_unknown]).astype(float)
-    shares /= shares.sum(axis=1, keepdims=True)
+    proportions = numpy.hstack([allowed & ~is_unknown, is_unknown]).astype(float)
+    proportions /= proportions.sum(axis=1, keepdims=True)
     # Tips are moved aside, so that they do not cover the pies of nodes just above them.
-    _add_pies(axes, places[list(tree.tips)], shares, [*colours, _UNKNOWN], 0.7 * diameter, 0.9 * diameter)
+    _add_pies(
+        axes, places[list(tree.tips)], proportions, [*colours, _UNKNOWN], 0.7 * diameter, 0.9 * diameter
+    )
     for tip in tree.tips:
         _label(axes, tree.labels[tip], places[tip], 1.25 * diameter + 3, 9)
     for node in inner:
@@ -98,12 +100,12 @@ def _label(axes: Axes, text: str, place: Vector, offset: float, size: int) -> No
 
 
 def _add_pies(
-    axes: Axes, places: Vector, shares: Vector, colours: list[str], diameter: float, shift: float = 0.0
+    axes: Axes, places: Vector, proportions: Vector, colours: list[str], diameter: float, shift: float = 0.0
 ) -> None:
     """Sizes are in points, so pies stay round whatever the axes' scales. Each covers those before."""
     circle = Path.unit_circle()
     pieces = []
-    for place, row in zip(places, shares, strict=True):
+    for place, row in zip(places, proportions, strict=True):
         ends = 90 - 360 * row.cumsum()  # Clockwise from the top.
         for state in numpy.flatnonzero(row >= _LEAST_SLICE):
             is_whole = row[state] > 1 - _LEAST_SLICE

@@ -31,9 +31,9 @@ class Sample:
         self._where = where
         self._values: dict[sympy.Basic, Any] = dict.fromkeys(zeros, self._numbers.zero)
         for simplex in parameters.simplices:
-            shares = [self._arbitrary() for _ in simplex.symbols]
-            scale = self.value(simplex.total) / sum(shares)
-            self._values |= {s: share * scale for s, share in zip(simplex.symbols, shares, strict=True)}
+            weights = [self._arbitrary() for _ in simplex.symbols]
+            scale = self.value(simplex.total) / sum(weights)
+            self._values |= {s: weight * scale for s, weight in zip(simplex.symbols, weights, strict=True)}
 
     def _arbitrary(self) -> Any:
         return self._numbers.mpf(self._random.uniform(0.1, 0.9))
